@@ -68,7 +68,7 @@ def _jobs(project: Project) -> Q:
 # Each comes after those that it must point at. A link that may be empty can also point ahead.
 TABLES: tuple[Table, ...] = (
     Table(Project, "id"),
-    Table(Job, _jobs, without=["lease", "lease_until", "worker"], adjust=adjustments.end_job),
+    Table(Job, _jobs, without=["lease", "lease_until", "worker", "furthest"], adjust=adjustments.end_job),
     Table(Project.jobs.through, _listed_jobs),
     Table(Element, "project"),
     Table(corpus.Import, "project"),
@@ -122,7 +122,9 @@ TABLES: tuple[Table, ...] = (
 # Every other table, by its name or its app's, with the reason.
 LEFT_OUT = {
     "accounts": "secrets; people.py carries the names",
+    "audit": "the installation's own",
     "auth": "unused",
+    "axes": "the installation's own",
     "contenttypes": "unused",
     "sessions": "secrets",
     "archives": "archives do not nest",
@@ -141,4 +143,5 @@ LEFT_OUT = {
     "living.batch": "the next run fetches it again",
     "crowd.lease": "it lasts minutes",
     "review.opening": "it lasts seconds",
+    "training.chunk": "it lasts seconds",
 }

@@ -99,6 +99,14 @@ def open_documents(project: Project, ids: Sequence[int]) -> list[int]:
     return waiting
 
 
+def opened_documents(project: Project, count: int) -> list[Document]:
+    """Those that wait and that someone has opened, the latest first."""
+    # Asked apart, or the database would test every document of the project for an opening.
+    opened = list(Opening.objects.values_list("document", flat=True))
+    waiting = waiting_documents(project).filter(id__in=opened).prefetch_related("sentences")
+    return list(waiting.order_by("-opening__opened_at")[:count])
+
+
 def next_documents(project: Project, after_id: int, count: int) -> list[Document]:
     """Those opened last, or else the next in order. `after_id` spares a scan of those that are done."""
     waiting = waiting_documents(project).prefetch_related("sentences")
