@@ -13,8 +13,17 @@ class Voter(models.Model):
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     imported_name = models.CharField(max_length=255, default="")
     excluded = models.BooleanField(default=False)
+    answers = models.PositiveIntegerField(
+        null=True, help_text="How many votes a member has cast. None until they are next counted."
+    )
+    last_question = models.BigIntegerField(
+        default=0, help_text="The id of the one that a member last voted on."
+    )
 
     class Meta:
+        indexes = [
+            models.Index(fields=["project"], condition=models.Q(excluded=True), name="excluded_voters")
+        ]
         constraints = [
             models.UniqueConstraint(fields=["project", "user"], name="one_voter_per_user"),
             models.UniqueConstraint(
@@ -40,7 +49,7 @@ class Question(models.Model):
     """One element's question, asked of one sentence."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="questions", db_index=False)
-    element = models.ForeignKey(Element, models.CASCADE, related_name="questions")
+    element = models.ForeignKey(Element, models.CASCADE, related_name="questions", db_index=False)
     sentence = models.ForeignKey(Sentence, models.CASCADE, related_name="questions", db_index=False)
     slots_filled = models.PositiveIntegerField(default=0)
     ruling = models.CharField(max_length=6, choices=Ruling, blank=True, default="")
@@ -48,6 +57,7 @@ class Question(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["project", "-slots_filled", "id"], name="next_question"),
+            models.Index(fields=["element", "-slots_filled", "id"], name="next_question_of_element"),
             models.Index(fields=["element", "id"], condition=~models.Q(ruling=""), name="ruled_questions"),
         ]
         constraints = [
