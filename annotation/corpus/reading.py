@@ -1,20 +1,53 @@
-from collections.abc import Iterator
+import pickle
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from tempfile import TemporaryFile
 
 from django.core.files.base import File
 
 from annotation.corpus.models import Import
-from annotation.formats.citations import read_citations
+from annotation.formats.citations import checked_entries, open_citations, read_citations
 from annotation.formats.column_map import ColumnMap
+from annotation.formats.decoding import decode_sheets
 from annotation.formats.limits import MAX_FILE_BYTES
 from annotation.formats.preview import Preview, preview_citations
-from annotation.formats.records import Citations, FormatError
+from annotation.formats.records import Citations, FormatError, Record, Rejection
 from reviewapp.errors import Refusal
+
+NOTHING_IMPORTED = "Nothing was imported."
+
+
+@dataclass(frozen=True)
+class Spooled:
+    """A file that has been read to its end. Its entries wait on disk, and can be gone through once."""
+
+    format: str
+    count: int
+    voted_elements: set[str]
+    entries: Iterator[Record | Rejection]
 
 
 def read_import(source: Import) -> Citations:
-    with _refusing(source.filename, "Nothing was imported."), source.file.open("rb") as file:
+    with _refusing(source.filename, NOTHING_IMPORTED), source.file.open("rb") as file:
         return read_citations(file.read(), source.columns)
+
+
+@contextmanager
+def spool_import(source: Import, check: Callable[[], None]) -> Iterator[Spooled]:
+    """As `read_import`, without keeping the records in memory. `check` may raise, to stop the reading."""
+    with TemporaryFile() as spool:
+        count, voted_elements = 0, set()
+        with _refusing(source.filename, NOTHING_IMPORTED), source.file.open("rb") as file:
+            name, found = open_citations(decode_sheets(file.read()), source.columns)
+            for entry in checked_entries(found):
+                check()
+                pickle.dump(entry, spool)
+                count += 1
+                if isinstance(entry, Record):
+                    voted_elements |= {key for sentence in entry.sentences or () for key in sentence.votes}
+        spool.seek(0)
+        yield Spooled(name, count, voted_elements, (pickle.load(spool) for _ in range(count)))
 
 
 def preview_file(file: File, columns: ColumnMap | None = None) -> Preview:

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile, File
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, Sum
 from django.utils import timezone
 from django.utils.text import Truncator
 
@@ -13,7 +13,7 @@ from annotation.corpus.models import Import
 from annotation.corpus.reading import require_size_within_limit
 from annotation.formats.assembly import assemble
 from annotation.formats.records import Rejection
-from annotation.projects.models import Membership
+from annotation.projects.models import Membership, Project
 from annotation.projects.services import start_job
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import JobKind, Queue
@@ -59,6 +59,11 @@ def validate_search_date(day: date) -> None:
     # It is already tomorrow east of the server.
     if day > timezone.localdate() + timedelta(days=1):
         raise ValidationError("That date is in the future.")
+
+
+def count_listed(project: Project) -> int:
+    """From the imports' own counts, which every merge and undo keeps right."""
+    return project.imports.aggregate(listed=Sum("added", default=0))["listed"]
 
 
 def count_without_abstract(source: Import) -> int:

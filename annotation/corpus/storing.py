@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Min, Sum
+from django.db.models import Min
 
 from annotation.commands.citation_details import citation_of
 from annotation.corpus.models import Document, Import, ImportNote, Sentence, Split
+from annotation.corpus.services import count_listed
 from annotation.formats.records import Record, Rejection
 from annotation.projects.models import Project
 
@@ -41,7 +42,7 @@ def store_records(source: Import, records: Sequence[SplitRecord]) -> list[Stored
     source.refresh_from_db(fields=["added", "duplicates"])  # Merges change them.
     fingerprints = [_fingerprint(item.record) for item in records]
     known = _first_copies(project, {*fingerprints, *(_released_fingerprint(item.record) for item in records)})
-    position = project.imports.aggregate(listed=Sum("added"))["listed"]
+    position = count_listed(project)
 
     documents = []
     for item, fingerprint in zip(records, fingerprints, strict=True):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from django.db import connection
 from django.db.models import Max, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
-from annotation.corpus.models import Sentence
 from annotation.corpus.storing import Stored
 from annotation.crowd.models import ANSWER_VALUES, Question, Vote, Voter
 from annotation.projects.models import Project
@@ -15,16 +15,20 @@ ANSWERS = {value: answer for answer, value in ANSWER_VALUES.items()}
 
 def open_questions(project: Project, document_ids: Sequence[int]) -> None:
     """Adds those that are missing, in the order of asking: through an abstract once for each element."""
-    sentences = list(Sentence.objects.filter(document_id__in=document_ids).values_list("document_id", "id"))
-    elements = list(project.elements.values_list("id", flat=True))
-    order = sorted((document, element, sentence) for document, sentence in sentences for element in elements)
-    Question.objects.bulk_create(
-        (
-            Question(project=project, element_id=element, sentence_id=sentence)
-            for _, element, sentence in order
-        ),
-        ignore_conflicts=True,
-    )
+    if not document_ids:
+        return
+    places = ", ".join(["%s"] * len(document_ids))
+    # In SQL, since an abstract has some thirty, and an object for each would be most of an import's time.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""INSERT INTO crowd_question (project_id, element_id, sentence_id, slots_filled, ruling)
+            SELECT element.project_id, element.id, sentence.id, 0, ''
+            FROM corpus_sentence sentence CROSS JOIN projects_element element
+            WHERE element.project_id = %s AND sentence.document_id IN ({places})
+            ORDER BY sentence.document_id, element.id, sentence.id
+            ON CONFLICT DO NOTHING""",
+            [project.id, *document_ids],
+        )
 
 
 def count_asked(project: Project, **conditions: int) -> int:

@@ -64,16 +64,20 @@ FORMAT_NAMES = {
 def read_citations(data: bytes, columns: ColumnMap | None = None) -> Citations:
     """Every record in the file, or why it was rejected. Raises `FormatError` to refuse the whole file."""
     name, found = open_citations(decode_sheets(data), columns)
-    entries: list[Record | Rejection] = []
+    return Citations(name, list(checked_entries(found)))
+
+
+def checked_entries(found: Iterator[Record | Rejection]) -> Iterator[Record | Rejection]:
+    """Each record with an id. Raises `FormatError` if there are none, or too many."""
+    position = 0
     for position, entry in enumerate(found, start=1):
         if position > limits.MAX_RECORDS:
             raise FormatError(f"the file has more than {limits.MAX_RECORDS:,} records; split it", entry.line)
         if isinstance(entry, Record) and not entry.id:
             entry = replace(entry, id=str(position))
-        entries.append(entry)
-    if not entries:
+        yield entry
+    if not position:
         raise FormatError("the file has no records")
-    return Citations(name, entries)
 
 
 def open_citations(

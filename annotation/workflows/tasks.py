@@ -1,7 +1,8 @@
 from collections.abc import Sequence
+from itertools import islice
 
 from annotation.corpus.models import Import
-from annotation.corpus.reading import read_import
+from annotation.corpus.reading import spool_import
 from annotation.corpus.services import IMPORT
 from annotation.corpus.storing import SplitRecord, store_records, store_rejections
 from annotation.crowd.questions import import_votes, open_questions
@@ -35,33 +36,36 @@ def import_file(run: Run) -> None:
 def _store_file(run: Run, source: Import) -> None:
     """The whole file is read before anything is stored, so a refused file leaves no trace."""
     run.say(f"Reading {source.filename}")
-    citations = read_import(source)
-    entries, source.format = citations.entries, citations.format
-    _add_unknown_elements(run, source.project, [entry for entry in entries if isinstance(entry, Record)])
+    with spool_import(source, run.check) as file:
+        source.format = file.format
+        _add_unknown_elements(run, source.project, file.voted_elements)
+        # The counts commit with each batch, so an interrupted import resumes where it stopped.
+        left = islice(file.entries, source.read, None)
+        while batch := list(islice(left, DOCUMENTS_PER_WRITE)):
+            run.advance(source.read, file.count)
+            _store_batch(run, source, batch)
 
-    # The counts commit with each batch, so an interrupted import resumes where it stopped.
-    while batch := entries[source.read : source.read + DOCUMENTS_PER_WRITE]:
-        run.advance(source.read, len(entries))
-        records = [
-            SplitRecord(entry, entry.given_offsets or split_sentences(entry.text))
-            for entry in batch
-            if isinstance(entry, Record)
-        ]
-        with run.writing():
-            stored = store_records(source, records)
-            store_rejections(source, [entry for entry in batch if isinstance(entry, Rejection)])
-            note_registrations([item.document for item in stored])
-            pair_exact_copies(source, stored)
-            open_questions(source.project, [item.first_copy.id for item in stored])
-            source.votes += import_votes(source.project, stored)
-            source.save(update_fields=["format", "added", "duplicates", "rejected", "votes"])
+
+def _store_batch(run: Run, source: Import, batch: Sequence[Record | Rejection]) -> None:
+    records = [
+        SplitRecord(entry, entry.given_offsets or split_sentences(entry.text))
+        for entry in batch
+        if isinstance(entry, Record)
+    ]
+    with run.writing():
+        stored = store_records(source, records)
+        store_rejections(source, [entry for entry in batch if isinstance(entry, Rejection)])
+        note_registrations([item.document for item in stored])
+        pair_exact_copies(source, stored)
+        open_questions(source.project, [item.first_copy.id for item in stored])
+        source.votes += import_votes(source.project, stored)
+        source.save(update_fields=["format", "added", "duplicates", "rejected", "votes"])
+        # After a batch of copies it would search the whole project in vain.
+        if any(not item.note for item in stored):
             start_highlighting(source.project)
 
 
-def _add_unknown_elements(run: Run, project: Project, records: Sequence[Record]) -> None:
-    voted_on = {
-        element for record in records for sentence in record.sentences or () for element in sentence.votes
-    }
+def _add_unknown_elements(run: Run, project: Project, voted_on: set[str]) -> None:
     with run.writing():
         project.lock()
         for key in sorted(voted_on - set(project.elements.values_list("key", flat=True))):
