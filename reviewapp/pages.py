@@ -49,8 +49,12 @@ def download(name: str, extension: str, lines: Iterable[str | bytes]) -> Streami
     )
 
 
-def page_of(request: HttpRequest, rows: QuerySet[Any] | list[Any]) -> Page[Any]:
-    return Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
+def page_of(request: HttpRequest, rows: QuerySet[Any] | list[Any], count: int | None = None) -> Page[Any]:
+    """Give `count` where it is known, and the rows are not counted."""
+    paginator = Paginator(rows, PAGE_SIZE)
+    if count is not None:
+        paginator.count = count
+    return paginator.get_page(request.GET.get("page"))
 
 
 def form_for(request: HttpRequest, form_class: type[Form], **options: Any) -> Form:

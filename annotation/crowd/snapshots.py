@@ -3,7 +3,8 @@
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from annotation.crowd.models import RULED_ANSWERS, Snapshot, Target, Vote
+from annotation.crowd.counting import count_votes, counted_votes
+from annotation.crowd.models import RULED_ANSWERS, Snapshot, Target
 from annotation.formats.records import element_key
 from annotation.projects.models import Project
 from annotation.projects.services import active_job, start_job
@@ -28,13 +29,9 @@ def start_snapshot(project: Project) -> Snapshot:
     )
 
 
-def counted_votes(project: Project) -> QuerySet[Vote]:
-    return Vote.objects.filter(voter__project=project, slot__isnull=False)
-
-
 def votes_since(snapshot: Snapshot) -> int:
     """Less those that have been excluded since."""
-    return max(0, counted_votes(snapshot.project).count() - snapshot.votes)
+    return max(0, count_votes(snapshot.project) - snapshot.votes)
 
 
 def mark_outdated(project: Project) -> None:

@@ -1,6 +1,7 @@
 from annotation.crowd.ballots import abstracts_of, answered_documents, checks_of
+from annotation.crowd.counting import counted_votes
 from annotation.crowd.models import Ruling, Snapshot, Target
-from annotation.crowd.snapshots import AGGREGATION, counted_votes
+from annotation.crowd.snapshots import AGGREGATION
 from annotation.projects.models import Element
 from inference.aggregation import SCHEMES, Tally, aggregate_abstracts
 from reviewapp.jobs.running import Run, job_task

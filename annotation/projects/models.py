@@ -36,6 +36,27 @@ class Project(models.Model):
         Project.objects.select_for_update(no_key=True).get(id=self.id)
 
 
+class Totals(models.Model):
+    """A large project's last count. Derived, so it can always be made again."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    counted_at = models.DateTimeField()
+    seconds = models.FloatField(help_text="How long the count took.")
+
+    # How things stood as it began.
+    documents = models.PositiveIntegerField()
+    votes_per_sentence = models.PositiveSmallIntegerField()
+    excluded_voters = models.JSONField()
+    last_vote = models.BigIntegerField()
+    last_decision = models.BigIntegerField()
+
+    questions = models.BigIntegerField()
+    questions_done = models.BigIntegerField()
+    votes = models.BigIntegerField()
+    highlighted = models.PositiveIntegerField()
+    reviewed = models.PositiveIntegerField()
+
+
 class Role(models.TextChoices):
     """From least to most. Each may do all that the ones before it may."""
 

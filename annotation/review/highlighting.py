@@ -11,15 +11,17 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.corpus.models import Document
-from annotation.projects.models import Element, Project
+from annotation.projects.models import Element, Project, Totals
 from annotation.projects.services import active_job, start_job
 from annotation.review.models import STARTER, LiveModel, Opening, Prediction, Reading
 from annotation.review.span_changes import note_changes
 from inference.spans import Span
 from inference.starter import starter_card
-from reviewapp.jobs.models import Job, JobKind, Queue
+from reviewapp.jobs.models import Job, JobKind, Queue, Status
 
 HIGHLIGHTING = JobKind("highlight", Queue.EXTRACTION)
+# Work is added at the end or to every document, so a look at this many of the newest nearly always finds it.
+NEWEST = 100
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,32 @@ def waiting_documents(project: Project) -> QuerySet[Document]:
     return project.documents.listed().filter(lacks_one)
 
 
+def has_left_some(project: Project) -> bool:
+    """Whether any document waits, once no job is at work. It spares a scan of those that are done."""
+    if _newest_wait(project):
+        return True
+    last = project.jobs.filter(task=HIGHLIGHTING.task).first()
+    if last is None or last.status == Status.DONE:
+        return False
+    counted_since = Totals.objects.filter(project=project, counted_at__gt=last.finished_at or last.created_at)
+    if totals := counted_since.first():
+        return totals.highlighted < totals.documents
+    return waiting_documents(project).exists()
+
+
+def _newest_wait(project: Project) -> bool:
+    newest = project.documents.listed().order_by("-id").values("id")[:NEWEST]
+    return waiting_documents(project).filter(id__in=newest).exists()
+
+
 @transaction.atomic
 def start_highlighting(project: Project) -> Job | None:
     """The job that is highlighting the project, started now if any document waits."""
     project.lock()
     job = active_job(project, HIGHLIGHTING)
-    if (job is None or job.cancel_requested) and waiting_documents(project).exists():
+    if job and not job.cancel_requested:
+        return job
+    if _newest_wait(project) or waiting_documents(project).exists():
         return start_job(project, HIGHLIGHTING, "Highlight abstracts")
     return job
 

@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from annotation.crowd.snapshots import counted_votes, start_snapshot
+from annotation.crowd.counting import count_votes
+from annotation.crowd.snapshots import start_snapshot
 from annotation.projects.models import Project
 from annotation.training.models import ModelVersion, Start
 from annotation.training.services import start_training
@@ -32,7 +33,7 @@ def _step(project: Project, every: int) -> None:
             start_training(project, **_settings_like(last))
             return
         learnt = snapshot.votes  # They were too few to train on, so wait for as many again.
-    if counted_votes(project).count() - learnt >= every:
+    if count_votes(project) - learnt >= every:
         start_snapshot(project)
 
 

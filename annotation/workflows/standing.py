@@ -1,15 +1,16 @@
 """Where a project stands, and what its admin should do next."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from annotation.crowd.models import Snapshot
-from annotation.crowd.questions import count_asked
-from annotation.crowd.snapshots import counted_votes, finished_snapshots
+from annotation.crowd.snapshots import finished_snapshots
 from annotation.projects.models import Project
-from annotation.review.highlighting import waiting_documents, wanted_readings
-from annotation.review.models import Decision
+from annotation.projects.services import active_job
+from annotation.review import highlighting
 from annotation.training.models import ModelVersion
 from annotation.training.readiness import can_train_on
+from annotation.workflows.totals import figures_of
 from reviewapp.jobs.models import Status
 
 # New votes, as a share of those in the last snapshot.
@@ -27,6 +28,10 @@ class Standing:
     live_versions: list[int]
     highlighted: int
     reviewed: int
+    highlighting_has_stopped: bool = False
+    # On a large project: when it was last counted, and whether a job has worked since.
+    counted_at: datetime | None = None
+    is_behind: bool = False
 
     @property
     def new_votes(self) -> int:
@@ -50,16 +55,22 @@ class Standing:
 
 
 def standing_of(project: Project) -> Standing:
-    documents = project.documents.listed().count()
-    live_versions = sorted({wanted.version for wanted in wanted_readings(project)})
+    figures = figures_of(project)
+    is_working = bool(active_job(project, highlighting.HIGHLIGHTING))
+    has_stopped = not is_working and highlighting.has_left_some(project)
+    live_versions = sorted(set(highlighting.live_versions(project).values()))
+    highlighted = figures.highlighted if is_working or has_stopped else figures.documents
     return Standing(
-        documents=documents,
-        questions=count_asked(project),
-        questions_done=count_asked(project, slots_filled__gte=project.votes_per_sentence),
-        votes=counted_votes(project).count(),
+        documents=figures.documents,
+        questions=figures.questions,
+        questions_done=figures.questions_done,
+        votes=figures.votes,
         snapshot=finished_snapshots(project).first(),
         newest_model=project.model_versions.filter(job__status=Status.DONE).first(),
         live_versions=live_versions,
-        highlighted=documents - waiting_documents(project).count() if live_versions else 0,
-        reviewed=project.documents.listed().filter(id__in=Decision.objects.values("document")).count(),
+        highlighted=highlighted if live_versions else 0,
+        reviewed=figures.reviewed,
+        highlighting_has_stopped=has_stopped,
+        counted_at=figures.counted_at,
+        is_behind=figures.are_behind,
     )

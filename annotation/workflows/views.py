@@ -17,11 +17,12 @@ def overview(request: HttpRequest, member: Membership) -> HttpResponse:
         return redirect("review" if member.can_review else "label", member.project_id)
     jobs = member.project.jobs
     active = list(jobs.filter(status__in=ACTIVE).order_by("id"))
-    latest = jobs.first()
+    latest, standing = jobs.first(), standing_of(member.project)
     context = {
         "jobs": [latest, *active] if latest and latest.status == Status.FAILED else active,
-        "live": bool(active),
-        "standing": standing_of(member.project),
+        "working": bool(active),
+        "live": bool(active) or standing.is_behind,
+        "standing": standing,
     }
     return render(request, "workflows/overview.html", context)
 

@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from annotation.corpus.models import Document
+from annotation.corpus.services import count_listed
 from annotation.projects.access import project_view
 from annotation.projects.models import Element, Membership, Role
 from annotation.projects.services import active_job
@@ -22,9 +23,11 @@ DUAL_STATUSES = (Status.MINE, Status.DIFFERENT)
 @project_view(Role.REVIEWER)
 def index(request: HttpRequest, member: Membership) -> HttpResponse:
     project, filters = member.project, cleaned(DocumentFilter(request.GET))
-    documents = listed(member, **filters).select_related("dual_review").annotate(has_notes=has_notes(member))
-    page = page_of(request, documents)
-    shown = [document.id for document in page]
+    # The ids come first, so that a late page skips an index's entries, and not whole abstracts.
+    ids = listed(member, **filters).values_list("id", flat=True)
+    page = page_of(request, ids, count=None if any(filters.values()) else count_listed(project))
+    shown = list(page)
+    documents = listed(member).filter(id__in=shown).select_related("dual_review")
     elements = list(project.elements.all())
     waiting, mine = highlighting.waiting_documents(project), unfinished(project, member.user)
     waiting_here = set(waiting.filter(id__in=shown).values_list("id", flat=True))
@@ -36,7 +39,7 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
         "rows": [
             _row(document, elements)
             | {"waits": document.id in waiting_here, "mine": document.id in mine_here}
-            for document in page
+            for document in documents.annotate(has_notes=has_notes(member))
         ],
         "filters": filters,
         "statuses": [status for status in Status if is_dual or status not in DUAL_STATUSES],
@@ -45,7 +48,7 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
         "has_model": bool(highlighting.wanted_readings(project)),
         "job": job,
         "live": bool(job),
-        "paused": not job and waiting.exists(),
+        "paused": not job and highlighting.has_left_some(project),
     }
     return render(request, "review/index.html", context)
 
