@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -113,6 +113,23 @@ def find_chromium() -> str:
     ):
         return found
     raise RuntimeError("This needs Chromium on PATH")
+
+
+def kill_tree(root: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        family = [root, *root.children(recursive=True)]
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        wait_for(lambda: all(map(has_ended, family)))
+        root.wait()
+
+
+def has_ended(process: psutil.Process) -> bool:
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def wait_for(condition: Callable[[], Result], seconds: float = 120) -> Result:

@@ -6,26 +6,44 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from annotation.commands.files import CommandError
 from inference.aggregation import SCHEMES
 from inference.errors import ModelError
 from inference.settings import MAX_EPOCHS, MAX_SEED, METHODS
+from reviewapp.errors import Refusal
+
+QUEUES = ("light", "training", "extraction")
+# The commands that need Django, each with its module and function.
+SERVER_COMMANDS = {
+    "web": ("web", "run"),
+    "worker": ("workers", "run"),
+    "scheduler": ("scheduler", "run"),
+    "upgrade": ("supervisor", "upgrade_alone"),
+    "doctor": ("operations.doctor", "run"),
+    "backup": ("backups.commands", "backup"),
+    "restore": ("backups.commands", "restore"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = vars(_parser().parse_args(arguments))
-    command, port, no_browser = options.pop("command"), options.pop("port"), options.pop("no_browser")
+    command, no_browser = options.pop("command"), options.pop("no_browser")
+    if command not in (None, "web"):
+        del options["port"]
     try:
         if command is None:
             _set_up_django()
-            import_module("reviewapp.supervisor").serve(port, open_browser=not no_browser)
+            import_module("reviewapp.supervisor").serve(options["port"], open_browser=not no_browser)
         elif command == "manage":
             _set_up_django()
             import_module("django.core.management").execute_from_command_line(["manage", *options["words"]])
+        elif command in SERVER_COMMANDS:
+            _run_on_the_installation(command, options)
         else:
-            import_module(f"annotation.commands.{command}").run(**options)
-    except (CommandError, ModelError) as error:
+            import_module(f"annotation.commands.{command.replace('-', '_')}").run(**options)
+    except (CommandError, ModelError, Refusal) as error:
         sys.exit(str(error))
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}" if error.filename else str(error))
@@ -33,12 +51,23 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(130)
 
 
+def _run_on_the_installation(command: str, options: dict[str, Any]) -> None:
+    if command == "web" and os.name == "nt":
+        raise Refusal("gunicorn does not run on Windows. Start Picolight with no command.")
+    _set_up_django()
+    if command != "doctor":
+        import_module("reviewapp.starting").require_database()
+    module, function = SERVER_COMMANDS[command]
+    getattr(import_module(f"reviewapp.{module}"), function)(**options)
+
+
 def _set_up_django() -> None:
-    os.environ["DJANGO_SETTINGS_MODULE"] = "reviewapp.settings"
+    # Another project's module may be left in the variable, so only our own can replace the settings.
+    os.environ["DJANGO_SETTINGS_MODULE"] = os.environ.get("PICOLIGHT_SETTINGS") or "reviewapp.settings"
     try:
         import_module("django").setup()
     except ValueError as error:
-        sys.exit(f"A setting is wrong ({error}). Check DATABASE_URL and PICOLIGHT_URL.")
+        sys.exit(f"A setting is wrong. {error}.")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -80,9 +109,40 @@ def _parser() -> argparse.ArgumentParser:
     simulate.add_argument("--seed", type=_between(0, MAX_SEED), default=0, help="breaks ties; default: 0")
     simulate.add_argument("--output", type=Path, required=True, metavar="ORDER.txt")
 
+    _add_server_commands(commands)
     manage = commands.add_parser("manage", help="run a Django command, such as changepassword")
     manage.add_argument("words", nargs=argparse.REMAINDER)
     return parser
+
+
+def _add_server_commands(commands: Any) -> None:
+    web = commands.add_parser("web", help="serve the pages and the API alone, with gunicorn")
+    web.add_argument("--host", default="127.0.0.1", help="the address to listen on; default: %(default)s")
+    web.add_argument("--port", type=_between(0, 65535), default=argparse.SUPPRESS, help="default: 8000")
+    web.add_argument("--processes", type=_between(1, 256), help="default: one a core, and at most 8")
+    web.add_argument("--threads", type=_between(1, 256), default=4, help="in each process; default: 4")
+
+    worker = commands.add_parser("worker", help="run jobs alone")
+    worker.add_argument(
+        "--queues", type=_queues, help=f"one worker for some of {','.join(QUEUES)}; default: two for them all"
+    )
+    commands.add_parser("scheduler", help="recover stalled jobs, and start those that are due")
+    commands.add_parser("doctor", help="check the installation, and say how to fix it")
+
+    upgrade = commands.add_parser("upgrade", help="set the database up, or back it up and migrate it")
+    upgrade.add_argument("--no-backup", dest="back_up", action="store_false", help="you have your own")
+    for name, purpose in (
+        ("backup", "write the database, models and uploads to one file"),
+        ("restore", "fill an empty installation from a backup"),
+    ):
+        commands.add_parser(name, help=purpose).add_argument("archive", type=Path, metavar="FILE")
+
+
+def _queues(text: str) -> list[str]:
+    named = set(text.casefold().replace(",", " ").split())
+    if not named or not named <= set(QUEUES):
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(QUEUES)}")
+    return [queue for queue in QUEUES if queue in named]
 
 
 def _between(least: int, most: int) -> Callable[[str], int]:

@@ -1,12 +1,10 @@
-"""One settings file, driven by the environment. docs/running.md lists the variables."""
+"""One settings file, driven by the environment. docs/settings.md lists the variables."""
 
 import os
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
-
+from reviewapp import environment
 from reviewapp.data_folder import open_data_folder, secret_key
 
 PACKAGE = Path(__file__).resolve().parent
@@ -14,7 +12,7 @@ PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 DATA = open_data_folder()
 
-SECRET_KEY = secret_key(DATA)
+SECRET_KEY = environment.text("PICOLIGHT_SECRET_KEY") or secret_key(DATA)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
 # Where a proxy or a tunnel offers this server to people on other machines.
 PUBLIC_URL = os.environ.get("PICOLIGHT_URL", "").strip().rstrip("/").lower()
@@ -73,6 +71,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "reviewapp.operations.middleware.Outermost",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -114,22 +113,12 @@ STATICFILES_DIRS = [ASSETS / "static"]
 # Served straight from the packages, so that there is nothing to collect.
 WHITENOISE_USE_FINDERS = True
 MEDIA_ROOT = DATA / "files"
-
-DATABASES: dict[str, Any] = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": DATA / "picolight.sqlite3",
-    }
+STORAGES = {
+    "default": environment.file_storage(),
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
-if database_url := os.environ.get("DATABASE_URL"):
-    DATABASES["default"] = dj_database_url.parse(database_url, conn_max_age=60, conn_health_checks=True)
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    # Several processes write at once. In SQLite's default mode most of them would fail, not wait.
-    DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL",
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-    }
+
+DATABASES = {"default": environment.database(DATA)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 EMBEDDED_BROKER = DATA / "broker.sqlite3"
@@ -140,6 +129,13 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # A solo worker cannot answer RabbitMQ's heartbeats while it trains.
 CELERY_BROKER_HEARTBEAT = 0
+# Or a busy worker would hold the next message, and keep it from an idle one.
+CELERY_TASK_ACKS_LATE = True
+# RabbitMQ closes the channel of a task that takes over 30 minutes.
+CELERY_BROKER_CHANNEL_ERROR_RETRY = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+LEASE_SECONDS = environment.seconds("PICOLIGHT_LEASE_SECONDS", 45, least=5)
+CHECKPOINT_SECONDS = environment.seconds("PICOLIGHT_CHECKPOINT_SECONDS", 120, least=0)
 
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -179,11 +175,5 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {name: {"level": "ERROR"} for name in ("django.request", "waitress.queue", "huggingface_hub")},
-}
+LOGGING = environment.logging()
+METRICS_TOKEN = environment.text("PICOLIGHT_METRICS_TOKEN")

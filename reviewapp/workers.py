@@ -1,4 +1,4 @@
-"""The Celery workers that run beside the web server."""
+"""Celery workers, each watched by a parent that replaces it and gives its job back when it ends."""
 
 import logging
 import os
@@ -7,14 +7,43 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 
+from django.db import Error, connection
+
+from reviewapp import starting
 from reviewapp.celery import SUPERVISOR_PID
 from reviewapp.jobs import services as jobs
+from reviewapp.jobs.models import Queue
 
 logger = logging.getLogger(__name__)
 
 # A worker that dies as it starts is not restarted in a tight loop.
 RESTART_PAUSE_SECONDS = 5
+# Two workers, so that an hour of training never holds up an import.
+USUAL_QUEUES = ([Queue.LIGHT], [Queue.TRAINING, Queue.EXTRACTION])
+
+
+def run(queues: Sequence[str] | None) -> None:
+    starting.stop_as_on_ctrl_c()
+    starting.require_current_database()
+    starting.require_broker()
+    with suppress(KeyboardInterrupt), ExitStack() as running:
+        workers = start(running, [queues] if queues else USUAL_QUEUES)
+        print(f"Working on {', '.join(queues or Queue.values)}. Ctrl-C stops it.", flush=True)
+        while True:
+            time.sleep(1)
+            for worker in workers:
+                worker.revive()
+
+
+def start(running: ExitStack, queues_of_each: Sequence[Sequence[str]] = USUAL_QUEUES) -> list["Worker"]:
+    workers = []
+    for queues in queues_of_each:
+        workers.append(Worker(*queues))
+        running.callback(workers[-1].stop)
+    return workers
 
 
 class Worker:
@@ -41,11 +70,16 @@ class Worker:
     def revive(self) -> None:
         if self.process.poll() is not None and time.monotonic() - self.started > RESTART_PAUSE_SECONDS:
             logger.warning("The %s worker stopped. Starting another.", self.queues[0])
-            jobs.worker_died(self.name)
+            self._tell(jobs.worker_died)
             self._start()
 
     def stop(self) -> None:
         # Jobs survive a kill at any moment, so there is nothing to wait for.
         self.process.kill()
         self.process.wait()
-        jobs.worker_stopped(self.name)
+        self._tell(jobs.worker_stopped)
+
+    def _tell(self, news: Callable[[str], None]) -> None:
+        connection.close()  # It has been idle, perhaps for days.
+        with suppress(Error):  # Then the job's lease runs out instead.
+            news(self.name)

@@ -15,7 +15,8 @@ from annotation.training.readiness import MIN_DECISIONS, how_to_get_labels, miss
 from inference.settings import default_backbone
 from inference.starter import starter_card
 from reviewapp.errors import Refusal
-from reviewapp.jobs.models import JobKind, Queue, Status, WorkerDevice
+from reviewapp.jobs import presence
+from reviewapp.jobs.models import JobKind, Queue, Status
 
 TRAINING = JobKind("train", Queue.TRAINING)
 
@@ -89,9 +90,7 @@ def card_of(project: Project, number: int) -> dict[str, Any]:
 
 
 def suggested_backbone() -> str:
-    return default_backbone(
-        WorkerDevice.objects.filter(queues__contains=Queue.TRAINING, is_gpu=True).exists()
-    )
+    return default_backbone(presence.workers(Queue.TRAINING).filter(is_gpu=True).exists())
 
 
 @transaction.atomic

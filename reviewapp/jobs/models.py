@@ -1,6 +1,10 @@
 from dataclasses import dataclass
 
 from django.db import models
+from django.db.models.functions import Now
+
+# In place of a queue's name, for the process that serves none.
+SCHEDULER = "scheduler"
 
 
 class Queue(models.TextChoices):
@@ -49,6 +53,7 @@ class Job(models.Model):
     lease_until = models.DateTimeField(null=True)
     worker = models.TextField(default="")
     interruptions = models.PositiveSmallIntegerField(default=0)
+    furthest = models.PositiveIntegerField(default=0, help_text="The most done at any interruption.")
 
     created_at = models.DateTimeField(auto_now_add=True)
     rung_at = models.DateTimeField(auto_now_add=True)
@@ -80,14 +85,19 @@ class Job(models.Model):
 
 
 class WorkerDevice(models.Model):
-    """What a worker computes on, as of its last start."""
+    """A worker or a scheduler, and what it computes on."""
 
+    name = models.TextField(default="")
     host = models.CharField(max_length=255)
     queues = models.CharField(max_length=255)
     device = models.TextField()
     is_gpu = models.BooleanField()
     started_at = models.DateTimeField(auto_now=True)
+    seen_at = models.DateTimeField(db_default=Now())
 
     class Meta:
-        ordering = ["host", "queues"]
-        constraints = [models.UniqueConstraint(fields=["host", "queues"], name="one_row_per_worker")]
+        ordering = ["host", "queues", "id"]
+
+    @property
+    def queue_names(self) -> list[str]:
+        return self.queues.split(", ")

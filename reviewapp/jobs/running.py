@@ -9,18 +9,23 @@ from datetime import timedelta
 from typing import Any
 from uuid import uuid4
 
-from django.db import DatabaseError, connection, transaction
-from django.utils import timezone
+from django.conf import settings
+from django.db import Error, InterfaceError, OperationalError, connection, transaction
+from django.db.models import F
+from django.db.models.functions import Now
 
 from reviewapp.celery import app as celery
 from reviewapp.errors import Refusal
-from reviewapp.jobs import services
+from reviewapp.jobs import presence, services
 from reviewapp.jobs.models import Job, JobKind, Queue, Status
+from reviewapp.storage import STORAGE_TROUBLE
 
 logger = logging.getLogger(__name__)
 
-LEASE = timedelta(seconds=45)
+LEASE = timedelta(seconds=settings.LEASE_SECONDS)
 HEARTBEAT_SECONDS = 1
+# After a server's first failure, and after later ones.
+SECONDS_BEFORE_RETRYING = (1, 20)
 # SQLite has no queue of writers. Each retries this often, so a long writer must leave a gap as long.
 SQLITE_RETRY_SECONDS = 0.1
 
@@ -34,6 +39,7 @@ class Run:
 
     def __init__(self, job_id: int) -> None:
         self.job_id = job_id
+        self.worker = ""
         self._lease = uuid4()
         self._held = Job.objects.filter(id=job_id, lease=self._lease)
         self._progress: dict[str, Any] = {}
@@ -42,7 +48,7 @@ class Run:
 
     def claim(self, worker: str) -> bool:
         waiting = Job.objects.filter(id=self.job_id, status=Status.WAITING)
-        until = timezone.now() + LEASE
+        self.worker, until = worker, Now() + LEASE
         return bool(
             waiting.update(status=Status.RUNNING, worker=worker, lease=self._lease, lease_until=until)
         )
@@ -84,12 +90,15 @@ class Run:
         self._held.update(**self._progress)
         services.end(self._held, Status.DONE, message)
 
-    def holds_up_others(self) -> bool:
-        """Whether another job waits for the worker that this one has."""
-        is_light = self._held.filter(queue=Queue.LIGHT).exists()
-        # By default one worker serves both of the queues that need a model.
-        queues = [Queue.LIGHT] if is_light else [Queue.TRAINING, Queue.EXTRACTION]
-        return Job.objects.filter(status=Status.WAITING, queue__in=queues).exists()
+    def holds_up_others(self, but_for: str = "") -> bool:
+        """Whether another job waits for the worker that this one has. `but_for` is a task to ignore."""
+        if worker := presence.workers().filter(name=self.worker).first():
+            queues = worker.queue_names
+        elif self._held.filter(queue=Queue.LIGHT).exists():
+            queues = [Queue.LIGHT]
+        else:
+            queues = [Queue.TRAINING, Queue.EXTRACTION]
+        return Job.objects.filter(status=Status.WAITING, queue__in=queues).exclude(task=but_for).exists()
 
     def step_aside(self) -> None:
         """Goes to the back of the queue, to continue later."""
@@ -101,27 +110,48 @@ class Run:
         heartbeat = threading.Thread(target=self._beat, args=[finished], daemon=True)
         heartbeat.start()
         try:
+            self._attempt(work)
+        except Error as error:
+            logger.warning("Job %s is left to the sweeper, since the database failed: %s", self.job_id, error)
+        finally:
+            finished.set()
+            heartbeat.join()
+
+    def _attempt(self, work: Callable[["Run"], None]) -> None:
+        try:
             work(self)
         except Stop:
             services.end(self._held, Status.CANCELLED, "Cancelled")
         except Refusal as refusal:
             services.end(self._held, Status.FAILED, str(refusal))
+        except (OperationalError, InterfaceError) as error:
+            connection.close()
+            self._try_again("database", error)
+        except STORAGE_TROUBLE as error:
+            self._try_again("file storage", error)
         except Exception as error:
             logger.exception("Job %s failed", self.job_id)
             services.end(self._held, Status.FAILED, f"Something unexpected went wrong: {error!r:.500}")
-        finally:
-            finished.set()
-            heartbeat.join()
+
+    def _try_again(self, server: str, error: Exception) -> None:
+        logger.warning("The %s failed in job %s: %s", server, self.job_id, error)
+        first, later = SECONDS_BEFORE_RETRYING
+        time.sleep(first)
+        if self._held.filter(interruptions__gt=0, done__lte=F("furthest")).exists():
+            time.sleep(later)
+        cause = str(error).strip().partition("\n")[0]
+        last_word = f"The {server} kept failing ({cause:.300}). `picolight doctor` checks it."
+        services.try_again(self._held, f"The {server} failed.", last_word)
 
     def _renew(self) -> bool:
         wanted = self._held.filter(cancel_requested=False)
-        return bool(wanted.update(lease_until=timezone.now() + LEASE, **self._progress))
+        return bool(wanted.update(lease_until=Now() + LEASE, **self._progress))
 
     def _beat(self, finished: threading.Event) -> None:
         while not finished.wait(HEARTBEAT_SECONDS):
             try:
                 self._must_stop = not self._renew()
-            except DatabaseError:
+            except Error:
                 connection.close()  # The next beat reconnects, long before the lease runs out.
         connection.close()
 
@@ -132,9 +162,13 @@ def job_task(kind: JobKind) -> Callable[[Callable[[Run], None]], Any]:
     def register(work: Callable[[Run], None]) -> Any:
         @celery.task(name=kind.task, bind=True)
         def task(self: Any, job_id: int) -> None:
-            run = Run(job_id)
+            run, started = Run(job_id), time.monotonic()
+            facts = {"job": job_id, "task": kind.task, "worker": self.request.hostname or ""}
             if run.claim(self.request.hostname or ""):
+                logger.info("Job %s has started", job_id, extra=facts)
                 run.perform(work)
+                facts["seconds"] = round(time.monotonic() - started, 2)
+                logger.info("Job %s has left its worker", job_id, extra=facts)
 
         return task
 

@@ -5,37 +5,48 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet, TextField, Value
-from django.db.models.functions import Concat
+from django.db.models import QuerySet, TextField, Value
+from django.db.models.functions import Concat, Now
 from django.utils import timezone
 
 from reviewapp.celery import app as celery
 from reviewapp.errors import Refusal
+from reviewapp.jobs import presence
 from reviewapp.jobs.models import ACTIVE, Job, JobKind, Status
 
 logger = logging.getLogger(__name__)
 
 RING_AGAIN_AFTER = timedelta(seconds=60)
+# While a worker is free, a job that still waits has lost its message.
+RING_THE_IDLE_AFTER = timedelta(seconds=3)
+# In a row, without getting any further.
 MAX_ATTEMPTS = 3
 
 
 def enqueue(kind: JobKind, title: str) -> Job:
     job = Job.objects.create(task=kind.task, queue=kind.queue, cancellable=kind.cancellable, title=title)
-    transaction.on_commit(lambda: ring(job))
+    transaction.on_commit(lambda: ring(job), robust=True)
     return job
 
 
-def ring(job: Job) -> None:
-    Job.objects.filter(id=job.id).update(rung_at=timezone.now())
+def ring(job: Job) -> bool:
+    """Whether the broker took the message."""
+    Job.objects.filter(id=job.id).update(rung_at=Now())
     try:
-        celery.send_task(job.task, args=[job.id], queue=job.queue, retry=False)
+        with celery.connection_for_write() as broker:
+            # One try. The sweeper does the retrying, and a request must not wait for it.
+            broker.ensure_connection(max_retries=0)
+            celery.send_task(job.task, args=[job.id], queue=job.queue, retry=False, connection=broker)
     except Exception as error:  # Each transport raises its own kinds.
         logger.warning("The broker did not take job %s, which will be sent again: %s", job.id, error)
+        return False
+    return True
 
 
 def ring_all(**conditions: Any) -> None:
     for job in Job.objects.filter(status=Status.WAITING, **conditions).order_by("id"):
-        ring(job)
+        if not ring(job):
+            return
 
 
 def cancel(job: Job) -> None:
@@ -70,29 +81,37 @@ def logged(message: str) -> Concat:
 
 def sweep() -> None:
     """Recovers the jobs of workers that have gone quiet, and those whose message was lost."""
-    now = timezone.now()
-    _recover(Job.objects.filter(status=Status.RUNNING, lease_until__lt=now))
-    ring_all(rung_at__lt=now - RING_AGAIN_AFTER)
+    # By the database's clock, since hosts' own can differ.
+    _recover(Job.objects.filter(status=Status.RUNNING, lease_until__lt=Now()))
+    ring_all(rung_at__lt=Now() - RING_AGAIN_AFTER)
+    if Job.objects.filter(status=Status.WAITING).exists():
+        ring_all(rung_at__lt=Now() - RING_THE_IDLE_AFTER, queue__in=presence.idle_queues())
 
 
 def worker_died(worker: str) -> None:
+    presence.forget(worker)
     _recover(Job.objects.filter(status=Status.RUNNING, worker=worker))
 
 
 def worker_stopped(worker: str) -> None:
     """A deliberate stop, which does not count against the job."""
+    presence.forget(worker)
     put_back(Job.objects.filter(status=Status.RUNNING, worker=worker), "Picolight was stopped")
 
 
-def _recover(orphans: QuerySet[Job]) -> None:
-    for job in orphans:
-        orphan = orphans.filter(id=job.id)
-        if job.interruptions + 1 < MAX_ATTEMPTS:
-            message = (
-                f"The worker stopped unexpectedly. Trying again ({job.interruptions + 2} of {MAX_ATTEMPTS})"
-            )
-            put_back(orphan, message, interruptions=F("interruptions") + 1)
+def try_again(running: QuerySet[Job], cause: str, last_word: str) -> None:
+    """A job that takes days may be interrupted any number of times, for as long as it gets further."""
+    for job in running:
+        interruptions = 1 if job.done > job.furthest else job.interruptions + 1
+        if interruptions < MAX_ATTEMPTS:
+            message = f"{cause} Trying again ({interruptions + 1} of {MAX_ATTEMPTS})"
+            furthest = max(job.done, job.furthest)
+            put_back(running.filter(id=job.id), message, interruptions=interruptions, furthest=furthest)
             ring(job)
         else:
-            message = f"The worker stopped {MAX_ATTEMPTS} times on this job. It may be running out of memory."
-            end(orphan, Status.FAILED, message)
+            end(running.filter(id=job.id), Status.FAILED, last_word)
+
+
+def _recover(orphans: QuerySet[Job]) -> None:
+    last_word = f"The worker stopped {MAX_ATTEMPTS} times on this job. It may be running out of memory."
+    try_again(orphans, "The worker stopped unexpectedly.", last_word)

@@ -6,11 +6,10 @@ import subprocess
 import sys
 import zipfile
 
-import psutil
 import pytest
 import requests
 
-from benchmarks._installation import CHECKOUT, Installation, wait_for
+from benchmarks._installation import CHECKOUT, Installation, has_ended, wait_for
 
 
 def refusal(installation, *arguments, **variables):
@@ -21,13 +20,6 @@ def refusal(installation, *arguments, **variables):
     assert result.returncode == 1
     (line,) = result.stderr.splitlines()
     return line
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.fixture
@@ -83,8 +75,8 @@ def test_the_web_process_imports_neither_torch_nor_spacy(installation):
     script = """if True:
         import sys, django
         django.setup()
-        import reviewapp.cli, reviewapp.supervisor, reviewapp.urls
-        reviewapp.supervisor.celery.send_task("any")
+        import reviewapp.cli, reviewapp.web, reviewapp.supervisor, reviewapp.urls
+        reviewapp.celery.app.send_task("any")
         print(sorted({"torch", "spacy", "transformers"} & set(sys.modules)))
     """
     variables = {"DJANGO_SETTINGS_MODULE": "reviewapp.settings", "CELERY_BROKER_URL": "memory://"}

@@ -4,8 +4,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
-from reviewapp.jobs import services
-from reviewapp.jobs.models import WorkerDevice
+from reviewapp.jobs import presence, services
 from reviewapp.pages import back, page_of
 
 
@@ -15,7 +14,7 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
     context = {
         "page": page,
         "live": any(job.is_active for job in page),
-        "workers": WorkerDevice.objects.all(),
+        "workers": presence.workers(),
     }
     return render(request, "projects/jobs.html", context)
 

@@ -1,11 +1,11 @@
-import socket
 from typing import Any
 
 import torch
 from celery import signals
 
 from inference.device import best_device, describe
-from reviewapp.jobs.models import Queue, WorkerDevice
+from reviewapp.jobs import presence
+from reviewapp.jobs.models import Queue
 
 
 @signals.worker_ready.connect
@@ -13,8 +13,4 @@ def report_device(sender: Any, **_: object) -> None:
     """Only a worker can tell, since the web process has no torch and may be on another machine."""
     queues = sorted(sender.app.amqp.queues.consume_from)
     device = torch.device("cpu") if queues == [Queue.LIGHT] else best_device()
-    WorkerDevice.objects.update_or_create(
-        host=socket.gethostname(),
-        queues=", ".join(queues),
-        defaults={"device": describe(device), "is_gpu": device.type == "cuda"},
-    )
+    presence.keep_reporting(sender.hostname, queues, describe(device), device.type == "cuda")

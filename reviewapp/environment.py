@@ -1,0 +1,93 @@
+"""Turns the variables that name servers into Django's settings. A wrong one raises ValueError."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+
+LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
+# Larger files from S3 are read through the disk.
+S3_BYTES_IN_MEMORY = 16_000_000
+
+
+def text(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def seconds(name: str, default: int, least: int) -> int:
+    given = text(name) or str(default)
+    if not (given.isascii() and given.isdigit() and least <= int(given) <= 86_400):
+        raise ValueError(f"{name} should be a whole number of seconds, from {least} to 86400")
+    return int(given)
+
+
+def choice(name: str, default: str, among: tuple[str, ...]) -> str:
+    given = (text(name) or default).casefold()
+    if not (chosen := [one for one in among if one.casefold() == given]):
+        raise ValueError(f"{name} should be one of {', '.join(among)}")
+    return chosen[0]
+
+
+def database(data: Path) -> dict[str, Any]:
+    chosen: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": data / "picolight.sqlite3"}
+    if url := text("DATABASE_URL"):
+        try:
+            chosen = dict(dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True))
+        except ValueError as error:
+            raise ValueError("Check DATABASE_URL: it is like postgres://USER:PASSWORD@HOST/NAME") from error
+    if chosen["ENGINE"].endswith("sqlite3"):
+        # Several processes write at once. In SQLite's default mode most of them would fail, not wait.
+        chosen["OPTIONS"] = {
+            "init_command": "PRAGMA journal_mode=WAL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+        }
+    elif chosen["ENGINE"].endswith("postgresql"):
+        # A server that has vanished is noticed in a minute, and not after the system's two hours.
+        patience = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10}
+        chosen["OPTIONS"] = patience | {"keepalives_count": 3} | chosen.get("OPTIONS", {})
+    return chosen
+
+
+def file_storage() -> dict[str, Any]:
+    if not (url := text("PICOLIGHT_S3_URL")):
+        return {"BACKEND": "reviewapp.storage.disk.DiskStorage"}
+    place = urlsplit(url)
+    if place.scheme != "s3" or not place.netloc or "@" in place.netloc:
+        raise ValueError("PICOLIGHT_S3_URL should be like s3://BUCKET or s3://BUCKET/FOLDER")
+    endpoint = text("PICOLIGHT_S3_ENDPOINT")
+    if endpoint and urlsplit(endpoint).scheme not in ("http", "https"):
+        raise ValueError("PICOLIGHT_S3_ENDPOINT should start with https:// or http://")
+    options = {
+        "bucket_name": place.netloc,
+        "location": place.path.strip("/"),
+        "endpoint_url": endpoint or None,
+        "max_memory_size": S3_BYTES_IN_MEMORY,
+    }
+    return {"BACKEND": "reviewapp.storage.s3.BucketStorage", "OPTIONS": options}
+
+
+def logging() -> dict[str, Any]:
+    formatters = {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "reviewapp.operations.logs.JsonLines"},
+    }
+    formatter = choice("PICOLIGHT_LOG_FORMAT", "text", tuple(formatters))
+    noisy = ("django.request", "waitress.queue", "huggingface_hub")
+    return {
+        "version": 1,
+        "disable_existing_loggers": False,
+        "formatters": {formatter: formatters[formatter]},
+        "handlers": {"console": {"class": "logging.StreamHandler", "formatter": formatter}},
+        "root": {"handlers": ["console"], "level": "WARNING"},
+        "loggers": {
+            **{name: {"level": "ERROR"} for name in noisy},
+            # Ours alone, since libraries' debugging lines can hold secrets.
+            **{
+                name: {"level": choice("PICOLIGHT_LOG_LEVEL", "WARNING", LOG_LEVELS)}
+                for name in ("reviewapp", "annotation")
+            },
+        },
+    }

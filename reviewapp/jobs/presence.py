@@ -1,0 +1,54 @@
+"""Which workers and schedulers are alive. Each says so in the database, which all hosts share."""
+
+import socket
+import threading
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import Error, connection
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from reviewapp.jobs.models import SCHEDULER, Job, Status, WorkerDevice
+
+REPORT_SECONDS = 5
+GONE_AFTER = timedelta(seconds=4 * REPORT_SECONDS)
+FORGOTTEN_AFTER = timedelta(hours=1)
+
+
+def keep_reporting(name: str, queues: Sequence[str], device: str = "", is_gpu: bool = False) -> None:
+    facts = {"host": socket.gethostname(), "queues": ", ".join(queues), "device": device, "is_gpu": is_gpu}
+
+    def report() -> None:
+        while True:
+            try:
+                if not WorkerDevice.objects.filter(name=name).update(seen_at=Now()):
+                    WorkerDevice.objects.create(name=name, **facts)
+            except Error:
+                connection.close()
+            time.sleep(REPORT_SECONDS)
+
+    threading.Thread(target=report, daemon=True).start()
+
+
+def alive() -> QuerySet[WorkerDevice]:
+    return WorkerDevice.objects.filter(seen_at__gt=Now() - GONE_AFTER)
+
+
+def workers(queue: str = "") -> QuerySet[WorkerDevice]:
+    return alive().exclude(queues=SCHEDULER).filter(queues__contains=queue)
+
+
+def idle_queues() -> set[str]:
+    """Those for which a worker is free."""
+    idle = workers().exclude(name__in=Job.objects.filter(status=Status.RUNNING).values("worker"))
+    return {queue for worker in idle for queue in worker.queue_names}
+
+
+def forget(name: str) -> None:
+    WorkerDevice.objects.filter(name=name).delete()
+
+
+def forget_the_gone() -> None:
+    WorkerDevice.objects.filter(seen_at__lt=Now() - FORGOTTEN_AFTER).delete()

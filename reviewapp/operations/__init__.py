@@ -1,0 +1,1 @@
+"""What an operator sees: probes, metrics, logs and the doctor."""

@@ -1,0 +1,19 @@
+from typing import Any
+
+from botocore.config import Config
+from django.core.files import File
+from storages.backends.s3 import S3Storage
+
+from reviewapp.storage import STORAGE_TROUBLE, StorageError
+
+
+class BucketStorage(S3Storage):
+    def __init__(self, **options: Any) -> None:
+        patience = Config(connect_timeout=5, retries={"mode": "standard"})
+        super().__init__(client_config=patience, **options)
+
+    def _save(self, name: str, content: File) -> str:
+        try:
+            return super()._save(name, content)
+        except STORAGE_TROUBLE as error:
+            raise StorageError(str(error)) from error

@@ -1,0 +1,64 @@
+"""The web server alone, under gunicorn."""
+
+import os
+import shutil
+from tempfile import mkdtemp
+from typing import Any
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import connection
+from django.urls import get_resolver
+from gunicorn.app.base import BaseApplication
+
+from reviewapp import starting
+
+MOST_PROCESSES_BY_DEFAULT = 8
+
+
+def run(host: str, port: int, processes: int | None, threads: int) -> None:
+    starting.require_current_database()
+    connection.close()  # Forked processes must not share it.
+    listener = starting.listen(host, port)
+    address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    # Set before the metrics are imported, so that every process counts into this folder.
+    metrics = os.environ["PROMETHEUS_MULTIPROC_DIR"] = mkdtemp(prefix="picolight-metrics-")
+    Gunicorn(
+        bind=f"fd://{listener.detach()}",
+        workers=processes or min(os.cpu_count() or 1, MOST_PROCESSES_BY_DEFAULT),
+        worker_class="gthread",
+        threads=threads,
+        preload_app=True,
+        # Longer than a proxy's, so that it never sends on a connection that is just closing.
+        keepalive=130,
+        graceful_timeout=8,
+        limit_request_line=8190,
+        # The app decides which forwarded headers to believe.
+        secure_scheme_headers={},
+        control_socket_disable=True,
+        logconfig_dict=settings.LOGGING
+        | {
+            "loggers": settings.LOGGING["loggers"]
+            | {f"gunicorn.{log}": _QUIET for log in ("error", "access")}
+        },
+        when_ready=lambda _: print(f"Picolight's pages are at {address}/. Ctrl-C stops them.", flush=True),
+        on_exit=lambda _: shutil.rmtree(metrics, ignore_errors=True),
+    ).run()
+
+
+# Through the root's handler. The app logs requests itself, without their secrets.
+_QUIET = {"level": "WARNING", "handlers": [], "propagate": True}
+
+
+class Gunicorn(BaseApplication):
+    def __init__(self, **options: Any) -> None:
+        self.options = options
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        get_resolver().check()  # Imports every view, once for all processes.
+        return get_wsgi_application()
