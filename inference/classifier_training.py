@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from inference.batches import passes, shuffled_batches
+from inference.checkpoints import Checkpoint
 from inference.classifier import SentenceClassifier
 from inference.evaluation import sentence_scores
 from inference.examples import Example
@@ -28,9 +29,10 @@ def train_classifier(
     dev_examples: Sequence[Example],
     settings: TrainingSettings,
     progress: Progress,
+    checkpoint: Checkpoint | None = None,
 ) -> dict[str, Any]:
     """Returns the facts of the training."""
-    shuffler = random.Random(settings.seed)
+    shuffler, checkpoint = random.Random(settings.seed), checkpoint or Checkpoint()
     encoded = classifier.encode([example.text for example in examples])
     labels = torch.tensor(
         [[int(example.labels.get(key, UNLABELLED)) for key in classifier.elements] for example in examples]
@@ -45,25 +47,28 @@ def train_classifier(
             wanted = labels[group].flatten().to(classifier.device)
             yield cross_entropy(logits, wanted, ignore_index=UNLABELLED, reduction="sum") / labelled
 
-    done, best_f1, best_epoch, best_weights = 0, -1.0, 0, {}
+    done = 0
+    best: dict[str, Any] = checkpoint.once("best", lambda: {"f1": -1.0})
     for epoch in range(1, plan.epochs + 1):
         classifier.train()
         for batch in shuffled_batches(encoded, plan.batch_size, shuffler):
             done += 1
-            progress.step(done, plan.steps, fitter.step(partial(losses, batch)))
+            if not checkpoint.skips(done, fitter):
+                progress.step(done, plan.steps, fitter.step(partial(losses, batch)))
+                checkpoint.passed(done, fitter)
+        if done < checkpoint.resumed_at:
+            continue
         f1 = fmean(score["f1"] for score in sentence_scores(classifier, dev_examples).values())
         progress.say(f"Epoch {epoch} of {plan.epochs}: development F1 {f1:.3f}")
-        if f1 >= best_f1:
-            best_f1, best_epoch = f1, epoch
-            best_weights = {
-                name: value.to("cpu", copy=True) for name, value in classifier.state_dict().items()
-            }
+        if f1 >= best["f1"]:
+            weights = {name: value.to("cpu", copy=True) for name, value in classifier.state_dict().items()}
+            best |= {"f1": f1, "epoch": epoch, "weights": weights}
 
-    classifier.load_state_dict(best_weights)
-    progress.say(f"Kept epoch {best_epoch}")
+    classifier.load_state_dict(best["weights"])
+    progress.say(f"Kept epoch {best['epoch']}")
     return {
         "epochs": plan.epochs,
-        "best_epoch": best_epoch,
+        "best_epoch": best["epoch"],
         "batch_size": plan.batch_size,
         "learning_rate": LEARNING_RATE,
     }

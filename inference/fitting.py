@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import transformers
@@ -57,6 +58,13 @@ class Fitter:
         self.schedule.step()
         self.optimiser.zero_grad()
         return loss
+
+    def state(self) -> list[dict[str, Any]]:
+        return [part.state_dict() for part in (self.model, self.optimiser, self.schedule)]
+
+    def load_state(self, state: list[dict[str, Any]]) -> None:
+        for part, its_state in zip((self.model, self.optimiser, self.schedule), state, strict=True):
+            part.load_state_dict(its_state)
 
 
 def _backpropagate(losses: Iterable[Tensor]) -> float:

@@ -2,13 +2,14 @@
 
 import math
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from inference.checkpoints import Checkpoint
 from inference.evaluation import SENTENCES_AT_ONCE
 from inference.examples import Example, Marks, count_labels, has_enough
 from inference.fitting import Fitter, Plan, plan_for
@@ -27,6 +28,8 @@ CORRECTION_EPOCHS = 3
 # In a "yes" sentence, some word is in a span, so the best is scaled up to certainty, by at most this much.
 MAX_BOOST = 10
 
+Rows = Sequence[tuple[Example, Worded]]
+
 
 def train_tagger(
     tagger: Tagger,
@@ -34,9 +37,10 @@ def train_tagger(
     settings: TrainingSettings,
     progress: Progress,
     knows_spans: Collection[str] = (),
+    checkpoint: Checkpoint | None = None,
 ) -> dict[str, Any]:
     """Returns the facts of the training. `knows_spans` names the elements that it learnt from span labels."""
-    shuffler = random.Random(settings.seed)
+    shuffler, checkpoint = random.Random(settings.seed), checkpoint or Checkpoint()
     # No dropout: it is slow on a CPU, and soft targets already restrain the model.
     tagger.eval().encoder.get_input_embeddings().requires_grad_(False)
     readable = [
@@ -52,25 +56,27 @@ def train_tagger(
     on_corrections = plan_for(len(corrected), None, CORRECTION_EPOCHS)
     done, total = 0, on_votes.steps + on_corrections.steps
 
-    def teach(lessons: list[Lesson], plan: Plan, learning_rate: float, source: str) -> None:
+    def teach(source: str, rows: Rows, targets: Callable[[], list[Tensor]], plan: Plan, rate: float) -> None:
         nonlocal done
+        joined, chance = checkpoint.once(source, lambda: (torch.cat(targets()), shuffler.getstate()))
+        shuffler.setstate(chance)
+        lessons = _lessons(tagger, rows, joined.split([len(sentence.words) for _, sentence in rows]))
         progress.say(f"Learning from {source} on {len(lessons):,} sentences")
-        fitter = Fitter(tagger, plan.steps, learning_rate)
+        fitter = Fitter(tagger, plan.steps, rate)
         for batch in batches_of(tagger, lessons, plan, shuffler):
             done += 1
-            progress.step(done, total, fitter.step(batch))
+            if not checkpoint.skips(done, fitter):
+                progress.step(done, total, fitter.step(batch))
+                checkpoint.passed(done, fitter)
 
     if voted:
         teach(
-            _lessons(tagger, voted, _from_votes(tagger, voted, unknown, shuffler, progress)),
-            on_votes,
-            rate,
-            "votes",
+            "votes", voted, partial(_from_votes, tagger, voted, unknown, shuffler, progress), on_votes, rate
         )
     if corrected:
         # Words that nobody decided on keep the model's own opinion.
-        guesses = _guesses(tagger, [sentence for _, sentence in corrected], progress)
-        teach(_lessons(tagger, corrected, guesses), on_corrections, CORRECTION_LEARNING_RATE, "corrections")
+        guesses = partial(_guesses, tagger, [sentence for _, sentence in corrected], progress)
+        teach("corrections", corrected, guesses, on_corrections, CORRECTION_LEARNING_RATE)
     return {
         "epochs": on_votes.epochs,
         "batch_size": on_votes.batch_size,
@@ -79,9 +85,7 @@ def train_tagger(
     }
 
 
-def _lessons(
-    tagger: Tagger, rows: Sequence[tuple[Example, Worded]], targets: Sequence[Tensor]
-) -> list[Lesson]:
+def _lessons(tagger: Tagger, rows: Rows, targets: Sequence[Tensor]) -> list[Lesson]:
     return [
         with_marks(sentence, own, [example.marks.get(key, Marks()) for key in tagger.elements])
         for (example, sentence), own in zip(rows, targets, strict=True)
@@ -90,7 +94,7 @@ def _lessons(
 
 def _from_votes(
     tagger: Tagger,
-    voted: Sequence[tuple[Example, Worded]],
+    voted: Rows,
     unknown: Sequence[str],
     shuffler: random.Random,
     progress: Progress,

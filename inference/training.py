@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from inference.checkpoints import Checkpoint
 from inference.classifier import SentenceClassifier
 from inference.classifier_training import train_classifier
 from inference.device import describe
@@ -41,6 +42,7 @@ def train(
     settings: TrainingSettings,
     progress: Progress,
     parent: Parent | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> Trained:
     """The masked method takes no parent, and no marks."""
     torch.manual_seed(settings.seed)
@@ -60,10 +62,10 @@ def train(
 
     knows_spans = [key for key in elements if parent and key in parent.knows_spans]
     if isinstance(model, Tagger):
-        facts = train_tagger(model, examples, settings, progress, knows_spans)
+        facts = train_tagger(model, examples, settings, progress, knows_spans, checkpoint)
     else:
         assert isinstance(model, SentenceClassifier)
-        facts = train_classifier(model, examples, dev_examples, settings, progress)
+        facts = train_classifier(model, examples, dev_examples, settings, progress, checkpoint)
     progress.say("Scoring the development sentences")
     facts |= {
         "method": model.method,

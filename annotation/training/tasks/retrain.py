@@ -8,6 +8,7 @@ from annotation.training.examples import examples_of
 from annotation.training.models import ModelVersion
 from annotation.training.promotion import verdict
 from annotation.training.services import TRAINING, card_of, make_live
+from annotation.training.tasks.checkpoints import StoredCheckpoint
 from annotation.training.trial import try_out
 from inference.errors import ModelError
 from inference.progress import Progress
@@ -23,13 +24,16 @@ CURVE_POINTS = 100
 @job_task(TRAINING)
 def retrain(run: Run) -> None:
     version = ModelVersion.objects.get(job_id=run.job_id)
-    run.advance(0, 0, curve=[])
+    checkpoint = StoredCheckpoint(run, version)
+    progress = JobProgress(
+        run, [(step, loss) for step, loss in version.job.curve if step <= checkpoint.resumed_at]
+    )
     elements = list(version.elements.all())
     settings = TrainingSettings(version.backbone, version.epochs, version.seed, version.method)
-    examples, dev_examples = examples_of(version, Split.TRAIN), examples_of(version, Split.DEV)
+    examples, dev_examples = checkpoint.examples(), examples_of(version, Split.DEV)
     try:
         keys = [element.key for element in elements]
-        trained = train(examples, dev_examples, keys, settings, JobProgress(run), _parent(version))
+        trained = train(examples, dev_examples, keys, settings, progress, _parent(version), checkpoint)
         version.facts = trained.facts
         version.facts["target"] = version.scheme
         trial = try_out(run, version, trained.model, dev_examples)
@@ -49,6 +53,7 @@ def retrain(run: Run) -> None:
         run.finish(f"Model {version.number} is ready")
         version.job.refresh_from_db()
         make_live(version, promoted)
+    checkpoint.discard()
 
 
 def _parent(version: ModelVersion) -> Parent | None:
@@ -62,10 +67,10 @@ def _parent(version: ModelVersion) -> Parent | None:
 class JobProgress(Progress):
     """Passes training's reports to its job, with the loss averaged into a curve."""
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.curve: list[tuple[int, float]] = []
+    def __init__(self, run: Run, curve: list[tuple[int, float]]) -> None:
+        self.run, self.curve = run, curve
         self.losses: list[float] = []
+        run.advance(0, 0, curve=curve)
 
     def check(self) -> None:
         self.run.check()
