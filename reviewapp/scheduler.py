@@ -15,7 +15,9 @@ from annotation.campaigns.assessment import assess_where_due
 from annotation.concepts.scheduling import link_where_due
 from annotation.corpus.staging import discard_abandoned
 from annotation.living.scheduling import search_where_due
+from annotation.training.leftovers import discard_checkpoints
 from annotation.workflows.retraining import retrain_where_due
+from annotation.workflows.totals import count_where_due
 from reviewapp import starting
 from reviewapp.jobs import presence
 from reviewapp.jobs import services as jobs
@@ -31,9 +33,11 @@ DUTIES: dict[Duty, int] = {
     clear_away: 1,
     search_where_due: 2,
     link_where_due: 2,
+    count_where_due: 2,
     assess_where_due: 3,
     retrain_where_due: 10,
     discard_abandoned: 600,
+    discard_checkpoints: 600,
     presence.forget_the_gone: 600,
 }
 WAKING_SECONDS = 5

@@ -67,3 +67,12 @@ class ModelVersion(models.Model):
     class Meta:
         ordering = ["-number"]
         constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_version_per_number")]
+
+
+class Chunk(models.Model):
+    """The range of documents that a job is highlighting just now."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    job = models.OneToOneField(Job, models.CASCADE, related_name="+")
+    first_id = models.BigIntegerField(default=0)
+    last_id = models.BigIntegerField(default=0)

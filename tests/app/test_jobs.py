@@ -1,11 +1,13 @@
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 
 from annotation.projects.services import start_job
 from reviewapp.celery import app as celery
-from reviewapp.jobs import services
-from reviewapp.jobs.models import Job, JobKind, Queue
+from reviewapp.jobs import running, services
+from reviewapp.jobs.models import Job, JobKind, Queue, WorkerDevice
 from reviewapp.jobs.running import Run, Stop
+from reviewapp.storage import StorageError
 
 pytestmark = pytest.mark.postgres
 
@@ -62,6 +64,28 @@ def test_a_job_that_keeps_killing_workers_fails(job):
     assert "stopped 3 times" in job.error
 
 
+def test_a_long_job_survives_any_number_of_deaths_while_it_gets_further(job):
+    for done in range(1, 6):
+        claimed(job)
+        Job.objects.update(done=done)
+        services.worker_died("one")
+    assert status(job) == "waiting"
+
+
+@pytest.mark.parametrize(
+    ("error", "server"), [(OperationalError, "database"), (StorageError, "file storage")]
+)
+def test_a_failing_server_gets_three_tries(job, monkeypatch, error, server):
+    def work(run):
+        raise error("it has gone")
+
+    monkeypatch.setattr(running, "SECONDS_BEFORE_RETRYING", (0, 0))
+    for expected in ("waiting", "waiting", "failed"):
+        claimed(job).perform(work)
+        assert status(job) == expected
+    assert f"The {server} kept failing (it has gone)" in job.error
+
+
 def test_deliberate_stops_never_fail_a_job(job):
     for _ in range(5):
         claimed(job)
@@ -74,6 +98,18 @@ def test_a_lost_message_is_sent_again(job):
     services.sweep()
     assert messages_waiting() == 0
     Job.objects.update(rung_at=timezone.now() - services.RING_AGAIN_AFTER)
+    services.sweep()
+    assert messages_waiting() == 1
+
+
+def test_a_lost_message_is_sent_again_sooner_while_a_worker_is_free(job, project):
+    WorkerDevice.objects.create(name="one", queues="light", is_gpu=False)
+    busy = claimed(start_job(project, JobKind("example", Queue.LIGHT), "Another"))
+    messages_waiting()
+    Job.objects.update(rung_at=timezone.now() - 2 * services.RING_THE_IDLE_AFTER)
+    services.sweep()
+    assert messages_waiting() == 0
+    busy.perform(finish)
     services.sweep()
     assert messages_waiting() == 1
 

@@ -3,12 +3,14 @@ from collections.abc import Sequence
 
 from annotation.campaigns.assessment import mark_stale
 from annotation.corpus.models import Document
+from annotation.corpus.services import count_listed
 from annotation.projects.models import Project
+from annotation.projects.services import active_job
 from annotation.review import highlighting
 from annotation.review.highlighting import HIGHLIGHTING
 from annotation.review.models import STARTER, Outline
-from annotation.training import archives
-from annotation.training.models import Method
+from annotation.training import archives, chunks
+from annotation.training.models import Chunk, Method
 from annotation.training.reading import read
 from inference.device import best_device
 from inference.errors import ModelError
@@ -19,49 +21,54 @@ from reviewapp.jobs.running import Run, job_task
 
 # Highlighting a large project can take hours, so this often it lets other work have the worker.
 TURN_SECONDS = 15
+SECONDS_BETWEEN_LOOKS = 0.1
+WORK_PER_COUNT = 50
 
 
 @job_task(HIGHLIGHTING)
 def highlight(run: Run) -> None:
-    highlighter = Highlighter(run)
+    leader = Leader(run, Project.objects.get(jobs=run.job_id))
     run.say("Finding spans. An abstract that someone opens goes first")
-    try:
-        while highlighter.take_a_turn():
-            if run.holds_up_others():
-                return run.step_aside()
-    except ModelError as error:
-        raise Refusal(str(error)) from error
+    while leader.take_a_turn():
+        if run.holds_up_others(but_for=chunks.HELPING.task):
+            return run.step_aside()
     return None
 
 
-class Highlighter:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.project = Project.objects.get(jobs=run.job_id)
-        self.can_outline = bool(starter_card().get("piboso_sentences"))
+@job_task(chunks.HELPING)
+def help_to_highlight(run: Run) -> None:
+    """Ends early where other work waits. Another helper is then recruited, at the back of the queue."""
+    project = Chunk.objects.get(job=run.job_id).project
+    helper, deadline = Highlighter(run, project), time.monotonic() + TURN_SECONDS
+    while (leader := active_job(project, HIGHLIGHTING)) and not leader.cancel_requested:
+        if time.monotonic() > deadline and run.holds_up_others():
+            break
+        if not (documents := helper.next_chunk()):
+            break
+        helper.read(documents)
+        # Only now, or a host that cannot load the model would recruit itself without end.
+        chunks.recruit(project)
+    with run.writing():
+        run.finish("Helped")
 
-    def take_a_turn(self) -> bool:
-        """Whether there is more to do."""
-        run, project = self.run, self.project
-        total = project.documents.listed().count()
-        done = total - highlighting.waiting_documents(project).count()
-        deadline, last_id = time.monotonic() + TURN_SECONDS, 0
-        while documents := highlighting.next_documents(project, last_id, self._at_once()):
-            run.advance(min(done, total), total)
+
+class Highlighter:
+    def __init__(self, run: Run, project: Project) -> None:
+        self.run, self.project = run, project
+        self.can_outline = bool(starter_card().get("piboso_sentences"))
+        self.last_id = 0
+
+    def next_chunk(self) -> list[Document]:
+        if documents := chunks.take(self.project, self.run.job_id, self.last_id, self._at_once()):
+            self.last_id = documents[-1].id
+        return documents
+
+    def read(self, documents: Sequence[Document]) -> None:
+        try:
             self._highlight(documents)
             self._outline(documents)
-            done, last_id = done + len(documents), documents[-1].id
-            if time.monotonic() > deadline:
-                return True
-        with run.writing():
-            # Whoever adds work does so under this lock, and starts a new job only if this one has ended.
-            project.lock()
-            if highlighting.waiting_documents(project).exists():
-                return True
-            total = project.documents.listed().count()
-            run.advance(total, total)
-            run.finish(f"All {total:,} abstracts are highlighted")
-        return False
+        except ModelError as error:
+            raise Refusal(str(error)) from error
 
     def _at_once(self) -> int:
         live = self.project.model_versions.filter(
@@ -105,6 +112,60 @@ class Highlighter:
         with self.run.writing():
             self.project.lock()
             _store_outlines(outlines)
+
+
+class Leader(Highlighter):
+    """The job that people see. It also serves those who have opened an abstract, and ends the work."""
+
+    def __init__(self, run: Run, project: Project) -> None:
+        super().__init__(run, project)
+        self.done = self.total = 0
+        self.count_at = 0.0
+        self.failures: set[str] = set()
+        chunks.lead(project, run.job_id)
+
+    def take_a_turn(self) -> bool:
+        """Whether there is more to do."""
+        deadline = time.monotonic() + TURN_SECONDS
+        while True:
+            self._report()
+            if documents := highlighting.opened_documents(self.project, self._at_once()) or self._share():
+                self.read(documents)
+                self.done += len(documents)
+            elif chunks.are_held(self.project):
+                time.sleep(SECONDS_BETWEEN_LOOKS)
+            else:
+                return not self._finish()
+            if time.monotonic() > deadline:
+                return True
+
+    def _share(self) -> list[Document]:
+        documents = self.next_chunk()
+        if len(documents) == self._at_once():
+            chunks.recruit(self.project)
+        return documents
+
+    def _report(self) -> None:
+        """Counting finds what helpers have done, but scans the project, so a large one is counted seldom."""
+        if (started := time.monotonic()) >= self.count_at:
+            self.total = count_listed(self.project)
+            self.done = self.total - highlighting.waiting_documents(self.project).count()
+            self.count_at = time.monotonic() + max(1, WORK_PER_COUNT * (time.monotonic() - started))
+            for failure in set(chunks.dismiss_ended(self.project)) - self.failures:
+                self.failures.add(failure)
+                self.run.say(f"Going on without a worker on {failure}")
+        self.run.advance(max(0, min(self.done, self.total)), self.total)
+
+    def _finish(self) -> bool:
+        with self.run.writing():
+            # Whoever adds work does so under this lock, and starts a new job only if this one has ended.
+            self.project.lock()
+            if highlighting.waiting_documents(self.project).exists():
+                return False
+            total = count_listed(self.project)
+            self.run.advance(total, total)
+            self.run.finish(f"All {total:,} abstracts are highlighted")
+        return True
 
 
 def _store_outlines(outlines: Sequence[Outline]) -> None:
