@@ -12,13 +12,13 @@ import requests
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, fromstring
 from django.conf import settings
-from filelock import FileLock
 from requests.adapters import HTTPAdapter
 from urllib3 import BaseHTTPResponse, Retry
 
 from annotation.formats.cleaning import clean
 from annotation.formats.pubmed_xml import ARTICLES
 from reviewapp.errors import Refusal
+from reviewapp.locks import across_hosts
 
 # ESearch lists no more than this for one query, however it is paged.
 MAX_HITS = 9_999
@@ -53,7 +53,7 @@ class Hits:
 
 def take_turn() -> None:
     """Every worker waits out the gap under one lock, so that together they keep to the limit."""
-    with FileLock(settings.DATA / "pubmed.lock"):
+    with across_hosts("pubmed"):
         time.sleep(SECONDS_BETWEEN_REQUESTS_WITH_KEY if settings.PUBMED_KEY else SECONDS_BETWEEN_REQUESTS)
 
 
