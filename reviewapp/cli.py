@@ -109,6 +109,10 @@ def _parser() -> argparse.ArgumentParser:
     simulate.add_argument("--seed", type=_between(0, MAX_SEED), default=0, help="breaks ties; default: 0")
     simulate.add_argument("--output", type=Path, required=True, metavar="ORDER.txt")
 
+    download = commands.add_parser("download-backbone", help="fetch backbones for a host with no internet")
+    download.add_argument("names", nargs="*", metavar="NAME", help="on the hub; default: the starter's")
+    download.add_argument("--output", type=Path, required=True, metavar="DIR")
+
     _add_server_commands(commands)
     manage = commands.add_parser("manage", help="run a Django command, such as changepassword")
     manage.add_argument("words", nargs=argparse.REMAINDER)

@@ -1,0 +1,99 @@
+"""Checks what this host can reach, and says how to fix what it cannot."""
+
+from collections.abc import Callable
+from importlib import import_module
+from uuid import uuid4
+
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection
+
+from inference.errors import ModelError
+from reviewapp import environment, starting
+from reviewapp.celery import app as celery
+from reviewapp.errors import Refusal
+from reviewapp.jobs import presence
+from reviewapp.jobs.models import SCHEDULER, Queue
+from reviewapp.storage import STORAGE_TROUBLE
+
+
+def run() -> None:
+    checks: dict[str, Callable[[], str]] = {
+        "database": database,
+        "broker": broker,
+        "storage": storage,
+        "workers": workers,
+        "device": device,
+        "backbone": backbone,
+    }
+    failed = []
+    for name, check in checks.items():
+        try:
+            print(f"ok      {name:9} {check()}", flush=True)
+        except (Refusal, ModelError) as problem:
+            print(f"FAILED  {name:9} {problem}", flush=True)
+            failed.append(name)
+    if failed:
+        raise Refusal(f"To fix: {', '.join(failed)}.")
+
+
+def database() -> str:
+    starting.require_current_database()
+    version = ".".join(map(str, connection.get_database_version()))
+    return f"{connection.display_name} {version}, {connection.settings_dict['NAME']}"
+
+
+def broker() -> str:
+    starting.require_broker()
+    return celery.connection_for_write().as_uri()  # Without its password.
+
+
+def storage() -> str:
+    bucket, key, content = environment.text("PICOLIGHT_S3_URL"), f"probes/{uuid4().hex}", b"Picolight"
+    try:
+        default_storage.save(key, ContentFile(content))
+        with default_storage.open(key) as stored:
+            if stored.read() != content:
+                raise OSError("it came back changed")
+        default_storage.listdir("probes")
+        default_storage.delete(key)
+    except (OSError, *STORAGE_TROUBLE) as error:
+        fix = (
+            "Check that the bucket exists, PICOLIGHT_S3_ENDPOINT, and that AWS_ACCESS_KEY_ID and "
+            "AWS_SECRET_ACCESS_KEY may list, read, write and delete there."
+            if bucket
+            else f"Check that {settings.MEDIA_ROOT} is a folder that this user can write, with free space."
+        )
+        raise Refusal(f"Could not keep a file ({error}). {fix}") from error
+    return bucket or str(settings.MEDIA_ROOT)
+
+
+def workers() -> str:
+    try:
+        starting.require_current_database()
+    except Refusal as refusal:
+        raise Refusal("They report to the database, so fix that first.") from refusal
+    counts = {
+        name: presence.alive().filter(queues__contains=name).count() for name in [*Queue.values, SCHEDULER]
+    }
+    missing = [
+        f"`picolight {name if name == SCHEDULER else f'worker --queues {name}'}`"
+        for name, count in counts.items()
+        if not count
+    ]
+    if len(missing) == len(counts):
+        raise Refusal("None is running. Start Picolight, or `picolight worker` and `picolight scheduler`.")
+    if missing:
+        raise Refusal(f"Some jobs would wait for ever. Start {' and '.join(missing)}.")
+    gpus = presence.workers().filter(is_gpu=True).count()
+    return ", ".join(f"{count} {name}" for name, count in counts.items()) + f"; {gpus} with a GPU"
+
+
+def device() -> str:
+    # torch takes seconds to load, so the answers above come first.
+    return import_module("inference.diagnosis").check_device()
+
+
+def backbone() -> str:
+    return import_module("inference.diagnosis").check_backbones()
