@@ -1,14 +1,15 @@
-"""Lets one process at a time change the database's schema."""
+"""Lets one process at a time change the database's schema, or copy it."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from django.db import connection
 from filelock import FileLock, Timeout
 
+from reviewapp.backups.progress import say
+
 ADVISORY_KEY = int.from_bytes(b"pico:ddl")
-WAITING = "Waiting for another upgrade or restore to finish."
+WAITING = "Waiting for another backup, upgrade or restore to finish."
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def _advisory_lock() -> Iterator[None]:
     with closing(connection.copy()) as holder, holder.cursor() as cursor:
         cursor.execute("SELECT pg_try_advisory_lock(%s)", [ADVISORY_KEY])
         if not cursor.fetchone()[0]:
-            print(WAITING, file=sys.stderr)
+            say(WAITING)
             cursor.execute("SELECT pg_advisory_lock(%s)", [ADVISORY_KEY])
         yield
 
@@ -35,7 +36,7 @@ def _file_lock() -> Iterator[None]:
     try:
         held = lock.acquire(blocking=False)
     except Timeout:
-        print(WAITING, file=sys.stderr)
+        say(WAITING)
         held = lock.acquire()
     with held:
         yield

@@ -1,12 +1,54 @@
+import sys
+from contextlib import closing
+from importlib import import_module
+from threading import Event, Thread
+
 import pytest
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 
 from annotation.crowd.models import Lease, Target, Vote
+from annotation.projects.models import Project
+from reviewapp.backups import locking
+from reviewapp.backups.commands import backup, restore
+from reviewapp.backups.upgrading import pending_migrations, upgrade
+from reviewapp.errors import Refusal
 from tests.app.crowd import Stranger
+from tests.app.installations import Installations
 
 FIRST_RELEASE = [("campaigns", None), ("crowd", "0001_initial"), ("review", "0001_initial")]
+MIGRATION = """
+from django.db import migrations
+
+STEPS = []
+
+class Migration(migrations.Migration):
+    operations = [migrations.RunPython(lambda *_: [step() for step in STEPS], migrations.RunPython.noop)]
+"""
+
+
+@pytest.fixture(autouse=True)
+def installations(settings, tmp_path):
+    return Installations(settings, tmp_path)
+
+
+@pytest.fixture
+def steps(settings, tmp_path, monkeypatch):
+    """Gives the code one more migration, which calls each function in this list."""
+    (package := tmp_path / "next_release").mkdir()
+    (package / "__init__.py").touch()
+    (package / "0001_next.py").write_text(MIGRATION)
+    monkeypatch.syspath_prepend(tmp_path)
+    settings.MIGRATION_MODULES = {"humanize": "next_release"}
+    yield import_module("next_release.0001_next").STEPS
+    del sys.modules["next_release"], sys.modules["next_release.0001_next"]
+    MigrationRecorder(connection).record_unapplied("humanize", "0001_next")
+
+
+def backups(settings):
+    return sorted(settings.DATA.glob("backups/before-upgrade-*"))
 
 
 @pytest.mark.postgres
@@ -24,3 +66,74 @@ def test_the_first_releases_votes_leases_and_targets_open_whole(admin, worker, a
     assert [list(model.objects.order_by("id").values()) for model in (Vote, Lease, Target)] == before
     assert worker.api("post", "questions/next").json() == question
     assert len(Stranger(crowd.open(votes_per_sentence=4)).join().cards()) == 20
+
+
+def test_nothing_is_said_or_stored_when_there_is_nothing_to_migrate(project, settings, capsys):
+    upgrade()
+    assert (capsys.readouterr(), backups(settings)) == (("", ""), [])
+
+
+def test_an_empty_installation_is_migrated_without_a_backup(steps, settings, capsys):
+    assert pending_migrations() == ["humanize.0001_next"]
+    upgrade()
+    assert (pending_migrations(), capsys.readouterr(), backups(settings)) == ([], ("", ""), [])
+
+
+def test_the_backup_from_before_an_upgrade_rolls_it_back(project, steps, settings, installations):
+    steps.append(lambda: Project.objects.update(name="Upgraded"))
+    upgrade()
+    (before,) = backups(settings)
+    assert Project.objects.get().name == "Upgraded"
+
+    settings.MIGRATION_MODULES = {}
+    for command in (upgrade, lambda: backup(before.with_name("other.zip"))):
+        with pytest.raises(Refusal, match="A newer release"):
+            command()
+
+    settings.MIGRATION_MODULES = {"humanize": "next_release"}
+    installations.start_afresh()
+    restore(before, upgrade=False)
+    assert (Project.objects.get().name, pending_migrations()) == ("Trials", ["humanize.0001_next"])
+    installations.start_afresh()
+    restore(before)
+    assert (Project.objects.get().name, pending_migrations()) == ("Upgraded", [])
+
+
+def test_nothing_is_migrated_when_the_backup_fails(project, steps, settings):
+    (settings.DATA / "backups").write_text("in the way")
+    with pytest.raises(Refusal, match="Nothing was upgraded"):
+        upgrade()
+    assert pending_migrations()
+    upgrade(back_up=False)
+    assert not pending_migrations()
+
+
+def test_a_migration_that_keeps_failing_leaves_only_the_newest_backup(project, steps, settings):
+    (settings.DATA / "backups").mkdir()
+    (kept := settings.DATA / "backups" / "before-upgrade-2020.zip").touch()
+    (settings.DATA / "backups" / "before-upgrade-killed.zip.part").touch()
+    steps.append(lambda: 1 / 0)
+    for _ in range(2):
+        with pytest.raises(Refusal, match=r"failed at humanize\.0001_next \(division by zero") as refusal:
+            upgrade()
+    first, newest = backups(settings)
+    assert first == kept
+    assert str(newest) in str(refusal.value)
+
+
+@pytest.mark.postgres
+def test_of_two_upgrades_at_once_one_waits_for_the_other(project, steps, settings, monkeypatch):
+    is_waiting, outcomes = Event(), []
+    monkeypatch.setattr(locking, "say", lambda _: is_waiting.set())
+
+    def upgrade_too():
+        with closing(connection):
+            upgrade()
+            outcomes.append(pending_migrations())
+
+    other = Thread(target=upgrade_too)
+    steps += [other.start, lambda: outcomes.append(is_waiting.wait(60))]
+    upgrade()
+    other.join()
+    assert outcomes == [True, []]
+    assert len(backups(settings)) == 1

@@ -1,0 +1,190 @@
+"""The SQL in which SQLite and PostgreSQL differ."""
+
+import io
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from django.core.management.color import no_style
+from django.db import IntegrityError, OperationalError, connection, transaction
+
+from reviewapp.backups.schema import Table
+
+Rows = Sequence[Sequence[Any]]
+
+LINGERING_SECONDS = 1
+
+
+class Fitting(NamedTuple):
+    """An index, a foreign key or a trigger."""
+
+    table: str
+    drop: str
+    create: str
+    # For a trigger, what it does.
+    body: str
+
+
+def current() -> "Database":
+    return PostgreSQL() if connection.vendor == "postgresql" else SQLite()
+
+
+def query(sql: str, *parameters: Any) -> list[Any]:
+    with connection.cursor() as cursor:
+        cursor.execute(sql, parameters or None)
+        return cursor.fetchall() if cursor.description else []
+
+
+def quoted(name: str) -> str:
+    return connection.ops.quote_name(name)
+
+
+class Database(ABC):
+    begin_reading: str
+
+    @contextmanager
+    def one_moment(self) -> Iterator[None]:
+        """Every query inside sees the database as the first one did, while others go on writing."""
+        query(self.begin_reading)
+        try:
+            yield
+        finally:
+            query("ROLLBACK")
+
+    @contextmanager
+    def emptied(self, tables: Collection[Table]) -> Iterator[None]:
+        """One transaction in which to fill the tables again.
+
+        Indexes and foreign keys come off meanwhile, since making them afterwards is several times as quick.
+        So do triggers, whose work is in the backup already, except those that fill a table with no model.
+        """
+        names = {table._meta.db_table for table in tables}
+        derived = set(connection.introspection.table_names()) - names
+        with connection.constraint_checks_disabled(), transaction.atomic():
+            fittings = [
+                fitting
+                for fitting in map(Fitting._make, self.fittings())
+                if fitting.table in names and derived.isdisjoint(re.findall(r"\w+", fitting.body))
+            ]
+            for fitting in fittings:
+                query(fitting.drop)
+            for statement in connection.ops.sql_flush(no_style(), sorted(names), reset_sequences=True):
+                query(statement)
+            yield
+            for fitting in fittings:
+                query(fitting.create)
+            self.finish_loading()
+
+    @abstractmethod
+    def has_other_users(self) -> bool: ...
+
+    @abstractmethod
+    def fittings(self) -> Rows: ...
+
+    @abstractmethod
+    def insert(self, table: str, columns: Sequence[str], rows: Rows) -> None: ...
+
+    @abstractmethod
+    def finish_loading(self) -> None: ...
+
+    @abstractmethod
+    def last_id(self, table: str, column: str) -> int:
+        """The last one given out, which may be that of a row since deleted."""
+
+    @abstractmethod
+    def set_last_id(self, table: str, column: str, number: int) -> None: ...
+
+
+class SQLite(Database):
+    # `atomic` would take the write lock.
+    begin_reading = "BEGIN DEFERRED"
+
+    def has_other_users(self) -> bool:
+        """Only the sole user of a database can take it out of WAL mode."""
+        try:
+            query("PRAGMA journal_mode=DELETE")
+        except OperationalError:
+            return True
+        query("PRAGMA journal_mode=WAL")
+        return False
+
+    def fittings(self) -> Rows:
+        return query(
+            """SELECT tbl_name, 'DROP ' || type || ' "' || name || '"', sql, iif(type = 'trigger', sql, '')
+            FROM sqlite_master WHERE type IN ('index', 'trigger') AND sql IS NOT NULL ORDER BY rowid"""
+        )
+
+    def insert(self, table: str, columns: Sequence[str], rows: Rows) -> None:
+        names, places = ", ".join(map(quoted, columns)), ", ".join(["%s"] * len(columns))
+        with connection.cursor() as cursor:
+            cursor.executemany(f"INSERT INTO {quoted(table)} ({names}) VALUES ({places})", rows)
+
+    def finish_loading(self) -> None:
+        if broken := query('SELECT "table", parent FROM pragma_foreign_key_check LIMIT 1'):
+            raise IntegrityError("a row of {} points at one that {} lacks".format(*broken[0]))
+
+    def last_id(self, table: str, column: str) -> int:
+        return query("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = %s", table)[0][0]
+
+    def set_last_id(self, table: str, column: str, number: int) -> None:
+        query("DELETE FROM sqlite_sequence WHERE name = %s", table)
+        query("INSERT INTO sqlite_sequence VALUES (%s, %s)", table, number)
+
+
+class PostgreSQL(Database):
+    begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+
+    def has_other_users(self) -> bool:
+        others = """SELECT pid FROM pg_stat_activity WHERE datname = current_database()
+            AND usename = session_user AND backend_type = 'client backend' AND pid <> pg_backend_pid()"""
+        # A connection is still listed for a moment after it closes.
+        deadline = time.monotonic() + LINGERING_SECONDS
+        while (found := query(others)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return bool(found)
+
+    def fittings(self) -> Rows:
+        return query(
+            """SELECT relname, "drop", "create", body FROM (
+                SELECT 1 AS place, indrelid AS owner, format('DROP INDEX %s', indexrelid::regclass) AS "drop",
+                    pg_get_indexdef(indexrelid) AS "create", '' AS body
+                FROM pg_index WHERE NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid)
+                UNION ALL
+                SELECT 2, conrelid, format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),
+                    format('ALTER TABLE %s ADD CONSTRAINT %I %s',
+                        conrelid::regclass, conname, pg_get_constraintdef(oid)), ''
+                FROM pg_constraint WHERE contype = 'f'
+                UNION ALL
+                SELECT 3, tgrelid, format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass),
+                    pg_get_triggerdef(pg_trigger.oid), prosrc
+                FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid WHERE NOT tgisinternal
+            ) fittings JOIN pg_class ON oid = owner WHERE pg_table_is_visible(oid) ORDER BY place"""
+        )
+
+    def insert(self, table: str, columns: Sequence[str], rows: Rows) -> None:
+        lines = "".join(f"{','.join(map(_cell, row))}\n" for row in rows)
+        statement = f"COPY {quoted(table)} ({', '.join(map(quoted, columns))}) FROM STDIN (FORMAT csv)"
+        with connection.cursor() as cursor, connection.wrap_database_errors:
+            cursor.copy_expert(statement, io.BytesIO(lines.encode()), size=1 << 16)
+
+    def finish_loading(self) -> None:
+        # Until autovacuum got to it, every plan would be made for empty tables.
+        for table in connection.introspection.table_names():
+            query(f"ANALYZE {quoted(table)}")
+
+    def last_id(self, table: str, column: str) -> int:
+        sql = "SELECT coalesce(pg_sequence_last_value(pg_get_serial_sequence(%s, %s)), 0)"
+        return query(sql, quoted(table), column)[0][0]
+
+    def set_last_id(self, table: str, column: str, number: int) -> None:
+        query("SELECT setval(pg_get_serial_sequence(%s, %s), %s)", quoted(table), column, number)
+
+
+def _cell(value: object) -> str:
+    """COPY tells an empty text from a null by its quotes."""
+    if isinstance(value, str):
+        return '"' + value.replace('"', '""') + '"'
+    return "" if value is None else str(value)

@@ -1,0 +1,37 @@
+"""What the commands tell the person who runs them, on stderr."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import Error as DatabaseError
+from tqdm import tqdm
+
+from reviewapp.errors import Refusal
+
+
+def say(news: str) -> None:
+    tqdm.write(news, file=sys.stderr)
+
+
+def bar(title: str, total: int, unit: str) -> tqdm:
+    # A log keeps every redrawing, so it gets few.
+    seconds = 1 if sys.stderr.isatty() else 10
+    return tqdm(desc=title, total=total, unit=unit, unit_scale=True, delay=1, mininterval=seconds)
+
+
+def bytes_bar(title: str, total: int) -> tqdm:
+    return bar(title, total, "B")
+
+
+@contextmanager
+def explained(work: str) -> Iterator[None]:
+    """A full disk or a lost connection needs one line, and no traceback."""
+    try:
+        yield
+    except (OSError, DatabaseError) as error:
+        raise Refusal(f"The {work} failed: {first_line(error)}") from error
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

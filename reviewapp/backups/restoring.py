@@ -1,0 +1,120 @@
+"""Fills an empty installation from an archive."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from filelock import FileLock, Timeout
+
+from reviewapp import environment
+from reviewapp.backups import databases, files, zips
+from reviewapp.backups.loading import Loader, require_same_tables
+from reviewapp.backups.locking import schema_lock
+from reviewapp.backups.manifest import FILES, SECRET_KEY, Damaged, FromNewerRelease, Manifest
+from reviewapp.backups.progress import bytes_bar, say
+from reviewapp.backups.schema import Schema, Table, is_in_use, mark_restoring
+from reviewapp.errors import Refusal
+from reviewapp.jobs import services as jobs
+from reviewapp.jobs.models import Job, Status, WorkerDevice
+
+
+def restore(path: Path, upgrade: bool) -> Manifest:
+    """Nothing changes until every check has passed. From when the rows are committed until the end, the
+    database is marked as half restored: nothing starts on it, and another restore may replace it."""
+    with path.open("rb") as file:
+        archive = zips.Reader(file)
+        with _alone(), schema_lock():
+            schema = Schema()
+            _require_empty(schema)
+            tables = _tables_of(archive.manifest, schema)
+            archive.verify()
+            keys = _files_to_write(archive.manifest, may_replace=schema.is_half_restored)
+
+            say("Making the tables.")
+            if schema.is_half_restored:
+                with databases.current().emptied(schema.tables(schema.applied)):
+                    pass  # Migrations need not go backwards over data.
+            schema.move_to(archive.manifest.applied)
+            Loader(archive).load(tables)
+            _write_files(archive, keys)
+            _write_secret_key(archive)
+            if upgrade:
+                _bring_up_to_date()
+            mark_restoring(False)
+    return archive.manifest
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    try:
+        held = FileLock(settings.DATA / "running.lock").acquire(blocking=False)
+    except Timeout as error:
+        raise Refusal(f"Picolight is running on {settings.DATA}. Stop it, and try again.") from error
+    with held:
+        if databases.current().has_other_users():
+            raise Refusal(
+                "Something else is connected to this database. Stop Picolight's web, worker and scheduler "
+                "processes and any other client, and try again."
+            )
+        yield
+
+
+def _require_empty(schema: Schema) -> None:
+    if is_in_use() and not schema.is_half_restored:
+        raise Refusal(
+            "This installation has accounts, and a restore replaces nothing. Set PICOLIGHT_DATA to a new "
+            "folder, and DATABASE_URL, if you use it, to a new database."
+        )
+    schema.require_known()
+
+
+def _tables_of(manifest: Manifest, schema: Schema) -> list[Table]:
+    if schema.unknown(manifest.applied):
+        raise FromNewerRelease
+    if not schema.is_reachable(manifest.applied):
+        raise Damaged("its list of migrations has a gap")
+    tables = schema.tables(manifest.applied)
+    require_same_tables(manifest, tables)
+    return tables
+
+
+def _files_to_write(manifest: Manifest, may_replace: bool) -> list[str]:
+    """Those that are there already need no copying, as when only the database moves."""
+    keys = []
+    for key in manifest.file_keys:
+        if (found := files.checksum(key)) != manifest.checksums[FILES + key]:
+            if found and not may_replace:
+                raise Refusal(f"The storage already holds a different {key}. Move it away, and try again.")
+            keys.append(key)
+    return keys
+
+
+def _write_files(archive: zips.Reader, keys: list[str]) -> None:
+    with bytes_bar("Copying files", sum(archive.size(FILES + key) for key in keys)) as progress:
+        for key in keys:
+            with archive.open(FILES + key) as content:
+                files.write(key, content)
+            progress.update(archive.size(FILES + key))
+
+
+def _write_secret_key(archive: zips.Reader) -> None:
+    consequence = "or people are signed out and crowd workers lose their place"
+    if SECRET_KEY not in archive.manifest.checksums:
+        say(f"Set PICOLIGHT_SECRET_KEY as it was where this backup was made, {consequence}.")
+        return
+    generated = settings.DATA / SECRET_KEY
+    generated.touch(mode=0o600)
+    with archive.open(SECRET_KEY) as part:
+        generated.write_bytes(key := part.read())
+    if environment.text("PICOLIGHT_SECRET_KEY").encode() not in (b"", key):
+        say(f"Set PICOLIGHT_SECRET_KEY to what {generated} now holds, {consequence}.")
+
+
+def _bring_up_to_date() -> None:
+    if Schema().pending():
+        say("Upgrading the database to this release.")
+        call_command("migrate", verbosity=0)
+    jobs.put_back(Job.objects.filter(status=Status.RUNNING), "Restored from a backup")
+    WorkerDevice.objects.all().delete()
