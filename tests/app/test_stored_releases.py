@@ -1,0 +1,111 @@
+"""Every installation that an earlier release stored in tests/releases opens whole in this one."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from django.conf import global_settings
+from django.db import connection
+from django.test import Client
+
+from annotation.projects.models import Project
+from annotation.screening.models import Embedding
+from reviewapp.accounts.models import User
+from reviewapp.backups.commands import restore
+from reviewapp.backups.upgrading import pending_migrations, upgrade
+from tests import tiny
+from tests.app.conftest import Person
+from tests.app.crowd import Stranger
+from tests.app.installations import Installations, picolight
+
+RELEASES = Path(__file__).parents[1] / "releases"
+# This release had no backups, so it is kept as it lay on the disk.
+FOLDER = RELEASES / "986862b" / "data-folder.zip"
+BACKUPS = sorted(RELEASES.glob("*/backup.zip"))
+
+
+@pytest.fixture(autouse=True)
+def installations(settings, tmp_path):
+    settings.PASSWORD_HASHERS = [*settings.PASSWORD_HASHERS, *global_settings.PASSWORD_HASHERS]
+    return Installations(settings, tmp_path)
+
+
+def as_far_as(known, found):
+    """`found` without the fields that later releases added."""
+    if isinstance(known, dict) and isinstance(found, dict):
+        return {key: as_far_as(known[key], found[key]) for key in known if key in found}
+    if isinstance(known, list) and isinstance(found, list) and len(known) == len(found):
+        return list(map(as_far_as, known, found))
+    return found
+
+
+def check_it_is_whole(stored, installations, work):
+    installations.restart()
+    known = json.loads(stored.with_name("known.json").read_text())
+    admin = Person(User.objects.get(username="admin"), Project.objects.get(id=known["project"]))
+    admin.script.credentials(HTTP_AUTHORIZATION=f"Bearer {known['token']}")
+    assert not pending_migrations()
+    for path, reply in known["replies"].items():
+        assert as_far_as(reply, admin.api("get", path).json()) == reply, path
+    assert bytes(Embedding.objects.get().vector) == bytes(range(256))
+    assert [hit["title"] for hit in admin.api("get", "search", {"text": "asthma"}).json()["results"]] == [
+        "Honey for asthma"
+    ]
+
+    admin.browser = Client()
+    admin.browser.post("/sign-in/", {"username": "admin", "password": known["password"]})
+    for page in (
+        "",
+        "review/",
+        "review/1/",
+        "models/",
+        f"campaigns/{known['campaign']}/",
+        "screening/1/records/",
+    ):
+        assert "Stored trials" in admin.get(page).text, page
+
+    stranger = Stranger({"id": known["campaign"], "link": ""})
+    stranger.browser.cookies.load(known["cookies"])
+    cards = stranger.cards()
+    assert [card["text"] for card in cards] == known["cards"]
+    assert cards[0] not in stranger.answer(cards[:1])["cards"]
+
+    admin.upload(tiny.corpus(1, start=99, elements=()))
+    work()
+    new = admin.api("get", f"documents/{admin.project.documents.latest('id').id}").json()
+    people = [span for span in new["spans"] if span["element"] == "population"]
+    assert [any(cue in span["text"].lower() for cue in tiny.PEOPLE) for span in people] == [True, True]
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("archive", BACKUPS, ids=lambda path: path.parent.name)
+def test_a_releases_backup_opens(archive, installations, work):
+    restore(archive)
+    check_it_is_whole(archive, installations, work)
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="The folder holds a SQLite database")
+def test_a_data_folder_is_backed_up_and_upgraded_where_it_lies(installations, settings, work, capsys):
+    shutil.unpack_archive(FOLDER, settings.DATA)
+    connection.ensure_connection()
+    with closing(sqlite3.connect(settings.DATA / "picolight.sqlite3")) as stored:
+        stored.backup(connection.connection)
+    assert pending_migrations()
+
+    upgrade()
+
+    (before,) = (settings.DATA / "backups").iterdir()
+    assert str(before) in capsys.readouterr().err
+    check_it_is_whole(FOLDER, installations, work)
+
+
+@pytest.mark.postgres
+def test_an_old_data_folder_moves_to_another_database(installations, work, tmp_path):
+    shutil.unpack_archive(FOLDER, tmp_path / "laptop")
+    made = picolight("backup", tmp_path / "backup.zip", data=tmp_path / "laptop")
+    assert made.returncode == 0, made.stderr
+    restore(tmp_path / "backup.zip")
+    check_it_is_whole(FOLDER, installations, work)
