@@ -1,0 +1,17 @@
+# One image for every part. PyTorch's build for Linux brings CUDA with it, so it serves GPU hosts too.
+FROM python:3.11-slim
+
+ENV PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 PICOLIGHT_DATA=/data HF_HOME=/data/huggingface
+
+WORKDIR /source
+COPY requirements.txt .
+RUN pip install -r requirements.txt
+COPY . .
+RUN pip install --no-deps . && useradd --create-home --uid 1000 picolight && install -d -o picolight -m 700 /data
+
+USER picolight
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+ENTRYPOINT ["picolight"]
+CMD ["web", "--host", "0.0.0.0"]
