@@ -40,6 +40,13 @@ def workers(queue: str = "") -> QuerySet[WorkerDevice]:
     return alive().exclude(queues=SCHEDULER).filter(queues__contains=queue)
 
 
+def unserved_queues() -> list[str]:
+    """Those in which a job waits, and for which no worker is alive."""
+    served = {queue for worker in workers() for queue in worker.queue_names}
+    waiting = Job.objects.filter(status=Status.WAITING).exclude(queue__in=served)
+    return sorted(set(waiting.values_list("queue", flat=True)))
+
+
 def idle_queues() -> set[str]:
     """Those for which a worker is free."""
     idle = workers().exclude(name__in=Job.objects.filter(status=Status.RUNNING).values("worker"))
