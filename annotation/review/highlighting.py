@@ -129,16 +129,6 @@ def opened_documents(project: Project, count: int) -> list[Document]:
     return list(waiting.order_by("-opening__opened_at")[:count])
 
 
-def next_documents(project: Project, after_id: int, count: int) -> list[Document]:
-    """Those opened last, or else the next in order. `after_id` spares a scan of those that are done."""
-    waiting = waiting_documents(project).prefetch_related("sentences")
-    return list(
-        waiting.filter(opening__isnull=False).order_by("-opening__opened_at")[:count]
-        or waiting.filter(id__gt=after_id)[:count]
-        or waiting[:count]
-    )
-
-
 def store_readings(findings: Findings) -> None:
     """Hidden, until `show_readings`. One that is there already stays as it is."""
     for wanted in {wanted for _, wanted in findings}:

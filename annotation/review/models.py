@@ -101,7 +101,9 @@ class Decision(models.Model):
     end = models.PositiveIntegerField()
     verdict = models.CharField(max_length=10, choices=Verdict)
     # Set on one person's blind decisions. Only those without it are the project's.
-    assignment = models.ForeignKey(Assignment, models.RESTRICT, null=True, related_name="decisions")
+    assignment = models.ForeignKey(
+        Assignment, models.RESTRICT, null=True, related_name="decisions", db_index=False
+    )
     # Where a span was resized or given another element: the decision that withdrew its old place.
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
@@ -109,6 +111,12 @@ class Decision(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [
+            # Partial, or SQLite would look for a page's decisions among all that have no assignment.
+            models.Index(
+                fields=["assignment"], condition=models.Q(assignment__isnull=False), name="blind_decisions"
+            )
+        ]
         constraints = [
             models.CheckConstraint(condition=models.Q(start__lt=models.F("end")), name="decision_has_text")
         ]

@@ -78,7 +78,9 @@ def _overlaid(
     decided = {(s.element.id, at) for s in spans.values() if s.reviewer for at in range(s.start, s.end)}
 
     def is_open(span: ReviewSpan) -> bool:
-        settled = sum((span.element.id, at) in decided for at in range(span.start, span.end))
+        settled = (
+            sum((span.element.id, at) in decided for at in range(span.start, span.end)) if decided else 0
+        )
         return span.score is not None and span.element.id not in complete and settled < len(span.text) / 2
 
     return [span for _, span in sorted(spans.items()) if span.reviewer or is_open(span)]

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
@@ -32,7 +33,8 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
     waiting, mine = highlighting.waiting_documents(project), unfinished(project, member.user)
     waiting_here = set(waiting.filter(id__in=shown).values_list("id", flat=True))
     mine_here = set(mine.filter(review__document__in=shown).values_list("review__document", flat=True))
-    is_dual = DualReview.objects.filter(document__project=project).exists()
+    # As a join, SQLite would try every document of the project.
+    is_dual = DualReview.objects.filter(Exists(project.documents.filter(id=OuterRef("document")))).exists()
     job = active_job(project, highlighting.HIGHLIGHTING)
     context = {
         "page": page,
