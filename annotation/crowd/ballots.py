@@ -12,12 +12,23 @@ from inference.crowd_model import Ballot, Checks
 
 # By question, with every sentence in its order.
 Abstract = dict[int, Ballot]
+ABSTRACTS_PER_QUERY = 500
 
 
 def answered_documents(element: Element) -> QuerySet[Any]:
     """The ids of those with a vote or a ruling."""
     answered = element.questions.filter(Q(slots_filled__gt=0) | ~Q(ruling=""))
     return answered.values_list("sentence__document", flat=True).distinct()
+
+
+def answered_abstracts(element: Element) -> list[Abstract]:
+    """Read a few at a time, since the database's rows take more memory than the ballots made from them."""
+    documents = sorted(answered_documents(element))
+    return [
+        abstract
+        for start in range(0, len(documents), ABSTRACTS_PER_QUERY)
+        for abstract in abstracts_of(element, documents[start : start + ABSTRACTS_PER_QUERY])
+    ]
 
 
 def checks_of(element: Element) -> Checks:

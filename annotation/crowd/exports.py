@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from django.http import StreamingHttpResponse
 
+from annotation.corpus.models import sentence_text
 from annotation.crowd.models import Snapshot
 from annotation.crowd.snapshots import targets_of
 from annotation.formats.writers import csv_file
@@ -21,11 +22,20 @@ def export_targets(snapshot: Snapshot) -> StreamingHttpResponse:
 
 
 def _rows(snapshot: Snapshot) -> Iterator[list[object]]:
-    for target in targets_of(snapshot).iterator():
-        sentence = target.question.sentence
+    """As plain values, or each row would bring its whole abstract."""
+    rows = targets_of(snapshot).values_list(
+        *("question__sentence", "question__element__key", *SCHEMES, "yes", "no", "probability", "ruled"),
+        *("question__sentence__document__external_id", sentence_text("question__sentence__")),
+    )
+    for sentence, element, *targets, yes, no, probability, ruled, document, text in rows.iterator():
         yield [
-            *(sentence.id, target.question.element.key),
-            *(int(getattr(target, scheme)) for scheme in SCHEMES),
-            *(target.yes, target.no, round(target.probability, 4), int(target.ruled)),
-            *(sentence.document.external_id, sentence.text),
+            sentence,
+            element,
+            *map(int, targets),
+            yes,
+            no,
+            round(probability, 4),
+            int(ruled),
+            document,
+            text,
         ]

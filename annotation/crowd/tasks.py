@@ -1,5 +1,5 @@
-from annotation.crowd.ballots import abstracts_of, answered_documents, checks_of
-from annotation.crowd.counting import counted_votes
+from annotation.crowd.ballots import answered_abstracts, checks_of
+from annotation.crowd.counting import count_votes, counted_votes
 from annotation.crowd.models import Ruling, Snapshot, Target
 from annotation.crowd.snapshots import AGGREGATION
 from annotation.projects.models import Element
@@ -15,28 +15,32 @@ def make_snapshot(run: Run) -> None:
     with run.writing():
         snapshot.targets.all().delete()  # Those of an attempt that was cut short.
 
-    tallies: list[tuple[int, Tally]] = []
+    total, written = count_votes(snapshot.project), 0
     for element in snapshot.project.elements.all():
-        votes = counted_votes(snapshot.project).filter(question__element=element).count()
-        run.say(f"Weighing {votes:,} votes on {element.key}")
-        by_question = _tallies(element)
-        snapshot.votes += votes
-        snapshot.counts[element.key] = _counts(list(by_question.values()))
-        tallies += by_question.items()
+        written += _aggregate(run, snapshot, element, total)
+    with run.writing():
+        run.advance(snapshot.votes, snapshot.votes)
+        snapshot.save(update_fields=["votes", "counts"])
+        run.finish(f"{snapshot.votes:,} votes became {written:,} targets")
 
+
+def _aggregate(run: Run, snapshot: Snapshot, element: Element, total: int) -> int:
+    """Returns how many targets it stored. Only one element's votes are in memory at a time."""
+    votes = counted_votes(snapshot.project).filter(question__element=element).count()
+    run.say(f"Weighing {votes:,} votes on {element.key}")
+    tallies = list(_tallies(element).items())
     for start in range(0, len(tallies), TARGETS_PER_WRITE):
-        run.advance(start, len(tallies))
+        run.advance(min(snapshot.votes + votes * start // len(tallies), total), total)
         targets = [_target(snapshot, *pair) for pair in tallies[start : start + TARGETS_PER_WRITE]]
         with run.writing():
             Target.objects.bulk_create(targets)
-    run.advance(len(tallies), len(tallies))
-    with run.writing():
-        snapshot.save(update_fields=["votes", "counts"])
-        run.finish(f"{snapshot.votes:,} votes became {len(tallies):,} targets")
+    snapshot.votes += votes
+    snapshot.counts[element.key] = _counts([tally for _, tally in tallies])
+    return len(tallies)
 
 
 def _tallies(element: Element) -> dict[int, Tally]:
-    abstracts = abstracts_of(element, answered_documents(element))
+    abstracts = answered_abstracts(element)
     tallied = aggregate_abstracts([list(abstract.values()) for abstract in abstracts], checks_of(element))
     broken = set(element.questions.filter(ruling=Ruling.BROKEN).values_list("id", flat=True))
     return {
