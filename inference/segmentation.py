@@ -52,6 +52,7 @@ LEAD_IN = re.compile(
 )
 LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 TITLE = re.compile(r"[^\r\n]*(?=\r?\n\r?\n)")
+BETWEEN_WORDS = re.compile(r"[A-Za-z0-9] ")
 
 OPERATORS = frozenset("+±=<>")
 OPENING_BRACKETS = {")": "(", "]": "[", "}": "{"}
@@ -111,7 +112,10 @@ def _pipeline() -> Language:
 def _abstract_boundaries(doc: Doc) -> Doc:
     text = doc.text
     title_end = title.end() if (title := TITLE.match(text)) else 0
-    starts = {0, *(start for token in doc if (start := _start_after_stop(token, text)) is not None)}
+    # Most words come straight after another, and looking closely at each would take most of the time.
+    in_mid_sentence = {gap.end() for gap in BETWEEN_WORDS.finditer(text)}
+    candidates = (token for token in doc if token.idx not in in_mid_sentence)
+    starts = {0, *(start for token in candidates if (start := _start_after_stop(token, text)) is not None)}
     starts -= set(_bracketed(text))
     for line in LINE.finditer(text):
         starts.add(_trim(text, *line.span())[0])
