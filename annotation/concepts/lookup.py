@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from django.db import connection
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Length
 
@@ -44,8 +45,16 @@ def with_narrower(concepts: Iterable[Concept]) -> QuerySet[Concept]:
     places = Branch.objects.filter(concept__in=ids).values_list("concept__project_id", "number")
     below = Q(pk__in=[])
     for project_id, number in places:
-        below |= Q(concept__project_id=project_id, number__startswith=f"{number}.")
+        # Not a join, which SQLite would start from all of the project's concepts.
+        below |= Q(_below(number), Exists(Concept.objects.filter(id=OuterRef("concept"), project=project_id)))
     return Concept.objects.filter(Q(id__in=ids) | Q(id__in=Branch.objects.filter(below).values("concept_id")))
+
+
+def _below(number: str) -> Q:
+    """SQLite's LIKE uses no index, and PostgreSQL's ranges follow the locale. "/" comes next after "."."""
+    if connection.vendor == "sqlite":
+        return Q(number__gt=f"{number}.", number__lt=f"{number}/")
+    return Q(number__startswith=f"{number}.")
 
 
 def suggestions(

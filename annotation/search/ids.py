@@ -45,7 +45,8 @@ def distinct(ids: Ids) -> Ids:
 
 
 def shared(ids: Ids, others: Ids) -> Ids:
-    return ids[np.isin(ids, others)]
+    """By a table with a byte for each id in their range. Left to choose, numpy sorts, which is far slower."""
+    return ids[np.isin(ids, others, kind="table")]
 
 
 def replaced(ids: Ids, old: Ids, new: Ids) -> Ids:

@@ -45,9 +45,9 @@ class Result:
             own = [span for span in self.spans if span.element is element]
             different: dict[str, ResultSpan] = {}
             for span in own:
-                if span.matches:
+                if span.matches and len(different) < SPANS_SHOWN:
                     different.setdefault(key_of(span.text), span)
-            shown += list(different.values())[:SPANS_SHOWN] or own[:1]
+            shown += list(different.values()) or own[:1]
         return shown
 
 
