@@ -3,16 +3,28 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from statistics import median
 
-from django.db.models import Case, Count, QuerySet, When
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, When
 
 from annotation.campaigns import gold
-from annotation.campaigns.models import PAID, Campaign, KnownAnswer, Stage, Task, Use, Worker
+from annotation.campaigns.models import PAID, Campaign, Item, KnownAnswer, Reply, Stage, Task, Use, Worker
 from annotation.campaigns.quality import gold_pairs
 from annotation.campaigns.settling import crowd_model_of
 from annotation.projects.models import Element
+
+# Questions. Up to here a count takes a few thousandths of a second.
+LARGEST_COUNTED_LIVE = 50_000
+
+
+@dataclass(frozen=True)
+class Progress:
+    sentences: int
+    finished: int
+    # None where they were counted on the spot.
+    counted_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +57,29 @@ class Gap:
     element: Element
     use: Use
     advice: str
+
+
+def progress_of(campaign: Campaign) -> Progress:
+    """A large campaign's is that of its last assessment, and any change calls for another."""
+    if not campaign.ready:
+        return Progress(0, 0)
+    if last := campaign.checkpoints.last():
+        sentences = sum(own["sentences"] for own in last.elements.values())
+        if sentences > LARGEST_COUNTED_LIVE:
+            return Progress(
+                sentences, sum(own["finished"] for own in last.elements.values()), last.created_at
+            )
+    return Progress(
+        **campaign.items.aggregate(sentences=Count("id"), finished=Count("id", filter=Q(done=True)))
+    )
+
+
+def count_contested(campaign: Campaign) -> int:
+    """The length of `moderation.queue_of`, from two small indexes. A ruling clears `contested_at`."""
+    flagged = Task.objects.filter(worker__campaign=campaign, reply=Reply.FLAG, worker__voter__excluded=False)
+    item = Item.objects.filter(campaign=campaign, question=OuterRef("question"), contested_at=None)
+    only_flagged = flagged.filter(Exists(item), question__ruling="").values("question").distinct()
+    return campaign.items.filter(contested_at__isnull=False).count() + only_flagged.order_by().count()
 
 
 def workers_of(campaign: Campaign) -> QuerySet[Worker]:

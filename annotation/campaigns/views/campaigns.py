@@ -1,6 +1,7 @@
 """The admin's pages for running a campaign."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import wraps
 from typing import Any
 
@@ -77,9 +78,8 @@ def dashboard(request: HttpRequest, campaign: Campaign) -> HttpResponse:
         "prolific_link": links.prolific_link(request, campaign),
         "is_local": not site.PUBLIC_URL,
         "gaps": standing.gaps_of(campaign) if campaign.state != State.CLOSED else [],
-        "sentences": campaign.items.count(),
-        "finished": campaign.items.filter(done=True).count(),
-        "contested": moderation.queue_of(campaign).count(),
+        **asdict(standing.progress_of(campaign)),
+        "contested": standing.count_contested(campaign),
         "charts": charts_of(campaign),
         "page": page,
         "reports": standing.reports_on(campaign, list(page)),
