@@ -13,7 +13,7 @@ from annotation.corpus.models import Document, Split
 from annotation.projects.models import Project
 from annotation.projects.services import create_project
 from annotation.review import highlighting
-from annotation.review.models import Prediction, Reading
+from annotation.review.models import Outline, Prediction, Reading
 from benchmarks._corpora import with_crowd_spans
 from inference.spans import Span
 from reviewapp.accounts.models import User
@@ -32,10 +32,10 @@ def build(data: Path, size: int) -> Project:
     while job := Job.objects.filter(status=Status.WAITING).last():
         celery.tasks[job.task](job.id)
     print(f"Copying {originals:,} abstracts to make {size:,}", file=sys.stderr)
-    _multiply(originals, size)
-    if connection.vendor == "postgresql":
-        # Autovacuum would, within minutes.
-        connection.cursor().execute("VACUUM ANALYZE")
+    for shift, last in rounds_of_copies(originals, size):
+        _copy(Document, f"id <= {last}", id=shift)
+    copy_highlights(originals, size)
+    update_statistics()
     return project
 
 
@@ -71,17 +71,28 @@ def _store_originals(project: Project, data: Path, size: int) -> int:
     return len(documents)
 
 
-@transaction.atomic
-def _multiply(originals: int, size: int) -> None:
-    """The originals' ids run from 1, so each copy's rows are theirs with the ids shifted."""
+def rounds_of_copies(originals: int, size: int) -> list[tuple[int, int]]:
+    """The originals' ids run from 1. For each round: what it adds to them, and the last one that it takes."""
+    return [(shift, min(originals, size - shift)) for shift in range(originals, size, originals)]
+
+
+def copy_highlights(originals: int, size: int) -> None:
+    """From the first documents to those that repeat them."""
     readings = Reading.objects.aggregate(last=Max("id"))["last"]
-    for shift in range(originals, size, originals):
-        last, more_readings = min(originals, size - shift), shift // originals * readings
-        _copy(Document, f"id <= {last}", id=shift)
-        _copy(Reading, f"document_id <= {last}", id=more_readings, document_id=shift)
+    for shift, last in rounds_of_copies(originals, size):
+        more_readings = shift // originals * readings
         its_readings = f"SELECT id FROM {Reading._meta.db_table} WHERE document_id <= {last}"
-        _copy(Prediction, f"reading_id IN ({its_readings})", reading_id=more_readings)
-        _copy(Mention, f"document_id <= {last}", document_id=shift)
+        with transaction.atomic():
+            _copy(Reading, f"document_id <= {last}", id=more_readings, document_id=shift)
+            _copy(Prediction, f"reading_id IN ({its_readings})", reading_id=more_readings)
+            _copy(Outline, f"document_id <= {last}", document_id=shift)
+            _copy(Mention, f"document_id <= {last}", document_id=shift)
+
+
+def update_statistics() -> None:
+    """As autovacuum would, within minutes. Only the analysis can be done inside a transaction."""
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("ANALYZE" if connection.in_atomic_block else "VACUUM ANALYZE")
 
 
 def _copy(model: type[Model], condition: str, **shifts: int) -> None:
