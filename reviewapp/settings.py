@@ -4,8 +4,11 @@ import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from csp.constants import NONE, SELF
+
 from reviewapp import environment
 from reviewapp.data_folder import open_data_folder, secret_key
+from reviewapp.public_variables import mail_server, whole_number
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside this package; a checkout has them beside it.
@@ -22,7 +25,25 @@ if PUBLIC_URL:
         raise ValueError(f"{PUBLIC_URL} should be like https://picolight.example.org, with no path")
     ALLOWED_HOSTS.append(public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
+if PUBLIC_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = public.netloc
+    # Browsers' preload lists take no site that asks for less than a year, so by default that flag is idle.
+    SECURE_HSTS_SECONDS = whole_number("PICOLIGHT_HSTS_SECONDS", 24 * 3600)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+# How many stand in front. With none, the X-Forwarded headers are ignored.
+PROXIES = whole_number("PICOLIGHT_PROXIES", 0)
+PEOPLE_PER_ADDRESS = whole_number("PICOLIGHT_PEOPLE_PER_ADDRESS", 300, least=1)
+
+mail = mail_server()
+if mail.host and not PUBLIC_URL:
+    raise ValueError("PICOLIGHT_MAIL_URL needs PICOLIGHT_URL, for the links that it sends")
+EMAIL_HOST, EMAIL_PORT, EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = mail.host, mail.port, mail.user, mail.password
+EMAIL_USE_TLS, EMAIL_USE_SSL = mail.scheme == "smtp+tls", mail.scheme == "smtps"
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = environment.text("PICOLIGHT_MAIL_FROM")
+DEFAULT_FROM_EMAIL = DEFAULT_FROM_EMAIL or f"Picolight <picolight@{urlsplit(PUBLIC_URL).hostname}>"
+
 # Where one click fetches MeSH from. Empty takes that button away.
 MESH_URL = os.environ.get(
     "PICOLIGHT_MESH_URL", "https://nlmpubs.nlm.nih.gov/projects/mesh/MESH_FILES/xmlmesh/desc{year}.gz"
@@ -68,11 +89,14 @@ INSTALLED_APPS = [
     "annotation.living",
     "annotation.workflows",
     "annotation.archives",
+    "annotation.audit",
 ]
 
 MIDDLEWARE = [
     "reviewapp.operations.middleware.Outermost",
+    "reviewapp.proxies.BehindProxies",
     "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "reviewapp.middleware.AppendSlash",
@@ -83,7 +107,16 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "reviewapp.middleware.ShowRefusals",
+    "annotation.audit.recording.AuditLog",
 ]
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **dict.fromkeys(["default-src", "base-uri", "frame-ancestors"], (NONE,)),
+        **dict.fromkeys(["script-src", "style-src", "connect-src", "form-action"], (SELF,)),
+        # The API docs' stylesheet holds its icons.
+        "img-src": (SELF, "data:"),
+    }
+}
 
 TEMPLATES = [
     {
@@ -142,12 +175,13 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+PASSWORD_RESET_TIMEOUT = 24 * 3600
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["annotation.api.authentication.TokenAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PERMISSION_CLASSES": ["annotation.api.authentication.WithinScope"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination",
     "PAGE_SIZE": 100,
@@ -160,6 +194,7 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": r"/api/v1(/projects/\{project_id\}(?=/\w))?",
     "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {
         "JobStatus": "reviewapp.jobs.models.Status",
@@ -170,9 +205,6 @@ SPECTACULAR_SETTINGS = {
         "Standing": "annotation.screening.models.Standing",
         "FullTextState": "annotation.screening.reporting.full_texts.STATE_CHOICES",
     },
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "/static/icon.svg",
-    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
 }
 
 LOGGING = environment.logging()

@@ -15,6 +15,8 @@ urlpatterns = [
     path("", include("annotation.projects.urls")),
     path("", include("annotation.campaigns.urls")),
     path("", include("annotation.archives.urls")),
+    path("", include("annotation.audit.urls")),
+    path("", include("annotation.erasure.urls")),
     path("", include("annotation.demo.urls")),
     path("projects/<int:project_id>/", include(in_a_project)),
     path("api/", include("annotation.api.urls")),

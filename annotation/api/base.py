@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from annotation.projects.access import require_member
 from annotation.projects.models import Membership, Project, Role
+from reviewapp.accounts.site import require_site_admin
 from reviewapp.accounts.views import signed_in
 
 
@@ -20,15 +21,28 @@ class ProjectViewSet(viewsets.GenericViewSet):
     member: Membership
     project: Project
 
+    @classmethod
+    def least_role(cls, action: str | None) -> Role:
+        return cls.roles.get(action or "", Role.ADMIN)
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        role = self.roles.get(self.action or "", Role.ADMIN)
-        self.member = require_member(signed_in(request), kwargs["project_id"], role)
+        self.member = require_member(signed_in(request), kwargs["project_id"], self.least_role(self.action))
         self.project = self.member.project
 
     def accepted(self, instance: object) -> Response:
         """The reply to a request that started a job."""
         return Response(self.get_serializer(instance).data, status.HTTP_202_ACCEPTED)
+
+
+class SiteViewSet(viewsets.GenericViewSet):
+    """Routes for the site's admin."""
+
+    lookup_value_converter = "int"
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        require_site_admin(signed_in(request))
 
 
 @extend_schema_field(int)

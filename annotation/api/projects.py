@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.urls import reverse
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, status, viewsets
 from rest_framework.decorators import action
@@ -12,7 +11,7 @@ from annotation.api.base import ProjectViewSet, valid
 from annotation.projects import people
 from annotation.projects.access import require_member
 from annotation.projects.models import Element, Membership, Project, Role
-from annotation.projects.services import create_project
+from annotation.projects.services import create_project, require_site_admin
 from annotation.review.highlighting import set_sensitive
 from annotation.workflows.elements import add_element, change_element
 from reviewapp.accounts.views import signed_in
@@ -39,13 +38,20 @@ class Projects(
     queryset = Project.objects.none()
     lookup_url_kwarg = "project_id"
     lookup_value_converter = "int"
+    narrows_to_token = ["list"]
 
     def get_queryset(self) -> QuerySet[Project]:
-        return Project.objects.filter(memberships__user=self.request.user.pk)
+        projects = Project.objects.filter(memberships__user=self.request.user.pk)
+        only = getattr(self.request.auth, "project_id", None)
+        return projects.filter(id=only) if only else projects
 
     def get_object(self) -> Project:
         role = Role.WORKER if self.action == "retrieve" else Role.ADMIN
         return require_member(signed_in(self.request), self.kwargs["project_id"], role).project
+
+    def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        require_site_admin(signed_in(request))
+        return super().create(request, *args, **kwargs)
 
     def perform_create(self, serializer: serializers.BaseSerializer) -> None:
         serializer.instance = create_project(signed_in(self.request), **serializer.validated_data)
@@ -90,7 +96,11 @@ class MemberSerializer(serializers.ModelSerializer):
 
 class InvitationSerializer(serializers.Serializer):
     role = serializers.ChoiceField(Role.choices)
+    email = serializers.EmailField(
+        required=False, write_only=True, max_length=254, help_text="Also send it here. It is not kept."
+    )
     link = serializers.URLField(read_only=True)
+    mailed = serializers.BooleanField(read_only=True, help_text="The mail server took it.")
 
 
 class Members(mixins.ListModelMixin, mixins.UpdateModelMixin, mixins.DestroyModelMixin, ProjectViewSet):
@@ -113,6 +123,7 @@ class Members(mixins.ListModelMixin, mixins.UpdateModelMixin, mixins.DestroyMode
     @action(["POST"], detail=False)
     def invite(self, request: Request, **path: int) -> Response:
         """A link that lets one person join, within a week."""
-        role = valid(InvitationSerializer, request.data)["role"]
-        link = link_to_share(request, reverse("join", args=[people.invite(self.project, role)]))
-        return Response({"role": role, "link": link}, status.HTTP_201_CREATED)
+        given = valid(InvitationSerializer, request.data)
+        path_to_join, mailed = people.send_invitation(self.member, **given)
+        reply = {"role": given["role"], "link": link_to_share(request, path_to_join), "mailed": mailed}
+        return Response(reply, status.HTTP_201_CREATED)

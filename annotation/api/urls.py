@@ -1,9 +1,13 @@
+from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
+from django.views.generic import TemplateView
+from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
 from annotation.api import (
+    accounts,
     archives,
+    audit,
     campaigns,
     concepts,
     corpus,
@@ -22,10 +26,13 @@ from annotation.api import (
     studies,
     training,
 )
+from reviewapp.accounts.rates import READING_SCHEMA
 
 router = SimpleRouter(use_regex_path=False)
 router.register("projects", projects.Projects, "project")
 router.register("restorations", archives.Restorations, "restorations")
+router.register("accounts", accounts.Accounts, "accounts")
+router.register("audit", audit.SiteLog, "site-audit")
 for name, viewset in {
     "elements": projects.Elements,
     "members": projects.Members,
@@ -50,6 +57,8 @@ for name, viewset in {
     "links": concepts.Links,
     "corrections": concepts.Corrections,
     "jobs": jobs.Jobs,
+    "audit": audit.ProjectLog,
+    "erasures": accounts.Erasures,
 }.items():
     router.register(f"projects/<int:project_id>/{name}", viewset, name)
 router.register("projects/<int:project_id>/imports", duplicates.ImportUndoing, "import")
@@ -57,6 +66,6 @@ router.register("projects/<int:project_id>/reviews", screening_reports.ReviewRep
 
 urlpatterns = [
     path("v1/", include((router.urls, "api"))),
-    path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
-    path("docs/", SpectacularSwaggerView.as_view(url_name="api-schema"), name="api-docs"),
+    path("schema/", READING_SCHEMA.limit(SpectacularAPIView.as_view()), name="api-schema"),
+    path("docs/", login_not_required(TemplateView.as_view(template_name="api/docs.html")), name="api-docs"),
 ]

@@ -1,6 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from annotation.campaigns.views import campaigns, known, preview, work
+from reviewapp.accounts.rates import JOINING_CAMPAIGN
 
 one_campaign = [
     path("", campaigns.dashboard, name="campaign"),
@@ -26,7 +27,7 @@ for_admins: list[URLPattern | URLResolver] = [
 
 for_workers = [
     path("", work.work, name="work"),
-    path("join/<slug:secret>/", work.join, name="join-campaign"),
+    path("join/<slug:secret>/", JOINING_CAMPAIGN.limit(work.join), name="join-campaign"),
     path("answers/", work.exchange, name="exchange"),
     path("similar/<int:task_id>/", work.similar, name="similar"),
 ]

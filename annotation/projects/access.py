@@ -35,6 +35,7 @@ def project_view(role: Role) -> Callable[[View], View]:
             request.member = member  # type: ignore[attr-defined]
             return view(request, member, **path)
 
+        authorised.least_role = role  # type: ignore[attr-defined]
         return authorised
 
     return decorate

@@ -1,6 +1,9 @@
+from typing import Any
+
 from django import forms
 
 from annotation.projects.models import Element, Project, Role
+from reviewapp.accounts import mail
 
 
 class ProjectForm(forms.ModelForm):
@@ -24,3 +27,17 @@ class ElementForm(forms.ModelForm):
 
 class RoleForm(forms.Form):
     role = forms.ChoiceField(choices=Role.choices)
+
+
+class InvitationForm(RoleForm):
+    email = forms.EmailField(
+        label="Email address (optional)",
+        max_length=254,
+        required=False,
+        help_text="The link is sent there, and the address is not kept.",
+    )
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        if not mail.is_set_up():
+            del self.fields["email"]

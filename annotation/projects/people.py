@@ -4,14 +4,18 @@ from datetime import timedelta
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from annotation.projects.models import Invitation, Membership, Project, Role
+from reviewapp.accounts import mail
+from reviewapp.accounts.allowances import Allowance, UsedUp
 from reviewapp.accounts.models import User
 from reviewapp.accounts.secrets import digest, new_secret
 from reviewapp.errors import Refusal
 
 INVITATION_LIFE = timedelta(days=7)
+LETTERS = Allowance("invitation mail", 500, timedelta(hours=1))
 
 
 def open_invitations() -> QuerySet[Invitation]:
@@ -22,6 +26,17 @@ def invite(project: Project, role: str) -> str:
     secret = new_secret()
     project.invitations.create(role=role, digest=digest(secret), expires_at=timezone.now() + INVITATION_LIFE)
     return secret
+
+
+def send_invitation(sender: Membership, role: str, email: str = "") -> tuple[str, bool]:
+    """The link's path, and whether it went by mail. The address is not kept."""
+    if email:
+        _require_mail(sender.user)
+    path = reverse("join", args=[invite(sender.project, role)])
+    if not email:
+        return path, False
+    subject, template = f"Join {sender.project.name} on Picolight", "projects/invitation_mail.txt"
+    return path, mail.send(mail.letter(email, subject, template, sender=sender, role=role, path=path))
 
 
 def find_invitation(secret: str) -> Invitation | None:
@@ -40,9 +55,9 @@ def accept(invitation: Invitation, user: User) -> None:
 
 
 @transaction.atomic
-def accept_as_newcomer(invitation: Invitation, username: str, password: str) -> User:
+def accept_as_newcomer(invitation: Invitation, username: str, password: str, email: str = "") -> User:
     try:
-        user = User.objects.create_user(username, password=password)
+        user = User.objects.create_user(username, email, password)
     except IntegrityError as error:
         raise Refusal("That username has just been taken. If that was you, sign in.") from error
     accept(invitation, user)
@@ -64,7 +79,17 @@ def remove(member: Membership) -> None:
     member.delete()
 
 
+def _require_mail(sender: User) -> None:
+    if not mail.is_set_up():
+        raise Refusal("This site sends no mail. Make the link without an address, and send it yourself.")
+    try:
+        LETTERS.spend(str(sender.id))
+    except UsedUp as used_up:
+        raise Refusal(f"You may mail {LETTERS.tries} invitations an hour. {used_up}") from used_up
+
+
 def _require_another_admin(member: Membership) -> None:
     member.project.lock()
-    if not member.project.memberships.filter(role=Role.ADMIN).exclude(id=member.id).exists():
+    others = member.project.memberships.filter(role=Role.ADMIN, user__is_active=True).exclude(id=member.id)
+    if not others.exists():
         raise Refusal("A project needs an admin. Give someone else that role first.")

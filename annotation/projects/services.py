@@ -1,13 +1,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from annotation.formats.records import element_key
 from annotation.projects.models import Colour, Element, Project, Role
 from annotation.projects.pico import STANDARD_ELEMENTS
 from inference.settings import default_limits
+from reviewapp.accounts import site
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs import services as jobs
@@ -17,8 +17,7 @@ MAX_ELEMENTS = 20
 
 
 def require_site_admin(user: User) -> None:
-    if not user.is_superuser:
-        raise PermissionDenied("Only the site's admin can start a project.")
+    site.require_site_admin(user, to="start a project")
 
 
 @transaction.atomic

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from annotation.projects.views import jobs, people, projects
+from reviewapp.accounts.rates import JOINING_PROJECT
 
 in_a_project = [
     path("settings/", projects.settings, name="settings"),
@@ -13,7 +14,7 @@ in_a_project = [
 
 urlpatterns = [
     path("", projects.home, name="home"),
-    path("join/<slug:secret>/", people.join, name="join"),
+    path("join/<slug:secret>/", JOINING_PROJECT.limit(people.join), name="join"),
     path("projects/new/", projects.create, name="create-project"),
     path("projects/<int:project_id>/", include(in_a_project)),
 ]

@@ -1,6 +1,9 @@
-from django.db import transaction
+from datetime import timedelta
 
-from reviewapp.accounts.models import ApiToken, SetupLink, User
+from django.db import transaction
+from django.utils import timezone
+
+from reviewapp.accounts.models import Access, ApiToken, SetupLink, User
 from reviewapp.accounts.secrets import digest, new_secret
 from reviewapp.errors import Refusal
 
@@ -25,18 +28,37 @@ def is_setup_secret(secret: str) -> bool:
 
 
 @transaction.atomic
-def create_admin(secret: str, username: str, password: str) -> User:
+def create_admin(secret: str, username: str, password: str, email: str = "") -> User:
     used_up, _ = SetupLink.objects.filter(digest=digest(secret)).delete()
     if not used_up:
         raise Refusal("This setup link has already been used.")
-    return User.objects.create_superuser(username, password=password)
+    return User.objects.create_superuser(username, email, password)
 
 
-def create_token(user: User, name: str) -> str:
+def create_token(
+    user: User, name: str, access: str = Access.WRITE, project_id: int | None = None, days: int | None = None
+) -> str:
+    """Unless narrowed, it can do all that its user can, for as long as it is not revoked."""
     secret = new_secret()
-    ApiToken.objects.create(user=user, name=name, digest=digest(secret))
+    expires_at = None if days is None else timezone.now() + timedelta(days=days)
+    user.api_tokens.create(
+        name=name, digest=digest(secret), access=access, project_id=project_id, expires_at=expires_at
+    )
     return secret
 
 
+def use_token(secret: str) -> ApiToken | None:
+    """None if it is wrong, revoked or expired, or its user is deactivated."""
+    try:
+        token = ApiToken.objects.select_related("user").get(digest=digest(secret))
+    except ApiToken.DoesNotExist:
+        return None
+    if token.has_expired or not token.user.is_active:
+        return None
+    if token.last_used_on != (today := timezone.now().date()):
+        ApiToken.objects.filter(id=token.id).update(last_used_on=today)
+    return token
+
+
 def token_owner(secret: str) -> User | None:
-    return User.objects.filter(api_tokens__digest=digest(secret), is_active=True).first()
+    return token.user if (token := use_token(secret)) else None

@@ -59,22 +59,44 @@ LEAST_ROLE = {
         archive download-archive delete-archive hand-over-work archives-list archives-detail archives-download
         contributors-list contributors-hand-over
         vocabulary load-mesh remove-vocabulary vocabulary-list vocabulary-mesh vocabulary-remove
+        audit audit-list erase-person erasures-list
     """,
 }
 RULES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
-PUBLIC = {"home", "setup", "join", "sign-in", "api-schema", "api-docs", "join-campaign"}
-CAMPAIGN_WORKER = {"work", "exchange", "similar"}
-SIGNED_IN = {
-    "sign-out",
-    "account",
-    "password",
-    "revoke-token",
-    "create-project",
-    "create-demo",
-    "project-list",
-    *("restore-project", "cancel-restoring"),
-    *("restorations-list", "restorations-detail", "restorations-cancel"),
+SITE_ADMIN = "site admin"
+FOR_THE_SITE = {
+    *("create-project", "create-demo", "project-list:post", "restore-project", "restorations-list:post"),
+    *(
+        "accounts",
+        "reset-link",
+        "unlock-account",
+        "deactivate-account",
+        "reactivate-account",
+        "erase-account",
+    ),
+    *("site-audit", "site-audit-list", "accounts-list", "accounts-erase"),
 }
+PUBLIC = {
+    *("home", "setup", "join", "sign-in", "forgotten-password", "reset-password"),
+    *("api-schema", "api-docs", "join-campaign"),
+}
+CAMPAIGN_WORKER = {"work", "exchange", "similar"}
+# Anyone who is signed in, for what is their own.
+OWN = {
+    *("sign-out", "account", "password", "address", "revoke-token", "project-list:get"),
+    *("cancel-restoring", "restorations-list:get", "restorations-detail", "restorations-cancel"),
+}
+EVERY_RULE = {
+    **RULES,
+    **dict.fromkeys(FOR_THE_SITE, SITE_ADMIN),
+    **dict.fromkeys(PUBLIC, "public"),
+    **dict.fromkeys(CAMPAIGN_WORKER, "campaign worker"),
+    **dict.fromkeys(OWN, "own"),
+}
+
+
+def rule_for(name, method):
+    return EVERY_RULE.get(f"{name}:{method}") or EVERY_RULE.get(name)
 
 
 def routes(resolver=None, prefix="/"):
@@ -97,9 +119,8 @@ def status(person, method, path):
 
 
 def test_every_route_has_a_rule():
-    assert {name for name, _, _ in routes()} == {
-        rule.partition(":")[0] for rule in RULES
-    } | PUBLIC | SIGNED_IN | CAMPAIGN_WORKER
+    assert [(name, method) for name, method, _ in routes() if not rule_for(name, method)] == []
+    assert {rule.partition(":")[0] for rule in EVERY_RULE} == {name for name, _, _ in routes()}
 
 
 @pytest.mark.parametrize("has_joined", [False, True])
@@ -126,7 +147,7 @@ def test_labelling_in_a_campaign_is_for_its_own_workers_alone(admin, crowd):
 def test_each_role_gets_what_it_may_and_no_more(project, person, role):
     member = person("member", role)
     for name, method, pattern in routes():
-        if needed := RULES.get(f"{name}:{method}") or RULES.get(name):
+        if (needed := rule_for(name, method)) in ROLES:
             got = status(member, method, fill(pattern, project.id))
             assert got == 405 or (got == 403) == (ROLES.index(role) < ROLES.index(needed)), (
                 name,
@@ -135,11 +156,39 @@ def test_each_role_gets_what_it_may_and_no_more(project, person, role):
             )
 
 
-def test_a_project_does_not_exist_for_the_admin_of_another(project):
-    user = User.objects.create_superuser("outsider")
-    outsider = Person(user, create_project(user, name="Other"))
+@pytest.mark.parametrize("role", ROLES)
+def test_the_sites_routes_are_refused_to_every_role_in_a_project(project, person, worker, role):
+    member = person("member", role)
     for name, method, pattern in routes():
-        if name in RULES:
+        if rule_for(name, method) == SITE_ADMIN:
+            got = status(member, method, fill(pattern, project.id, worker.user.id))
+            assert got == 403 or (got, method) == (405, "get"), (name, method, got)
+    assert not member.user.memberships.exclude(project=project).exists()
+
+
+def test_the_sites_routes_are_open_to_its_admin(admin, project):
+    for name, method, pattern in routes():
+        if rule_for(name, method) == SITE_ADMIN and name != "create-demo":
+            assert status(admin, method, fill(pattern, project.id)) not in (401, 403), name
+
+
+def test_what_is_ones_own_is_nobody_elses(admin, reviewer, project):
+    token = admin.user.api_tokens.get()
+    restoration = admin.user.restorations.create(job=start_archive(project).job)
+    for name, method, pattern in routes():
+        if rule_for(name, method) == "own" and "<int" in pattern:
+            path = fill(pattern, project.id, token.id if "token" in name else restoration.id)
+            assert status(reviewer, method, path) in (404, 405), name
+    assert reviewer.script.get("/api/v1/restorations/").json()["count"] == 0
+
+
+@pytest.mark.parametrize(("role", "is_site_admin"), [("worker", False), ("admin", True)])
+def test_a_project_does_not_exist_for_a_member_of_another(admin, project, role, is_site_admin):
+    user = User.objects.create_user("outsider", is_superuser=is_site_admin)
+    outsider = Person(user, create_project(admin.user, name="Other"))
+    outsider.project.memberships.create(user=user, role=role)
+    for name, method, pattern in routes():
+        if rule_for(name, method) in ROLES:
             assert status(outsider, method, fill(pattern, project.id)) in (404, 405), name
     assert [found["name"] for found in outsider.script.get("/api/v1/projects/").json()["results"]] == [
         "Other"
@@ -191,7 +240,7 @@ def test_only_the_sites_admin_starts_projects(person):
 
 def test_absurd_ids_are_simply_not_found(admin, project):
     for name, method, pattern in routes():
-        if name in RULES and "<int" in pattern:
-            assert status(admin, method, fill(pattern, 10**30)) in (404, 405), name
+        if rule_for(name, method) in (*ROLES, SITE_ADMIN) and "<int" in pattern:
+            assert status(admin, method, fill(pattern, 10**30, 10**30)) in (404, 405), name
             assert status(admin, method, fill(pattern, project.id, 10**30)) < 500, name
     assert admin.get("review/", source=10**30).status_code == 200

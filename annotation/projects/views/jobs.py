@@ -15,6 +15,7 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
         "page": page,
         "live": any(job.is_active for job in page),
         "workers": presence.workers(),
+        "unserved": presence.unserved_queues(),
     }
     return render(request, "projects/jobs.html", context)
 

@@ -3,27 +3,30 @@ from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotation.projects import people
 from annotation.projects.access import project_view
-from annotation.projects.forms import RoleForm
+from annotation.projects.forms import InvitationForm, RoleForm
 from annotation.projects.models import Membership, Role
 from reviewapp.accounts.forms import NewAccountForm
 from reviewapp.accounts.views import signed_in
-from reviewapp.pages import cleaned, form_for, link_to_share
+from reviewapp.pages import cleaned, form_for, link_to_share, refusals_in
 
 
 @project_view(Role.ADMIN)
 def index(request: HttpRequest, member: Membership) -> HttpResponse:
-    form, link = form_for(request, RoleForm), None
+    form, link, mailed, address = form_for(request, InvitationForm), None, False, None
     if form.is_valid():
-        secret = people.invite(member.project, form.cleaned_data["role"])
-        link = link_to_share(request, reverse("join", args=[secret]))
+        with refusals_in(form):
+            path, mailed = people.send_invitation(member, **form.cleaned_data)
+            link, address = link_to_share(request, path), form.cleaned_data.get("email")
+            form = InvitationForm(initial={"role": form.cleaned_data["role"]})
     context = {
         "form": form,
         "link": link,
+        "mailed": mailed,
+        "address": address,
         "roles": Role.choices,
         "members": member.project.memberships.select_related("user"),
         "invitations": people.open_invitations().filter(project=member.project),
@@ -60,7 +63,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
     if request.method == "POST" and request.user.is_authenticated:
         people.accept(invitation, signed_in(request))
     elif form.is_valid():
-        login(request, people.accept_as_newcomer(invitation, *form.credentials))
+        login(request, people.accept_as_newcomer(invitation, *form.credentials, form.address))
     else:
         return render(request, "projects/join.html", {"form": form, "invitation": invitation})
     return redirect("overview", invitation.project_id)

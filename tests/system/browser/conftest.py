@@ -5,6 +5,12 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks._installation import Installation, find_chromium, throwaway_database
 
+THROW_ON_VIOLATION = """
+addEventListener("securitypolicyviolation", ({ violatedDirective, blockedURI, documentURI }) => {
+  throw new Error(`${documentURI} broke ${violatedDirective} with ${blockedURI}`);
+});
+"""
+
 
 @pytest.fixture(scope="session")
 def app(tmp_path_factory, backbone):
@@ -33,13 +39,17 @@ def imported(app, project):
 
 @pytest.fixture
 def new_page(app):
-    """Opens a page as a new person. Afterwards, none may have met a script error or left the host."""
+    """Opens a page as a new person. Afterwards, none may have met a script error, broken the content
+    security policy or left the host.
+    """
     faults = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=find_chromium())
 
         def new_page(**options):
-            page = browser.new_context(**options).new_page()
+            context = browser.new_context(**options)
+            context.add_init_script(THROW_ON_VIOLATION)
+            page = context.new_page()
             page.on("pageerror", lambda error: faults.append(error))
             page.on("request", lambda request: request.url.startswith(app.url) or faults.append(request.url))
             return page

@@ -1,0 +1,1 @@
+"""A log of what admins do, kept by one middleware."""

@@ -1,0 +1,1 @@
+"""Takes away what identifies a person, and leaves their work."""

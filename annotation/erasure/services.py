@@ -1,0 +1,33 @@
+from dataclasses import dataclass
+
+from django.db import models
+
+from annotation.campaigns.models import Worker
+from annotation.erasure.members import erase_member
+from annotation.erasure.voters import erase_imported, erase_worker
+from annotation.projects.models import Membership
+from reviewapp.accounts.models import User
+
+
+class PersonKind(models.TextChoices):
+    WORKER = "worker", "A campaign's worker"
+    MEMBER = "member", "A member, past or present"
+    IMPORTED = "imported", "A voter in an imported file"
+
+
+@dataclass(frozen=True)
+class Erasure:
+    # Who has their work now.
+    successor: Worker | User | str
+    # Only for a member.
+    account_erased: bool | None = None
+
+    @property
+    def new_name(self) -> str:
+        return self.successor.name if isinstance(self.successor, Worker) else str(self.successor)
+
+
+def erase(admin: Membership, kind: str, name: str) -> Erasure:
+    if kind == PersonKind.MEMBER:
+        return Erasure(*erase_member(admin, name))
+    return Erasure((erase_worker if kind == PersonKind.WORKER else erase_imported)(admin.project, name))

@@ -1,0 +1,3 @@
+// drf-spectacular's own page has an inline script and styles, which the content security policy forbids.
+const domNode = document.getElementById("docs");
+SwaggerUIBundle({ domNode, url: domNode.dataset.schema, deepLinking: true, validatorUrl: null });
