@@ -51,9 +51,7 @@ class Loader:
         except (IntegrityError, DataError) as error:
             raise Refusal(f"The database would not take this backup's rows: {first_line(error)}") from error
         for column, count in self.changed.items():
-            say(
-                f"Values of {column} that PostgreSQL cannot hold, and got the nearest that it can: {count:,}."
-            )
+            say(f"Values of {column} that were changed to fit PostgreSQL: {count:,}.")
 
     def _load_rows(self, table: Table, progress: tqdm) -> None:
         name = table._meta.db_table

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.conf import settings
-from django.core.management import call_command
 from filelock import FileLock, Timeout
 
 from reviewapp import environment
@@ -113,8 +112,8 @@ def _write_secret_key(archive: zips.Reader) -> None:
 
 
 def _bring_up_to_date() -> None:
-    if Schema().pending():
+    if (schema := Schema()).pending():
         say("Upgrading the database to this release.")
-        call_command("migrate", verbosity=0)
+        schema.move_forward()
     jobs.put_back(Job.objects.filter(status=Status.RUNNING), "Restored from a backup")
     WorkerDevice.objects.all().delete()

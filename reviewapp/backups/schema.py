@@ -1,13 +1,17 @@
 """The database's state of migration, which may be older than the code's."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 from django.conf import settings
 from django.core.management.sql import emit_post_migrate_signal
-from django.db import connection
+from django.db import connection, transaction
+from django.db.migrations import Migration
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.state import ProjectState
 from django.db.models import Model
 
 from reviewapp.errors import Refusal
@@ -74,6 +78,10 @@ class Schema:
             place(model)
         return [model for model in ordered if model._meta.managed and not model._meta.proxy]
 
+    def move_forward(self) -> None:
+        self._loader.check_consistent_history(connection)
+        self.move_to(self.applied.union(self._loader.graph.nodes))
+
     def move_to(self, migrations: Collection[Key]) -> None:
         """Backwards too, which `migrate` does for only one app at a time."""
         steps = self._executor.migration_plan(self._loader.graph.leaf_nodes(), clean_start=True)
@@ -82,9 +90,29 @@ class Schema:
         back = [(one, True) for key, one in reversed(in_order) if key in surplus]
         forth = [(one, False) for key, one in in_order if key in lacking]
         for plan in filter(None, (back, forth)):
-            state = MigrationExecutor(connection).migrate(None, plan)
+            state = WholeSteps(connection).migrate(None, plan)
             state.clear_delayed_apps_cache()
             emit_post_migrate_signal(0, False, connection.alias, apps=state.apps, plan=plan)
+
+
+class WholeSteps(MigrationExecutor):
+    """Django records most migrations only after committing them. If it is stopped in between, every later
+    attempt fails on tables that exist already. Here the record is in the same transaction."""
+
+    def apply_migration(self, state: ProjectState, migration: Migration, *args: Any, **kwargs: Any) -> Any:
+        with _whole(migration):
+            return super().apply_migration(state, migration, *args, **kwargs)
+
+    def unapply_migration(self, state: ProjectState, migration: Migration, *args: Any, **kwargs: Any) -> Any:
+        with _whole(migration):
+            return super().unapply_migration(state, migration, *args, **kwargs)
+
+
+@contextmanager
+def _whole(migration: Migration) -> Iterator[None]:
+    # SQLite's schema editor needs the checks off, and cannot switch them inside a transaction.
+    with connection.constraint_checks_disabled(), transaction.atomic() if migration.atomic else nullcontext():
+        yield
 
 
 def mark_restoring(is_restoring: bool) -> None:

@@ -4,7 +4,6 @@ import hashlib
 from pathlib import Path
 
 from django.conf import settings
-from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 
@@ -37,7 +36,7 @@ def upgrade(back_up: bool = True) -> None:
             backup = _back_up(folder) if back_up else None
             say("Upgrading the database.")
         try:
-            call_command("migrate", verbosity=0)
+            Schema().move_forward()
         except Exception as error:  # A migration is any code.
             step = next(iter(pending_migrations()), "its last step")
             safety = f" The backup from before it is {backup}." if backup else ""

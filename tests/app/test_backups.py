@@ -327,4 +327,4 @@ def test_what_only_sqlite_holds_is_made_to_fit_and_reported(crowd, installations
     assert (project.description, project.retrain_after) == ("a\ufffdb", 2**31 - 1)
     assert Job.objects.latest("id").curve == [{"\ufffd": "\ufffd"}, "\\u0000 𝒳"]
     assert Campaign.objects.get().spent == Decimal("99999999999.9999")
-    assert capsys.readouterr().err.count("that PostgreSQL cannot hold") == 5
+    assert capsys.readouterr().err.count("changed to fit PostgreSQL") == 5

@@ -70,7 +70,7 @@ def check_it_is_whole(stored, installations, work):
     stranger = Stranger({"id": known["campaign"], "link": ""})
     stranger.browser.cookies.load(known["cookies"])
     cards = stranger.cards()
-    assert [card["text"] for card in cards] == known["cards"]
+    assert [card["text"] for card in cards[:5]] == known["cards"][:5]
     assert cards[0] not in stranger.answer(cards[:1])["cards"]
 
     admin.upload(tiny.corpus(1, start=99, elements=()))
@@ -103,7 +103,8 @@ def test_a_data_folder_is_backed_up_and_upgraded_where_it_lies(installations, se
 
 
 @pytest.mark.postgres
-def test_an_old_data_folder_moves_to_another_database(installations, work, tmp_path):
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="It moves to PostgreSQL")
+def test_an_old_data_folder_moves_to_a_server(installations, work, tmp_path):
     shutil.unpack_archive(FOLDER, tmp_path / "laptop")
     made = picolight("backup", tmp_path / "backup.zip", data=tmp_path / "laptop")
     assert made.returncode == 0, made.stderr

@@ -24,8 +24,13 @@ from django.db import migrations
 
 STEPS = []
 
+def run(apps, editor):
+    editor.deferred_sql.append("SELECT 1")  # As one that makes an index does.
+    for step in STEPS:
+        step()
+
 class Migration(migrations.Migration):
-    operations = [migrations.RunPython(lambda *_: [step() for step in STEPS], migrations.RunPython.noop)]
+    operations = [migrations.RunPython(run, migrations.RunPython.noop)]
 """
 
 
@@ -119,6 +124,18 @@ def test_a_migration_that_keeps_failing_leaves_only_the_newest_backup(project, s
     first, newest = backups(settings)
     assert first == kept
     assert str(newest) in str(refusal.value)
+
+
+@pytest.mark.postgres
+def test_a_migration_that_is_stopped_before_it_is_recorded_is_undone(project, steps, monkeypatch):
+    def press_ctrl_c(*_):
+        raise KeyboardInterrupt
+
+    steps.append(lambda: Project.objects.update(name="Upgraded"))
+    monkeypatch.setattr(MigrationRecorder, "record_applied", press_ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        upgrade(back_up=False)
+    assert Project.objects.get().name == "Trials"
 
 
 @pytest.mark.postgres
