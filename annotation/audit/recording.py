@@ -37,7 +37,7 @@ class AuditLog:
         finally:
             if watch := getattr(request, "audit", None):
                 connection.execute_wrappers.remove(watch)
-        if watch and watch.has_happened(response):
+        if watch and watch.has_happened(response) and request.user.is_authenticated:
             try:
                 watch.entry(response).save()
             except DatabaseError:
@@ -124,7 +124,7 @@ def _fields_of(request: HttpRequest, response: HttpResponseBase) -> Mapping[str,
                 return data
     if getattr(request, "auth", None):
         return {}
-    return {**request.POST.dict(), **request.FILES.dict()}
+    return {**request.POST.dict(), "file": request.FILES.get("file", "")}
 
 
 def _made_project(response: Any) -> int | None:

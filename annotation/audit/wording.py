@@ -26,7 +26,7 @@ class Action:
     def worded(self, path: Mapping[str, Any], given: Mapping[str, Any]) -> str:
         for case, words in self.cases.items():
             name, _, value = case.partition("=")
-            if name in given and value in ("", given[name]):
+            if name in given and value in ("", str(given[name])):
                 return words
         return self.words.format(**path)
 
@@ -55,8 +55,8 @@ _ACTIONS = {
     "change-member": Action("Changed a member", on.MEMBER, {"remove": _REMOVAL, **_ROLE_CHANGES}),
     "members-detail": Action("Changed a member", on.MEMBER, _ROLE_CHANGES),
     "members-detail:delete": Action(_REMOVAL, on.MEMBER),
-    "erase-person erasures-list": Action("Erased the personal data of someone, who is now"),
-    "erase-account accounts-erase": Action("Erased an account, which is now", on.ACCOUNT),
+    "erase-person erasures-list": Action("Erased the personal data of the person now called"),
+    "erase-account accounts-erase": Action("Erased the account now called", on.ACCOUNT),
     "reset-link": Action("Made a link to reset a password", on.ACCOUNT, gives_away=True),
     "unlock-account": Action("Unlocked an account", on.ACCOUNT),
     "deactivate-account": Action("Deactivated an account", on.ACCOUNT),

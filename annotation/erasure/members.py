@@ -40,7 +40,8 @@ def erase_member(admin: Membership, username: str) -> tuple[User, bool]:
     stand_in = User.objects.create(**_blank())
     for rows, column in _work_of(user, project):
         rows.update(**{column: stand_in})
-    memberships.delete()
+    for member in memberships:
+        people.remove(member)
     user.api_tokens.filter(project=project).delete()
     Hold.objects.filter(screener=user, review__project=project).delete()
     _discard(project.uploads.filter(created_by=user))

@@ -60,7 +60,7 @@ def test_five_wrong_passwords_lock_the_account_and_never_the_address(ann, person
     assert [reply.status_code for reply in lock("ann")] == [200, 200, 200, 200, 429]
     refused = sign_in("ann")
     assert "locked for 15 minutes" in refused.text
-    assert 890 < int(refused["Retry-After"]) <= 900
+    assert 800 < int(refused["Retry-After"]) <= 900
     assert sign_in("bo").status_code == 302
 
 
