@@ -8,6 +8,7 @@ from django.db import transaction
 
 from annotation.archives.models import Restoration, Step
 from reviewapp.jobs.models import ACTIVE
+from reviewapp.storage import STORAGE_TROUBLE
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ def clear_away() -> None:
                 if time.monotonic() > deadline:
                     return
             restoration.file.delete()
-        except OSError as error:
+        except (OSError, *STORAGE_TROUBLE) as error:
             logger.warning("A file of restoration %s could not be deleted yet: %s", restoration.id, error)
 
 

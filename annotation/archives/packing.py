@@ -4,13 +4,12 @@ import hashlib
 import json
 import zipfile
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from datetime import date
 from itertools import islice
 from typing import IO, Any
 
 from django.core.files.storage import default_storage
-from django.db import connection
 from django.db.models import FileField
 from django.utils import timezone
 
@@ -20,6 +19,7 @@ from annotation.archives.people import people_of
 from annotation.archives.reading import Reader
 from annotation.archives.tables import TABLES, Table
 from annotation.projects.models import Project
+from reviewapp.backups import databases
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import ACTIVE
 from reviewapp.jobs.running import Run
@@ -27,8 +27,6 @@ from reviewapp.jobs.running import Run
 ROWS_PER_FETCH = 500
 # A higher level could pack a repetitive project past `limits.MAX_RATIO`.
 COMPRESSION_LEVEL = 3
-# Reading takes no lock in either. `atomic` would take SQLite's write lock.
-BEGIN_READING = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
 
 
 def pack(run: Run, project: Project, file: IO[bytes]) -> Manifest:
@@ -45,15 +43,8 @@ def pack(run: Run, project: Project, file: IO[bytes]) -> Manifest:
     return Reader(file).manifest
 
 
-@contextmanager
-def one_moment() -> Iterator[None]:
-    """Every query inside sees the database as the first one did, while others go on writing."""
-    with connection.cursor() as cursor:
-        cursor.execute(BEGIN_READING[connection.vendor])
-        try:
-            yield
-        finally:
-            cursor.execute("ROLLBACK")
+def one_moment() -> AbstractContextManager[None]:
+    return databases.current().one_moment()
 
 
 def _require_whole(project: Project) -> None:

@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from annotation.archives import limits, zips
 from annotation.archives.manifest import NAME, PEOPLE, Damaged, Manifest, path_of
+from reviewapp.backups.manifest import NAME as BACKUP_MANIFEST
 from reviewapp.errors import Refusal
 
 
@@ -100,6 +101,8 @@ def _open_zip(file: IO[bytes]) -> zipfile.ZipFile:
 def _parts_beside_the_manifest(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     """By path. Someone who unzips an archive and zips it again puts a folder around it."""
     parts = {part.filename.replace("\\", "/"): part for part in archive.infolist()}
+    if BACKUP_MANIFEST in parts:
+        raise Refusal("This is a backup of a whole installation. Restore it with “picolight restore FILE”.")
     manifests = [path for path in parts if basename(path) == NAME]
     if len(manifests) > 1:
         raise Refusal("This zip holds several projects. Zip each one's folder by itself.")

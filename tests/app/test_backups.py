@@ -253,6 +253,7 @@ def test_a_bad_archive_is_refused_and_changes_nothing(admin, imported, work, ins
     of_a_project = Archivist(admin, work).archive()
     backup(archive)
     whole = archive.read_bytes()
+    assert "picolight restore FILE" in Archivist(admin, work).send(whole).json()["detail"]
     parts = unzipped(whole)
     installations.start_afresh()
     before = all_rows(), fittings()
