@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from annotation.corpus.models import Document
 from annotation.projects.models import Element, Project, Totals
@@ -80,9 +80,9 @@ def has_left_some(project: Project) -> bool:
     if last is None or last.status == Status.DONE:
         return False
     counted_since = Totals.objects.filter(project=project, counted_at__gt=last.finished_at or last.created_at)
-    if totals := counted_since.first():
-        return totals.highlighted < totals.documents
-    return waiting_documents(project).exists()
+    return (
+        not counted_since.filter(highlighted=F("documents")).exists() and waiting_documents(project).exists()
+    )
 
 
 def _newest_wait(project: Project) -> bool:

@@ -59,7 +59,9 @@ def standing_of(project: Project) -> Standing:
     is_working = bool(active_job(project, highlighting.HIGHLIGHTING))
     has_stopped = not is_working and highlighting.has_left_some(project)
     live_versions = sorted(set(highlighting.live_versions(project).values()))
-    highlighted = figures.highlighted if is_working or has_stopped else figures.documents
+    # A stored count may not have seen the job's end yet.
+    has_all = figures.counted_at and not (is_working or has_stopped)
+    highlighted = figures.documents if has_all else figures.highlighted
     return Standing(
         documents=figures.documents,
         questions=figures.questions,
