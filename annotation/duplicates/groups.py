@@ -28,7 +28,8 @@ def screened(documents: QuerySet[Document]) -> QuerySet[Document]:
 def with_copies(document_ids: Collection[int]) -> QuerySet[Document]:
     """These documents, and all that are merged with them."""
     given = Document.objects.filter(id__in=document_ids).order_by()
-    primaries = given.values(primary=Coalesce("merged_into", "id"))
+    # As a subquery, they would make PostgreSQL read every document.
+    primaries = set(given.values_list(Coalesce("merged_into", "id"), flat=True))
     return Document.objects.filter(Q(id__in=primaries) | Q(merged_into__in=primaries))
 
 
