@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import psutil
+import requests
 
 from benchmarks._installation import Installation, kill_tree, wait_for
 from benchmarks._servers import Server, broker_server, free_ports, postgres_server, s3_server
@@ -23,7 +25,7 @@ class Deployment(Installation):
     def __init__(
         self, folder: Path, workers: Sequence[str] = USUAL_WORKERS, web: Sequence[str] = (), **variables: str
     ) -> None:
-        super().__init__(folder, **variables)
+        super().__init__(folder, (), **{"PICOLIGHT_METRICS_TOKEN": "throwaway"} | variables)
         self.port = str(free_ports(1)[0])
         self.url = f"http://127.0.0.1:{self.port}"
         self.arguments = {"web": ["web", "--port", self.port, *web], "scheduler": ["scheduler"]}
@@ -68,6 +70,21 @@ class Deployment(Installation):
             return self.log(name).count("Ctrl-C") > starts[name]
 
         wait_for(lambda: all(map(has_started, names)))
+
+    def wait_for_workers(self) -> None:
+        """They take jobs only once torch has loaded."""
+        headers = {"Authorization": f"Bearer {self.environment['PICOLIGHT_METRICS_TOKEN']}"}
+        wanted = Counter(
+            queue for words in self.arguments.values() if "worker" in words for queue in words[-1].split(",")
+        )
+
+        def are_all_there() -> bool:
+            metrics = requests.get(f"{self.url}/metrics", headers=headers).text
+            return all(
+                f'picolight_workers{{queue="{queue}"}} {n}.0' in metrics for queue, n in wanted.items()
+            )
+
+        wait_for(are_all_there)
 
     def environment_of(self, name: str) -> dict[str, str]:
         """Where servers hold everything, each part has a data folder of its own, as on another host."""

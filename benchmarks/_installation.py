@@ -132,7 +132,7 @@ def has_ended(process: psutil.Process) -> bool:
         return True
 
 
-def wait_for(condition: Callable[[], Result], seconds: float = 120) -> Result:
+def wait_for(condition: Callable[[], Result | None], seconds: float = 120) -> Result:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
