@@ -45,6 +45,7 @@ class Run:
         self._progress: dict[str, Any] = {}
         self._measured_from = (time.monotonic(), 0)
         self._must_stop = False
+        self._quiet_until = 0.0
 
     def claim(self, worker: str) -> bool:
         waiting = Job.objects.filter(id=self.job_id, status=Status.WAITING)
@@ -77,13 +78,14 @@ class Run:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """A transaction for results. It opens only while the job is still this worker's to do."""
+        time.sleep(max(0, self._quiet_until - time.monotonic()))
         started = time.monotonic()
         with transaction.atomic():
             if not self._renew():
                 raise Stop
             yield
         if connection.vendor == "sqlite" and time.monotonic() - started > SQLITE_RETRY_SECONDS:
-            time.sleep(SQLITE_RETRY_SECONDS)
+            self._quiet_until = time.monotonic() + SQLITE_RETRY_SECONDS
 
     def finish(self, message: str) -> None:
         """Call it inside `writing`, so that the last results and the job's end are one commit."""
