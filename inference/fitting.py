@@ -60,11 +60,13 @@ class Fitter:
         return loss
 
     def state(self) -> list[dict[str, Any]]:
-        return [part.state_dict() for part in (self.model, self.optimiser, self.schedule)]
+        return [self.model.state_dict(), self.optimiser.state_dict(), self.schedule.state_dict()]
 
     def load_state(self, state: list[dict[str, Any]]) -> None:
-        for part, its_state in zip((self.model, self.optimiser, self.schedule), state, strict=True):
-            part.load_state_dict(its_state)
+        model, optimiser, schedule = state
+        self.model.load_state_dict(model)
+        self.optimiser.load_state_dict(optimiser)
+        self.schedule.load_state_dict(schedule)
 
 
 def _backpropagate(losses: Iterable[Tensor]) -> float:

@@ -55,8 +55,10 @@ def _run_on_the_installation(command: str, options: dict[str, Any]) -> None:
     if command == "web" and os.name == "nt":
         raise Refusal("gunicorn does not run on Windows. Start Picolight with no command.")
     _set_up_django()
+    starting = import_module("reviewapp.starting")
+    starting.stop_as_on_ctrl_c()
     if command != "doctor":
-        import_module("reviewapp.starting").require_database()
+        starting.require_database()
     module, function = SERVER_COMMANDS[command]
     getattr(import_module(f"reviewapp.{module}"), function)(**options)
 
@@ -135,11 +137,13 @@ def _add_server_commands(commands: Any) -> None:
 
     upgrade = commands.add_parser("upgrade", help="set the database up, or back it up and migrate it")
     upgrade.add_argument("--no-backup", dest="back_up", action="store_false", help="you have your own")
-    for name, purpose in (
-        ("backup", "write the database, models and uploads to one file"),
-        ("restore", "fill an empty installation from a backup"),
-    ):
-        commands.add_parser(name, help=purpose).add_argument("archive", type=Path, metavar="FILE")
+    backup = commands.add_parser("backup", help="write the database, models and uploads to one file")
+    backup.add_argument("archive", type=Path, metavar="FILE")
+    restore = commands.add_parser("restore", help="fill an empty installation from a backup")
+    restore.add_argument("archive", type=Path, metavar="FILE")
+    restore.add_argument(
+        "--no-upgrade", dest="upgrade", action="store_false", help="leave it as the backup's release expects"
+    )
 
 
 def _queues(text: str) -> list[str]:

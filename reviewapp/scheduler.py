@@ -44,7 +44,6 @@ WAKING_SECONDS = 5
 
 
 def run() -> None:
-    starting.stop_as_on_ctrl_c()
     starting.require_current_database()
     starting.require_broker()
     print("The scheduler is running. Ctrl-C stops it.", flush=True)

@@ -26,7 +26,6 @@ USUAL_QUEUES = ([Queue.LIGHT], [Queue.TRAINING, Queue.EXTRACTION])
 
 
 def run(queues: Sequence[str] | None) -> None:
-    starting.stop_as_on_ctrl_c()
     starting.require_current_database()
     starting.require_broker()
     with suppress(KeyboardInterrupt), ExitStack() as running:

@@ -1,7 +1,7 @@
 """People who keep working through every fault. As a browser does, each sends again until it is answered."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -61,7 +61,7 @@ class People:
 
     def wait_for_more(self) -> None:
         """Until every kind of work has been acknowledged again."""
-        kinds = (self.answers, self.votes, self.corrections)
+        kinds: tuple[Sized, ...] = (self.answers, self.votes, self.corrections)
         before = [len(kind) for kind in kinds]
 
         def all_grew() -> bool:

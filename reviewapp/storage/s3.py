@@ -15,5 +15,5 @@ class BucketStorage(S3Storage):
     def _save(self, name: str, content: File) -> str:
         try:
             return super()._save(name, content)
-        except STORAGE_TROUBLE as error:
+        except (OSError, *STORAGE_TROUBLE) as error:
             raise StorageError(str(error)) from error

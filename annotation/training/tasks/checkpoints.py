@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pickle import UnpicklingError
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any, cast
 
 import torch
 from django.conf import settings
@@ -69,7 +69,7 @@ class StoredCheckpoint(Checkpoint):
             return {}
         try:
             with default_storage.open(self.key) as stored:
-                state = torch.load(stored.file, map_location="cpu", weights_only=True)
+                state = torch.load(cast(IO[bytes], stored), map_location="cpu", weights_only=True)
         except (OSError, RuntimeError, UnpicklingError, EOFError):
             self.run.say("The checkpoint is damaged, so training starts again")
             return {}
