@@ -14,6 +14,7 @@ from annotation.archives.clearing import clear_away
 from annotation.archives.manifest import NAME, path_of
 from annotation.archives.models import Restoration
 from annotation.archives.tables import TABLES
+from annotation.audit.models import Entry
 from annotation.projects.models import Project
 from annotation.screening.relearning import RANKING
 from reviewapp.jobs.models import Job
@@ -109,13 +110,13 @@ def contents(project):
 
 
 def everything_stored():
-    """But for the record that a restoration was tried, and the job of each review's latest ranking."""
+    """But for the records that a restoration was tried, and the job of each review's latest ranking."""
     tried = Restoration.objects.values("job")
     jobs = Job.objects.exclude(id__in=tried).exclude(task=RANKING.task)
     return {
         model._meta.label_lower: (jobs if model is Job else model._base_manager).count()
         for model in apps.get_models(include_auto_created=True)
-        if model is not Restoration
+        if model not in (Restoration, Entry)
     } | {"files": stored_files()}
 
 
