@@ -1,16 +1,15 @@
 """Takes a worker's answers and undos. Any may arrive twice, late or out of order."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.campaigns import holding, quality
-from annotation.campaigns.models import Reply, Stage, Task, Worker
-from annotation.campaigns.settling import settle
-from annotation.crowd import slots
+from annotation.campaigns import budget, holding, quality
+from annotation.campaigns.models import Reply, Stage, Worker
+from annotation.crowd import slots, sql
 from annotation.crowd.models import Answer, Question
 
 
@@ -23,64 +22,80 @@ class Given:
     seconds: float
 
 
+class Change(NamedTuple):
+    """A task as it is stored, and what has now been given for it."""
+
+    question_id: int | None
+    earlier_reply: str
+    given: Given
+
+
 @transaction.atomic
 def record(worker: Worker, answers: Sequence[Given]) -> None:
     """Work that was handed out is stored and paid, even if the campaign or the worker is paused by now."""
-    worker.lock()
+    worker.lock_work()
     if (final_at := worker.campaign.final_at) and timezone.now() > final_at:
         return
     latest = {given.task: given for given in sorted(answers, key=lambda given: given.revision)}
-    if worker.barred_by:  # An undo would cost them the pay, with no chance to answer again.
-        latest = {task: given for task, given in latest.items() if given.reply}
-    # A round that is over is closed, so that a failed test cannot be mended.
-    sent = worker.tasks.filter(id__in=latest, stage=worker.stage).select_related("question__sentence")
-    tasks = [task for task in sent if latest[task.id].revision > task.revision]
-    questions = slots.lock_questions([task.question_id for task in tasks if task.question_id])
-    more_answers, documents = 0, defaultdict(set)
-    for task in tasks:
-        given = latest[task.id]
-        more_answers += bool(given.reply) - bool(task.reply)
-        if task.question:
-            _vote(worker, task, questions[task.question.id], given.reply)
-            documents[task.element_id].add(task.question.sentence.document_id)
-        _store(task, given)
-
-    if tasks and worker.stage == Stage.LABELLING:
-        campaign = worker.campaign
-        campaign.paid_answers += more_answers
-        campaign.spent += more_answers * worker.pay_per_answer
-        campaign.stale = True
-        campaign.save(update_fields=["paid_answers", "spent", "stale"])
-        for element in campaign.elements.filter(id__in=documents):
-            settle(campaign, element, documents[element.id])
-        quality.judge(worker, answered_gold=any(task.known_id for task in tasks))
+    # An undo would cost a barred worker the pay, with no chance to answer again.
+    allowed = [given for given in latest.values() if given.reply or not worker.barred_by]
+    changes = [change for given in allowed if (change := _store(worker, given))]
+    if not changes or worker.stage != Stage.LABELLING:
+        return
+    quality.judge(worker, answered_gold=any(not change.question_id for change in changes))
+    votes = [(question, earlier, given.reply) for question, earlier, given in changes if question]
+    for question_id, earlier_reply, reply in sorted(votes):  # In the order of their locks.
+        _vote(worker, question_id, earlier_reply, reply)
+    more_answers = sum(bool(change.given.reply) - bool(change.earlier_reply) for change in changes)
+    budget.spend(worker, more_answers, undos=sum(not change.given.reply for change in changes))
 
 
-def _store(task: Task, given: Given) -> None:
+def _store(worker: Worker, given: Given) -> Change | None:
+    """None unless it is news. A round that is over is closed, so that a failed test cannot be mended."""
+    found = sql.rows(
+        "SELECT worker_id, stage, revision, question_id, reply FROM campaigns_task WHERE id = %(task)s",
+        task=given.task,
+    )
+    if not found:
+        return None
+    ((owner, stage, revision, question_id, earlier_reply),) = found
+    if (owner, stage) != (worker.id, worker.stage) or given.revision <= revision:
+        return None
     now = timezone.now()
-    task.reply, task.revision = given.reply, given.revision
-    task.seconds, task.answered_at = (given.seconds, now) if given.reply else (None, None)
-    back_in_hand = not given.reply and task.stage == Stage.LABELLING
-    task.held_until = now + slots.LEASE_TIME if back_in_hand else None
-    task.save(update_fields=["reply", "revision", "seconds", "answered_at", "held_until"])
+    back_in_hand = not given.reply and stage == Stage.LABELLING
+    sql.run(
+        """UPDATE campaigns_task SET reply = %(reply)s, revision = %(revision)s, seconds = %(seconds)s,
+            answered_at = %(answered_at)s, held_until = %(held_until)s, unsettled = question_id IS NOT NULL
+        WHERE id = %(task)s""",
+        task=given.task,
+        reply=given.reply,
+        revision=given.revision,
+        seconds=given.seconds if given.reply else None,
+        answered_at=now if given.reply else None,
+        held_until=now + slots.LEASE_TIME if back_in_hand else None,
+    )
+    return Change(question_id, earlier_reply, given)
 
 
-def _vote(worker: Worker, task: Task, question: Question, reply: str) -> None:
-    voter, answer = worker.voter, Answer.UNSURE if reply == Reply.FLAG else reply
+def _vote(worker: Worker, question_id: int, earlier_reply: str, reply: str) -> None:
+    voter, answer = worker.voter, Answer.UNSURE.value if reply == Reply.FLAG else reply
+    wanted = worker.campaign.votes_per_sentence
+    # A lease is honoured even if the answer has become sure meanwhile, since the vote is paid for.
+    if reply and not earlier_reply and slots.fill_leased(question_id, voter, answer, wanted):
+        return
+    question = slots.lock_questions([question_id])[question_id]
     earlier = question.votes.filter(voter=voter)
-    if task.reply and reply:
+    if earlier_reply and reply:
         earlier.update(answer=answer)
-    elif task.reply:
+    elif earlier_reply:
         if earlier.filter(slot__isnull=False).exists():
             slots.free_slots(earlier)
-            slots.lease(voter, [question.id])
+            if not worker.barred_by:  # These very answers may have paused them.
+                slots.lease(voter, [question_id])
         earlier.delete()
     elif reply and not earlier.exists():  # It does if they answered in another campaign too.
-        slots.add_vote(question, voter, answer, _has_slot(worker, question))
+        slots.add_vote(question, voter, answer, _has_room(worker, question))
 
 
-def _has_slot(worker: Worker, question: Question) -> bool:
-    """A lease is honoured even if the answer has become sure meanwhile, since the vote is paid for."""
-    if question.leases.filter(voter=worker.voter, expires_at__gt=timezone.now()).exists():
-        return question.slots_filled < worker.campaign.votes_per_sentence
+def _has_room(worker: Worker, question: Question) -> bool:
     return holding.items_with_room(worker).filter(question=question).exists()

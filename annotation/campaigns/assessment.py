@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Max
 from django.utils import timezone
 
+from annotation.campaigns import locks
 from annotation.campaigns.models import Campaign, State
 from annotation.crowd.models import Vote
 from annotation.projects.models import Membership, Project
@@ -51,7 +52,10 @@ def mark_stale(project: Project, even_closed: bool = False) -> None:
 
 def lock_campaigns(project: Project) -> list[Campaign]:
     """For a change that touches all of them."""
-    return list(project.campaigns.order_by("id").select_for_update(no_key=True))
+    ids = sorted(project.campaigns.values_list("id", flat=True))
+    for campaign_id in ids:
+        locks.own_campaign(campaign_id)
+    return list(project.campaigns.filter(id__in=ids).order_by("id").select_for_update(no_key=True))
 
 
 def _is_due(campaign: Campaign) -> bool:

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from django.db import transaction
-from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from annotation.campaigns import gold, holding, lessons
-from annotation.campaigns.models import PAID, Campaign, Item, Stage, Task, Worker
-from annotation.crowd import slots
+from annotation.campaigns import budget, gold, holding, lessons, locks, picking
+from annotation.campaigns.models import Campaign, Stage, Task, Worker
+from annotation.campaigns.settling import settle_answered
+from annotation.crowd import slots, sql
 
 HAND_SIZE = 20
 REFILL_AT = 10
+# With more in hand than this, a worker does not queue behind another's deal, but tries at their next answer.
+RUNNING_OUT = 3
 # Changing questions takes thought, so a worker stays with one element for this many.
 STINT = 40
 
@@ -32,17 +34,19 @@ def hand_of(worker: Worker) -> Hand:
     if not worker.barred_by and (unanswered := lessons.unanswered(worker)):
         done = worker.tasks.filter(stage=worker.stage).exclude(reply="").count()
         return Hand(done, done + len(unanswered), unanswered)
-    answered = worker.tasks.filter(PAID).count()
+    answered = _answered(worker)
     if worker.barred_by:
         return Hand(answered, campaign.cap, ending=worker.barred_by)
     if worker.stage == Stage.INSTRUCTIONS:  # Nobody should sit the test for nothing.
         return Hand(answered, campaign.cap, ending="" if _has_work(campaign) else "nothing-left")
 
-    tasks = list(_held(worker))
+    tasks = holding.in_hand(worker)
     holding.renew(worker, tasks)
-    if len(tasks) <= REFILL_AT and answered + len(tasks) < campaign.cap:
-        _deal(worker)
-        tasks = list(_held(worker))
+    # A last answer gets a deal too, for the sake of its settling.
+    if not tasks or (len(tasks) <= REFILL_AT and answered + len(tasks) < campaign.cap):
+        while not _deal(worker, is_urgent=len(tasks) <= RUNNING_OUT):
+            continue
+        tasks = holding.in_hand(worker)
     tasks = tasks[: max(0, campaign.cap - answered)]  # The cap may have been lowered.
     ending = "" if tasks else worker.barred_by or ("cap" if answered >= campaign.cap else "nothing-left")
     return Hand(answered, campaign.cap, tasks, ending)
@@ -52,70 +56,71 @@ def _has_work(campaign: Campaign) -> bool:
     return not campaign.is_out_of_money and campaign.items.filter(done=False).exists()
 
 
-def _held(worker: Worker) -> QuerySet[Task]:
-    return holding.held(worker.tasks.all())
+def _answered(worker: Worker) -> int:
+    ((count,),) = sql.rows(
+        "SELECT COUNT(answered_at) FROM campaigns_task WHERE worker_id = %(worker)s AND stage = 'labelling'",
+        worker=worker.id,
+    )
+    return count
 
 
 @transaction.atomic
-def _deal(worker: Worker) -> None:
-    worker.lock()
+def _deal(worker: Worker, is_urgent: bool) -> bool:
+    """False if it must be tried again, since others were quicker to the questions that it chose."""
+    worker.lock_work()
+    campaign = worker.campaign
+    if is_urgent:
+        locks.own_items(campaign.id)
+    elif not locks.own_items_if_free(campaign.id):
+        return True
+    settle_answered(campaign)
     if worker.barred_by:
-        return
-    campaign, in_hand = worker.campaign, _held(worker).count()
-    dealt = worker.tasks.filter(PAID).count() + in_hand
-    room = min(HAND_SIZE - in_hand, campaign.cap - dealt, _budgeted(worker))
-    if room <= 0 or not (items := _take_items(worker, room, dealt)):
-        return
-    element = items[0].element_id
-    checks = gold.to_mix_in(worker, element, dealt, min(room, len(items)))[: room - 1]
-    questions = [item.question_id for item in items[: room - len(checks)]]
+        return True
+    hand = holding.in_hand(worker)
+    dealt = _answered(worker) + len(hand)
+    room, freed = budget.cover(worker, min(HAND_SIZE - len(hand), campaign.cap - dealt))
+    if room <= 0 or not (chosen := _choose(worker, hand, room, dealt)):
+        return True
+    element, questions = chosen
+    if not (rooms := picking.lock_and_check(worker, questions)):
+        return False
+    checks = gold.to_mix_in(worker, element, dealt, min(room, len(rooms)))[: room - 1]
+    questions = [question for question in questions if question in rooms][: room - len(checks)]
     slots.lease(worker.voter, questions)
+    picking.mark_taken(campaign, [question for question in questions if rooms[question] == 1])
     contents = [*((question, None) for question in questions), *((None, check.id) for check in checks)]
     _hand_over(worker, element, random.sample(contents, len(contents)))
+    budget.reserve(worker, len(contents), freed)
+    return True
+
+
+def _choose(worker: Worker, hand: Sequence[Task], count: int, dealt: int) -> tuple[int, list[int]] | None:
+    """An element, and its next questions."""
+    elements = sql.rows(
+        "SELECT element_id FROM campaigns_campaign_elements WHERE campaign_id = %(campaign)s ORDER BY 1",
+        campaign=worker.campaign_id,
+    )
+    first = (worker.id + dealt // STINT) % len(elements)
+    for (element,) in elements[first:] + elements[:first]:
+        if questions := picking.next_questions(worker, element, hand, count):
+            return element, questions
+    return None
 
 
 def _hand_over(worker: Worker, element_id: int, contents: Sequence[tuple[int | None, int | None]]) -> None:
     """Takes (question, gold) ids. A task that ran out keeps its id, since its answer may be on the way."""
-    until = timezone.now() + slots.LEASE_TIME
-    unanswered = worker.tasks.filter(stage=Stage.LABELLING, reply="")
+    now = timezone.now()
+    unanswered = holding.unanswered(worker)
     earlier = {(task.question_id, task.known_id): task.id for task in unanswered}
-    unanswered.filter(id__in=[earlier[one] for one in contents if one in earlier]).update(held_until=until)
-    common = {"worker": worker, "stage": Stage.LABELLING, "element_id": element_id, "held_until": until}
+    if again := [earlier[one] for one in contents if one in earlier]:
+        Task.objects.filter(id__in=again).update(held_until=now + slots.LEASE_TIME)
+    common = {"worker": worker, "stage": Stage.LABELLING, "element_id": element_id}
     Task.objects.bulk_create(
-        Task(question_id=question, known_id=known, **common)
+        Task(question_id=question, known_id=known, held_until=now + slots.LEASE_TIME, **common)
         for question, known in contents
         if (question, known) not in earlier
     )
     # Late answers are paid past the cap and the budget, so hands that ran out must not pile up.
-    run_out = unanswered.exclude(held_until__gt=timezone.now()).order_by("-id").values_list("id", flat=True)
-    if forgotten := list(run_out[HAND_SIZE:]):
+    run_out = {task.id for task in unanswered if not task.is_held_at(now)}.difference(again)
+    if forgotten := sorted(run_out)[:-HAND_SIZE]:
         Task.objects.filter(id__in=forgotten).delete()
-
-
-def _budgeted(worker: Worker) -> int:
-    """How many more of their tasks the budget covers, once those in all hands are paid."""
-    campaign = worker.campaign
-    if campaign.budget is None or not worker.pay_per_answer:
-        return HAND_SIZE
-    in_hands = holding.held(Task.objects.filter(worker__campaign=campaign)).order_by()
-    reserved = sum(
-        pay * count for pay, count in in_hands.values_list("worker__pay_per_answer").annotate(Count("id"))
-    )
-    return int((campaign.budget - campaign.spent - reserved) / worker.pay_per_answer)
-
-
-def _take_items(worker: Worker, count: int, dealt: int) -> list[Item]:
-    """Of one element, with their questions locked."""
-    # The lease of one that is in hand, here or in another campaign, does not count against its own holder.
-    leased = worker.voter.leases.filter(expires_at__gt=timezone.now()).values("question")
-    taken = worker.tasks.filter(question__isnull=False, held_until__gt=timezone.now()).values("question")
-    available = holding.items_with_room(worker).exclude(question__in=leased).exclude(question__in=taken)
-    elements = list(worker.campaign.elements.values_list("id", flat=True))
-    first = (worker.id + dealt // STINT) % len(elements)
-    for element in elements[first:] + elements[:first]:
-        in_order = available.filter(element=element).order_by("wave", "lap", "lot")
-        while questions := list(in_order.values_list("question", flat=True)[:count]):
-            slots.lock_questions(questions)
-            if items := list(in_order.filter(question__in=questions)):
-                return items
-    return []

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from annotation.campaigns.models import KnownAnswer, Reply, Stage, Task, Use, Worker
+from annotation.crowd import sql
 from annotation.crowd.models import GoldCount
 from annotation.projects.models import Element
 
@@ -62,21 +63,20 @@ def pairs_needed(cap: int, elements: int) -> int:
 
 def to_mix_in(worker: Worker, element_id: int, dealt: int, more: int) -> list[KnownAnswer]:
     """For a worker who has had `dealt` tasks and gets `more`. Yes and no never differ by more than one."""
-    tasks = worker.tasks.filter(stage=Stage.LABELLING, known__use=Use.GOLD)
-    had = list(
-        tasks.filter(~Q(reply="") | Q(held_until__gt=timezone.now())).values_list(
-            "known", "element", "known__is_yes"
-        )
+    had = sql.rows(
+        """SELECT known.id, known.element_id, is_yes
+        FROM campaigns_task JOIN campaigns_knownanswer AS known ON known.id = known_id
+        WHERE worker_id = %(worker)s AND stage = 'labelling' AND use = 'gold'
+            AND (reply <> '' OR held_until > %(now)s)""",
+        worker=worker.id,
+        now=timezone.now(),
     )
     # Rounded by chance, so that counting does not tell a worker which is the check.
     due = min(int(_checks_due(dealt + more) + random.random()) - len(had), more)
     if due <= 0:
         return []
-    seen_as_real = worker.tasks.filter(question__isnull=False).values("question")
-    unseen = KnownAnswer.objects.filter(element=element_id, use=Use.GOLD).exclude(
-        Q(id__in=[known for known, _, _ in had]) | Q(question__in=seen_as_real)
-    )
-    pools = {is_yes: list(unseen.filter(is_yes=is_yes).order_by("?")[:due]) for is_yes in (True, False)}
+    seen = [known for known, _, _ in had]
+    pools = {is_yes: _unseen(worker, element_id, is_yes, seen, due) for is_yes in (True, False)}
     yes_ahead = sum(1 if is_yes else -1 for _, element, is_yes in had if element == element_id)
     chosen: list[KnownAnswer] = []
     while len(chosen) < due and (all(pools.values()) if yes_ahead == 0 else pools[yes_ahead < 0]):
@@ -84,6 +84,22 @@ def to_mix_in(worker: Worker, element_id: int, dealt: int, more: int) -> list[Kn
         chosen.append(pools[is_yes].pop())
         yes_ahead += 1 if is_yes else -1
     return chosen
+
+
+def _unseen(worker: Worker, element_id: int, is_yes: bool, seen: list[int], count: int) -> list[KnownAnswer]:
+    """At random, from those that they have had neither as gold nor as real work."""
+    return sql.instances(
+        KnownAnswer,
+        """WHERE element_id = %(element)s AND use = 'gold' AND is_yes = %(is_yes)s AND id NOT IN %(seen)s
+            AND NOT EXISTS (SELECT 1 FROM campaigns_task AS task
+                WHERE worker_id = %(worker)s AND task.question_id = campaigns_knownanswer.question_id)
+        ORDER BY RANDOM() LIMIT %(count)s""",
+        worker=worker.id,
+        element=element_id,
+        is_yes=is_yes,
+        seen=seen,
+        count=count,
+    )
 
 
 def _checks_due(tasks: int) -> float:

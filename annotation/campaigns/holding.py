@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from operator import attrgetter
 
+from django.db import transaction
 from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Greatest, Least
 from django.utils import timezone
 
 from annotation.campaigns.models import Campaign, Item, Task, Use, Worker
-from annotation.crowd import slots
+from annotation.crowd import slots, sql
 from annotation.crowd.models import Lease
 from inference.stopping import MIN_VOTES
 
 RENEW_AFTER = timedelta(minutes=1)
+UNANSWERED = "worker_id = %(worker)s AND stage = 'labelling' AND answered_at IS NULL"
 
 
 def held(tasks: QuerySet[Task]) -> QuerySet[Task]:
@@ -21,12 +24,32 @@ def held(tasks: QuerySet[Task]) -> QuerySet[Task]:
     return tasks.filter(still_asked, held_until__gt=timezone.now())
 
 
+def unanswered(worker: Worker) -> list[Task]:
+    """In hand, or run out."""
+    return sql.instances(Task, f"WHERE {UNANSWERED}", worker=worker.id)
+
+
+def in_hand(worker: Worker) -> list[Task]:
+    """Their `held` tasks. The time is compared here, or the database might go through everyone's by it."""
+    still_asked = sql.instances(
+        Task,
+        f"""WHERE {UNANSWERED} AND (question_id IS NOT NULL
+            OR (SELECT use FROM campaigns_knownanswer WHERE id = known_id) = 'gold')""",
+        worker=worker.id,
+    )
+    now = timezone.now()
+    return sorted((task for task in still_asked if task.is_held_at(now)), key=attrgetter("id"))
+
+
 def renew(worker: Worker, hand: Sequence[Task]) -> None:
     """What has run out stays so, since its slot may be someone else's by now."""
-    now = timezone.now()
-    until = now + slots.LEASE_TIME
-    if any(task.held_until and task.held_until < until - RENEW_AFTER for task in hand):
-        worker.tasks.filter(held_until__gt=now).update(held_until=until)
+    until = timezone.now() + slots.LEASE_TIME
+    if not any(task.held_until and task.held_until < until - RENEW_AFTER for task in hand):
+        return
+    with transaction.atomic():
+        worker.lock_work()
+        now = timezone.now()
+        held(Task.objects.filter(id__in=[task.id for task in hand])).update(held_until=until)
         questions = [task.question_id for task in hand if task.question_id]
         worker.voter.leases.filter(question__in=questions, expires_at__gt=now).update(expires_at=until)
 

@@ -33,7 +33,7 @@ def draw(campaign: Campaign, stage: str) -> list[KnownAnswer]:
 
 @transaction.atomic
 def begin(worker: Worker) -> None:
-    worker.lock()
+    worker.lock_work()
     if worker.stage == Stage.INSTRUCTIONS:
         _advance(worker)
 
@@ -44,7 +44,7 @@ def unanswered(worker: Worker) -> list[Task]:
         if tasks := list(_round(worker).filter(reply="")):
             return tasks
         with transaction.atomic():
-            worker.lock()
+            worker.lock_work()
             if worker.stage in USES and not _round(worker).filter(reply="").exists():
                 _advance(worker)
     return []

@@ -5,7 +5,9 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.utils.crypto import get_random_string
 
+from annotation.campaigns import locks
 from annotation.corpus.models import Document
+from annotation.crowd import sql
 from annotation.crowd.models import Question, Voter
 from annotation.projects.models import Element, Project
 from reviewapp.jobs.models import Job
@@ -113,6 +115,12 @@ class Campaign(models.Model):
 
     paid_answers = models.PositiveIntegerField(default=0)
     spent = models.DecimalField(max_digits=15, decimal_places=4, default=Decimal(0))
+    reserved = models.DecimalField(
+        max_digits=15,
+        decimal_places=4,
+        default=Decimal(0),
+        help_text="At least the pay of the tasks in hands.",
+    )
     closed_at = models.DateTimeField(null=True)
     ready = models.BooleanField(default=False, help_text="Its sentences are prepared, so it can open.")
     stale = models.BooleanField(default=True, help_text="Something has changed since the last assessment.")
@@ -124,8 +132,15 @@ class Campaign(models.Model):
 
     def lock(self) -> None:
         """Reloads it, and keeps others from changing its work or its workers until the transaction ends."""
+        locks.own_campaign(self.id)
         fields = [field.attname for field in self._meta.concrete_fields]
         self.refresh_from_db(fields=fields, from_queryset=Campaign.objects.select_for_update(no_key=True))
+
+    def lock_items(self) -> None:
+        """Reloads it, and keeps others from dealing or judging its items. Answers go on."""
+        locks.share_campaign(self.id)
+        locks.own_items(self.id)
+        self.refresh_from_db(fields=["votes_per_sentence", "stop_early"])
 
     @property
     def final_at(self) -> datetime | None:
@@ -143,7 +158,7 @@ class Item(models.Model):
     question = models.ForeignKey(Question, models.CASCADE, related_name="items", db_index=False)
     # The question's own, repeated here for the indexes.
     element = models.ForeignKey(Element, models.CASCADE, related_name="+", db_index=False)
-    document = models.ForeignKey(Document, models.CASCADE, related_name="+")
+    document = models.ForeignKey(Document, models.CASCADE, related_name="+", db_index=False)
     # Abstracts are offered a few at a time with their sentences shuffled, so that gold does not stand out.
     wave = models.PositiveIntegerField()
     # A wave gets its first votes before any sentence gets more, since its neighbours may yet settle it.
@@ -151,6 +166,8 @@ class Item(models.Model):
     lot = models.PositiveIntegerField()
     done = models.BooleanField(default=False)
     contested_at = models.FloatField(null=True, help_text="The probability of yes, while it is contested.")
+    # Only a hint, which lets a deal step quickly over what is in other hands. The leases are the truth.
+    taken_until = models.DateTimeField(null=True, help_text="When the lease on its last slot runs out.")
 
     class Meta:
         indexes = [
@@ -160,6 +177,12 @@ class Item(models.Model):
                 name="next_item",
             ),
             models.Index(fields=["campaign", "element", "done"], name="items_done"),
+            models.Index(fields=["document", "campaign", "element"], name="items_of_abstract"),
+            models.Index(
+                fields=["campaign", "question"],
+                condition=models.Q(contested_at__isnull=False),
+                name="contested_items",
+            ),
         ]
         constraints = [models.UniqueConstraint(fields=["question", "campaign"], name="one_item_per_question")]
 
@@ -169,6 +192,7 @@ class Weighing(models.Model):
 
     element = models.OneToOneField(Element, models.CASCADE, related_name="+")
     crowd_model = models.JSONField()
+    fitted_at = models.DateTimeField(auto_now=True)
 
 
 class Checkpoint(models.Model):
@@ -239,6 +263,11 @@ class Worker(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [
+            models.Index(
+                fields=["campaign", "voter"], condition=~models.Q(paused_because=""), name="paused_workers"
+            )
+        ]
         constraints = [
             models.UniqueConstraint(fields=["campaign", "code"], name="one_worker_per_code"),
             models.UniqueConstraint(fields=["campaign", "voter"], name="one_worker_per_voter"),
@@ -259,6 +288,21 @@ class Worker(models.Model):
             fresh.judged_since,
         )
         self.voter = fresh.voter
+
+    def lock_work(self) -> None:
+        """Keeps others from their tasks, and reloads the terms of their work. Other workers go on."""
+        campaign, voter = self.campaign, self.voter
+        locks.share_campaign(campaign.id)
+        locks.own_voter(voter.id)
+        (fresh,) = sql.rows(
+            """SELECT stage, paused_because, (SELECT excluded FROM crowd_voter WHERE id = voter_id),
+                state, cap, votes_per_sentence, stop_early
+            FROM campaigns_worker AS worker JOIN campaigns_campaign AS campaign ON campaign.id = campaign_id
+            WHERE worker.id = %(worker)s""",
+            worker=self.id,
+        )
+        self.stage, self.paused_because, voter.excluded = fresh[:3]
+        campaign.state, campaign.cap, campaign.votes_per_sentence, campaign.stop_early = fresh[3:]
 
     def pay_for(self, answers: int) -> Decimal:
         return to_the_penny(answers * self.pay_per_answer)
@@ -303,13 +347,24 @@ class Task(models.Model):
     revision = models.PositiveIntegerField(default=0)
     seconds = models.FloatField(null=True)
     answered_at = models.DateTimeField(null=True)
+    unsettled = models.BooleanField(default=False, help_text="Its abstract is yet to be judged again.")
 
     class Meta:
         ordering = ["id"]
+        indexes = [
+            models.Index(fields=["worker", "stage", "answered_at"], name="tasks_by_answer"),
+            models.Index(fields=["question"], condition=models.Q(unsettled=True), name="unsettled_tasks"),
+            models.Index(
+                fields=["worker", "question"], condition=models.Q(reply="flag"), name="flagged_tasks"
+            ),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["worker", "question"], name="one_task_per_question"),
             models.UniqueConstraint(fields=["worker", "known", "stage"], name="one_task_per_known_answer"),
         ]
+
+    def is_held_at(self, moment: datetime) -> bool:
+        return self.held_until is not None and self.held_until > moment
 
     @property
     def text(self) -> str:

@@ -1,17 +1,22 @@
 """Decides which of a campaign's questions need no more votes, and which need the admin."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
-from annotation.campaigns.models import Campaign, Item, Weighing
-from annotation.crowd.ballots import abstracts_of
+from annotation.campaigns.models import Campaign, Weighing
+from annotation.crowd import sql
+from annotation.crowd.models import RULED_ANSWERS, Answer
 from annotation.projects.models import Element
 from inference.crowd_model import Ballot, CrowdModel
 from inference.stopping import MIN_VOTES, is_sure
 
 # With fewer, a disagreement is too fresh to trouble the admin with.
 VOTES_TO_CONTEST = 3
+ABSTRACTS_AT_ONCE = 500
 
 
 class Standing(NamedTuple):
@@ -22,32 +27,122 @@ class Standing(NamedTuple):
     lap: int = 0
 
 
+@dataclass
+class Asked:
+    """An item as it stands, with its question's counted votes."""
+
+    ruling: str
+    is_copy: bool
+    standing: Standing
+    votes: list[tuple[int, str]] = field(default_factory=list)
+
+
 def crowd_model_of(element: Element) -> CrowdModel:
-    weighing = Weighing.objects.filter(element=element).first()
-    return CrowdModel.from_json(weighing.crowd_model) if weighing else CrowdModel()
+    return _crowd_model(element.id)
 
 
 def settle(campaign: Campaign, element: Element, document_ids: Collection[int]) -> None:
-    """Whole abstracts, since a vote is also evidence on its neighbours. Needs the campaign's lock."""
-    model = crowd_model_of(element)
-    # Their votes count until the admin excludes them, but nothing is sure on their word.
-    paused = set(campaign.workers.exclude(paused_because="").values_list("voter", flat=True))
-    judged: dict[int, tuple[Ballot, float]] = {}
-    for abstract in abstracts_of(element, document_ids):
-        ballots = [Ballot([v for v in b.votes if v[0] not in paused], b.ruling) for b in abstract.values()]
-        judged.update(zip(abstract, zip(ballots, model.beliefs(ballots), strict=True), strict=True))
+    """Whole abstracts, since a vote is also evidence on its neighbours. Needs the lock on its items."""
+    ids = list(document_ids)
+    for start in range(0, len(ids), ABSTRACTS_AT_ONCE):
+        _settle(campaign, element.id, ids[start : start + ABSTRACTS_AT_ONCE])
 
-    items = Item.objects.filter(document__in=document_ids, campaign=campaign, element=element)
-    columns = ("id", "question", "question__slots_filled", "question__ruling", *Standing._fields)
+
+def settle_answered(campaign: Campaign) -> None:
+    """The abstracts that have had answers since it last ran. Needs the lock on the campaign's items.
+
+    A task that is locked is being answered again, which leaves it for the next time.
+    """
+    answered = sql.rows(
+        f"""UPDATE campaigns_task SET unsettled = false
+        WHERE id IN (
+            SELECT id FROM campaigns_task
+            WHERE unsettled AND (SELECT campaign_id FROM campaigns_worker WHERE id = worker_id) = %(campaign)s
+            {sql.locking("FOR NO KEY UPDATE SKIP LOCKED")}
+        )
+        RETURNING element_id, (
+            SELECT document_id FROM crowd_question AS question
+            JOIN corpus_sentence AS sentence ON sentence.id = sentence_id WHERE question.id = question_id
+        )""",
+        campaign=campaign.id,
+    )
+    for element_id in {element for element, _ in answered}:
+        _settle(campaign, element_id, {document for element, document in answered if element == element_id})
+
+
+def _settle(campaign: Campaign, element_id: int, document_ids: Collection[int]) -> None:
+    model = _crowd_model(element_id)
+    # Their votes count until the admin excludes them, but nothing is sure on their word.
+    paused = sql.rows(
+        """SELECT voter_id FROM campaigns_worker
+        WHERE campaign_id = %(campaign)s AND NOT (paused_because = '')""",
+        campaign=campaign.id,
+    )
+    unheard = {voter for (voter,) in paused}
     changed = defaultdict(list)
-    for primary, item, question, votes, ruling, *before in items.values_list(
-        "document__merged_into", *columns
-    ):
-        after = Standing(done=True) if ruling or primary else _standing(campaign, votes, *judged[question])
-        if after != tuple(before):
-            changed[after].append(item)
+    for abstract in _abstracts(campaign, element_id, document_ids):
+        ballots = [_ballot(asked, unheard) for asked in abstract.values()]
+        for (item, asked), ballot, belief in zip(
+            abstract.items(), ballots, model.beliefs(ballots), strict=True
+        ):
+            is_over = asked.ruling or asked.is_copy
+            after = Standing(done=True) if is_over else _standing(campaign, len(asked.votes), ballot, belief)
+            if after != asked.standing:
+                changed[after].append(item)
     for standing, ids in changed.items():
-        Item.objects.filter(id__in=ids).update(**standing._asdict())
+        sql.run(
+            """UPDATE campaigns_item
+            SET done = %(done)s, contested_at = %(contested_at)s, lap = %(lap)s, taken_until = NULL
+            WHERE id IN %(ids)s""",
+            ids=ids,
+            **standing._asdict(),
+        )
+
+
+def _abstracts(
+    campaign: Campaign, element_id: int, document_ids: Collection[int]
+) -> Iterable[dict[int, Asked]]:
+    """Each one's items by id, in its sentences' order. One statement, since answers arrive meanwhile."""
+    rows = sql.rows(
+        """SELECT item.document_id, item.id, done, contested_at, lap, ruling, voter_id, answer,
+            (SELECT merged_into_id FROM corpus_document WHERE id = item.document_id)
+        FROM campaigns_item AS item
+        JOIN crowd_question AS question ON question.id = item.question_id
+        LEFT JOIN crowd_vote AS vote ON vote.question_id = item.question_id AND slot IS NOT NULL
+        WHERE item.document_id IN %(documents)s
+            AND campaign_id = %(campaign)s AND item.element_id = %(element)s
+        ORDER BY (SELECT start FROM corpus_sentence WHERE id = sentence_id), vote.id""",
+        documents=list(document_ids),
+        campaign=campaign.id,
+        element=element_id,
+    )
+    abstracts: dict[int, dict[int, Asked]] = defaultdict(dict)
+    for document, item, done, contested_at, lap, ruling, voter, answer, primary in rows:
+        if item not in (abstract := abstracts[document]):
+            abstract[item] = Asked(ruling, primary is not None, Standing(done, contested_at, lap))
+        if voter:
+            abstract[item].votes.append((voter, answer))
+    return abstracts.values()
+
+
+def _ballot(asked: Asked, unheard: Collection[int]) -> Ballot:
+    heard = [
+        (voter, answer) for voter, answer in asked.votes if voter not in unheard and answer != Answer.UNSURE
+    ]
+    return Ballot([(voter, answer == Answer.YES) for voter, answer in heard], RULED_ANSWERS.get(asked.ruling))
+
+
+def _crowd_model(element_id: int) -> CrowdModel:
+    fits = sql.rows(
+        "SELECT fitted_at FROM campaigns_weighing WHERE element_id = %(element)s", element=element_id
+    )
+    return _as_fitted(element_id, fits[0][0]) if fits else CrowdModel()
+
+
+@lru_cache(maxsize=32)
+def _as_fitted(element_id: int, fitted_at: datetime) -> CrowdModel:
+    """Read once for each fit, since it grows with the crowd."""
+    return CrowdModel.from_json(Weighing.objects.get(element=element_id).crowd_model)
 
 
 def _standing(campaign: Campaign, votes: int, ballot: Ballot, belief: float) -> Standing:

@@ -7,8 +7,8 @@ from django.db.models import Count, Q
 from annotation.campaigns import gold, known_answers, ordering
 from annotation.campaigns.assessment import ASSESSMENT
 from annotation.campaigns.models import Campaign, Item, Weighing
-from annotation.campaigns.settling import settle
-from annotation.crowd.ballots import abstracts_of, answered_documents, checks_of
+from annotation.campaigns.settling import settle, settle_answered
+from annotation.crowd.ballots import answered_abstracts, checks_of
 from annotation.crowd.models import Question
 from annotation.crowd.questions import open_questions
 from annotation.projects.models import Element
@@ -16,7 +16,7 @@ from inference.agreement import alpha
 from inference.crowd_model import fit
 from reviewapp.jobs.running import Run, job_task
 
-# Workers' answers wait for each write.
+# Deals wait for each write.
 ABSTRACTS_PER_WRITE = 50
 LOTS = 2**31
 
@@ -30,6 +30,9 @@ def assess(run: Run) -> None:
     else:
         _add_items(run, campaign, order)
         known_answers.find_in_later_imports(campaign.project)
+    with run.writing():
+        campaign.lock_items()
+        settle_answered(campaign)
     figures = {element.key: _weigh(run, campaign, element) for element in campaign.elements.all()}
     with run.writing():
         campaign.lock()
@@ -70,7 +73,7 @@ def _reorder(run: Run, campaign: Campaign, waves: dict[int, int]) -> None:
     moved = sorted({document for document, wave in before if wave != waves[document]}, key=waves.__getitem__)
     for documents in _in_batches(run, moved):
         with run.writing():
-            campaign.lock()
+            campaign.lock_items()
             for wave in {waves[document] for document in documents}:
                 its_own = [document for document in documents if waves[document] == wave]
                 campaign.items.filter(document__in=its_own).update(wave=wave)
@@ -81,7 +84,7 @@ def _weigh(run: Run, campaign: Campaign, element: Element) -> dict[str, Any]:
     run.say(f"Weighing the votes on {element.key}")
     with run.writing():
         gold.recount(element)
-    abstracts = abstracts_of(element, answered_documents(element))
+    abstracts = answered_abstracts(element)
     model = fit([list(abstract.values()) for abstract in abstracts], checks_of(element))
     with run.writing():
         Weighing.objects.update_or_create(element=element, defaults={"crowd_model": model.to_json()})
@@ -90,7 +93,7 @@ def _weigh(run: Run, campaign: Campaign, element: Element) -> dict[str, Any]:
     voted_on = items.filter(Q(question__slots_filled__gt=0) | ~Q(question__ruling=""))
     for documents in _in_batches(run, sorted(set(voted_on.values_list("document", flat=True)))):
         with run.writing():
-            campaign.lock()
+            campaign.lock_items()
             settle(campaign, element, documents)
     own = set(voted_on.values_list("question", flat=True))
     ballots = (ballot for abstract in abstracts for question, ballot in abstract.items() if question in own)

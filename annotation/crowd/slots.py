@@ -12,9 +12,11 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from annotation.corpus.models import Sentence
+from annotation.crowd import sql
 from annotation.crowd.models import Lease, Question, Vote, Voter
 
 LEASE_TIME = timedelta(minutes=10)
+OWN = "question_id = %(question)s AND voter_id = %(voter)s"
 
 
 def lock_questions(ids: Collection[int] | QuerySet[Any]) -> dict[int, Question]:
@@ -60,6 +62,31 @@ def add_vote(question: Question, voter: Voter, answer: str, has_slot: bool) -> V
     vote.save()
     Lease.objects.filter(voter=voter, question=question).delete()
     return vote
+
+
+def fill_leased(question_id: int, voter: Voter, answer: str, wanted: int) -> bool:
+    """`add_vote` for a first answer in time. It locks the question, and needs the voter locked."""
+    both = {"question": question_id, "voter": voter.id, "now": timezone.now()}
+    taken = not voter.excluded and sql.rows(
+        f"""UPDATE crowd_question SET slots_filled = slots_filled + 1
+        WHERE id = %(question)s AND slots_filled < %(wanted)s
+            AND (SELECT expires_at FROM crowd_lease WHERE {OWN}) > %(now)s
+            AND NOT EXISTS (SELECT 1 FROM crowd_vote WHERE {OWN})
+        RETURNING slots_filled""",
+        wanted=wanted,
+        **both,
+    )
+    if not taken:
+        return False
+    sql.run(
+        """INSERT INTO crowd_vote (question_id, voter_id, answer, slot, withheld, created_at)
+        VALUES (%(question)s, %(voter)s, %(answer)s, %(slot)s, false, %(now)s)""",
+        answer=answer,
+        slot=taken[0][0],
+        **both,
+    )
+    sql.run(f"DELETE FROM crowd_lease WHERE {OWN}", **both)
+    return True
 
 
 def free_slots(votes: QuerySet[Vote]) -> None:

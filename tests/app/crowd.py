@@ -10,7 +10,7 @@ from django.db.models import F
 from django.test import Client
 
 from annotation.campaigns.assessment import assess_where_due
-from annotation.campaigns.models import Campaign, KnownAnswer, Task
+from annotation.campaigns.models import Campaign, Item, KnownAnswer, Task
 from annotation.crowd.models import Lease
 from reviewapp.jobs.models import Job
 from reviewapp.supervisor import WEB_THREADS
@@ -42,6 +42,7 @@ def time_passes(minutes=60):
     gap = timedelta(minutes=minutes)
     Lease.objects.update(expires_at=F("expires_at") - gap)
     Task.objects.update(held_until=F("held_until") - gap, dealt_at=F("dealt_at") - gap)
+    Item.objects.update(taken_until=F("taken_until") - gap)
     Campaign.objects.update(closed_at=F("closed_at") - gap)
     Job.objects.update(created_at=F("created_at") - gap, finished_at=F("finished_at") - gap)
 
@@ -121,8 +122,8 @@ class Stranger:
     def page(self):
         return self.browser.get(self.home).text
 
-    def send(self, *answers):
-        body = {"answers": list(answers)}
+    def send(self, *answers, has=()):
+        body = {"answers": list(answers), "has": [card["id"] for card in has]}
         reply = self.browser.post(f"{self.home}answers/", body, content_type="application/json")
         assert reply.status_code == 200
         return reply.json()
@@ -130,9 +131,9 @@ class Stranger:
     def cards(self):
         return self.send()["cards"]
 
-    def answer(self, cards, decide=truth, revision=1, seconds=3):
+    def answer(self, cards, decide=truth, revision=1, seconds=3, has=()):
         given = {"revision": revision, "seconds": seconds}
-        return self.send(*({"task": card["id"], "reply": decide(card), **given} for card in cards))
+        return self.send(*({"task": card["id"], "reply": decide(card), **given} for card in cards), has=has)
 
     def finish(self, decide=truth, at_a_time=20, **options):
         """Returns the cards answered."""

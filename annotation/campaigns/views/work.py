@@ -20,6 +20,8 @@ from annotation.campaigns.dealing import hand_of
 from annotation.campaigns.forms import GivenForm, ProlificForm
 from annotation.campaigns.models import Campaign, Stage, State, Worker
 from annotation.campaigns.views import screens
+from annotation.crowd import sql
+from annotation.crowd.models import Voter
 
 COOKIE = "picolight-worker-"
 COOKIE_LIFE = timedelta(days=365)
@@ -120,9 +122,18 @@ def _remembered(request: HttpRequest, cookie: str) -> Worker | None:
     campaign, _, code = (request.get_signed_cookie(cookie, default=None) or "").partition(":")
     if not code:
         return None
-    return (
-        Worker.objects.select_related("campaign", "voter").filter(campaign=int(campaign), code=code).first()
+    found = sql.joined(
+        [Worker, Campaign, Voter],
+        """FROM campaigns_worker, campaigns_campaign, crowd_voter
+        WHERE campaign_id = %(campaign)s AND code = %(code)s
+            AND campaigns_campaign.id = campaign_id AND crowd_voter.id = voter_id""",
+        campaign=int(campaign),
+        code=code,
     )
+    if not found:
+        return None
+    ((worker, worker.campaign, worker.voter),) = found
+    return worker
 
 
 def _enter(worker: Worker) -> HttpResponse:
