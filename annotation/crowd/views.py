@@ -2,6 +2,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.crowd import exports, snapshots, voting
+from annotation.crowd.counting import count_votes
 from annotation.crowd.forms import ElementFilter, VoteForm
 from annotation.projects.access import project_view
 from annotation.projects.models import Element, Membership, Role
@@ -35,7 +36,7 @@ def targets(request: HttpRequest, member: Membership, number: int | None = None)
 
     history = project.snapshots.select_related("job")
     snapshot = history.first() if number is None else get_object_or_404(history, number=number)
-    votes = snapshots.counted_votes(project).count()
+    votes = count_votes(project)
     context: dict[str, object] = {"snapshot": snapshot, "history": history, "votes": votes}
     if snapshot:
         only = chosen_element(request, member)
