@@ -1,0 +1,110 @@
+"""A campaign on real abstracts, and workers who answer in it as their browsers would."""
+
+import json
+import random
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from benchmarks._browser import Browser, Failure
+from benchmarks._installation import Installation, wait_for
+
+SECONDS_PER_ANSWER = 2
+VOTES_PER_SENTENCE = 5
+GOLD_PAIRS = 10
+SLIPS = 0.05
+
+
+@dataclass(frozen=True)
+class Campaign:
+    # Both as the API's paths.
+    project: str
+    path: str
+    link: str
+    # By sentence.
+    truth: dict[str, int]
+
+
+@dataclass
+class Timings:
+    """Each runs from when its request was due, so a slow reply also counts against those that it delays."""
+
+    milliseconds: list[float] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def follow(self, schedule: Iterable[float], act: Callable[[], object]) -> None:
+        for due in schedule:
+            time.sleep(max(0, due - time.monotonic()))
+            try:
+                act()
+            except Failure as failure:
+                self.failures.append(str(failure))
+            else:
+                self.milliseconds.append(1000 * (time.monotonic() - due))
+
+
+def schedule(start: float, count: int, gap: float, chance: random.Random) -> Iterator[float]:
+    """`count` moments, about `gap` seconds apart, within `count * gap` seconds of `start`."""
+    phase = chance.random()
+    for step in range(count):
+        yield start + gap * min(max(step + phase + chance.uniform(-0.25, 0.25), 0), count)
+
+
+def open_campaign(app: Installation, abstracts: list[dict[str, Any]]) -> Campaign:
+    """With gold, a budget and early stopping, on an element of its own that has no lessons to go through."""
+    truth = {
+        record["text"][sentence["start"] : sentence["end"]]: sentence["targets"]["agg"]["population"]
+        for record in abstracts
+        for sentence in record["sentences"]
+    }
+    app.create_admin()
+    project = f"projects/{app.api('POST', 'projects', json={'name': 'Load'})['id']}"
+    app.api("POST", f"{project}/elements", json={"name": "People", "question": "Does it say who took part?"})
+    lines = "\n".join(json.dumps(_without_answers(record)) for record in abstracts)
+    upload = app.api("POST", f"{project}/imports", files={"file": ("a.jsonl", lines)})
+    app.finished(f"{project}/imports/{upload['id']}", seconds=900)
+    for is_yes in (True, False):
+        for text in [text for text in truth if truth[text] == is_yes][:GOLD_PAIRS]:
+            gold = {"element": "people", "text": text, "is_yes": is_yes}
+            app.api("POST", f"{project}/known-answers", json=gold)
+    settings = {"name": "Load", "elements": ["people"], "votes_per_sentence": VOTES_PER_SENTENCE}
+    settings |= {"pay_per_answer": "0.01", "budget": "1000", "stop_early": True}
+    path = f"{project}/campaigns/{app.api('POST', f'{project}/campaigns', json=settings)['id']}"
+    wait_for(lambda: app.api("GET", path)["ready"], seconds=900)
+    return Campaign(project, path, app.api("POST", f"{path}/state", json={"state": "open"})["link"], truth)
+
+
+def _without_answers(record: dict[str, Any]) -> dict[str, Any]:
+    sentences = [{"start": sentence["start"], "end": sentence["end"]} for sentence in record["sentences"]]
+    return {"id": record["id"], "text": record["text"], "sentences": sentences}
+
+
+class Worker:
+    """Has consented and been dealt a hand. It slips on one sentence in twenty."""
+
+    def __init__(self, campaign: Campaign, chance: random.Random) -> None:
+        self.truth, self.chance = campaign.truth, chance
+        self.browser, link = Browser(campaign.link), urlsplit(campaign.link).path
+        self.home = link.partition("join/")[0]
+        self.browser.get(link)
+        self.browser.submit(link)
+        self.browser.submit(self.home)
+        page = self.browser.get(self.home)
+        self.code = re.findall(r'data-worker="(\w+)"', page)[0]
+        self.cards = json.loads(re.findall(r'id="hand"[^>]*>(.*?)</script>', page)[0])["cards"]
+        # As (task, reply).
+        self.acknowledged: list[tuple[int, str]] = []
+
+    def answer(self) -> None:
+        if not self.cards:
+            raise Failure(f"Worker {self.code} has no sentence to answer")
+        card = self.cards[0]
+        reply = "yes" if self.truth[card["text"]] ^ (self.chance.random() < SLIPS) else "no"
+        answer = {"task": card["id"], "reply": reply, "revision": 1, "seconds": SECONDS_PER_ANSWER}
+        body = {"worker": self.code, "answers": [answer], "has": [one["id"] for one in self.cards]}
+        hand = self.browser.exchange(f"{self.home}answers/", body)
+        self.acknowledged.append((card["id"], reply))
+        self.cards = [one for one in self.cards + hand["cards"] if one["id"] in hand["order"]]

@@ -1,0 +1,3 @@
+from reviewapp.settings import *  # noqa: F403
+
+ROOT_URLCONF = "benchmarks._load_site.urls"

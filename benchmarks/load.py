@@ -1,0 +1,194 @@
+"""200 campaign workers who each answer every two seconds, and 10 reviewers, for a minute.
+
+The database, the broker, gunicorn, a Celery worker and the scheduler are its own throwaway processes.
+"""
+
+import argparse
+import json
+import random
+import re
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from statistics import median, quantiles
+from typing import Any
+
+import psutil
+
+from benchmarks._browser import Browser
+from benchmarks._campaign import SECONDS_PER_ANSWER, Campaign, Timings, Worker, open_campaign, schedule
+from benchmarks._corpora import records
+from benchmarks._deployment import Deployment, deployed
+from benchmarks._harness import data_folder
+from benchmarks._servers import BROKERS
+
+ABSTRACTS = 3000
+REVIEWERS = 10
+SECONDS_PER_REVIEWERS_STEP = 3
+CORRECTIONS_PER_ABSTRACT = 4
+# For each reviewer's session. They keep a worker's pace, so that both meet the same queues.
+FLOOR_VISITORS = 2
+SUGGESTED_SPAN = re.compile(r'class="span \w+ suggested" data-span="(\d+)-(\d+)-(\d+)"')
+
+
+class Reviewer:
+    """Looks at the list, opens an abstract, corrects a few of its spans, and starts again."""
+
+    def __init__(self, browser: Browser, project: str, documents: list[int], chance: random.Random) -> None:
+        self.browser, self.list, self.documents, self.chance = (
+            browser,
+            f"/{project}/review/",
+            documents,
+            chance,
+        )
+        steps = [self._list, self._open, *[self._correct] * CORRECTIONS_PER_ABSTRACT]
+        self.steps = cycle(steps[(first := chance.randrange(len(steps))) :] + steps[:first])
+        # As (document, element, start, end, verdict).
+        self.acknowledged: list[tuple[Any, ...]] = []
+        self._open()
+
+    def step(self) -> None:
+        next(self.steps)()
+
+    def _list(self) -> None:
+        self.browser.get(self.list)
+
+    def _open(self) -> None:
+        self.document = self.documents.pop()
+        self.page = self.browser.get(f"{self.list}{self.document}/")
+
+    def _correct(self) -> None:
+        if not (suggested := SUGGESTED_SPAN.findall(self.page)):
+            return self._open()
+        element, start, end = self.chance.choice(suggested)
+        keys = json.loads(re.findall(r'id="state"[^>]*>(.*?)</script>', self.page)[0])["elements"]
+        verdict = self.chance.choice(["accepted", "rejected"])
+        change = {
+            "element": keys[element],
+            "start": start,
+            "end": end,
+            "verdict": verdict,
+            "was": "suggested",
+        }
+        self.page = self.browser.save(f"{self.list}{self.document}/", changes=json.dumps([change]))
+        return self.acknowledged.append((self.document, int(element), int(start), int(end), verdict))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--broker", choices=BROKERS, default=BROKERS[0], help="default: %(default)s")
+    parser.add_argument("--sqlite", action="store_true", help="in place of PostgreSQL")
+    parser.add_argument("--workers", type=int, default=200, help="default: %(default)s")
+    parser.add_argument("--seconds", type=int, default=60, help="default: %(default)s")
+    data = data_folder(__doc__, parser)
+    options = parser.parse_args()
+    if options.workers < 1 or options.seconds < 2 * SECONDS_PER_REVIEWERS_STEP:
+        parser.error(f"give at least one worker and {2 * SECONDS_PER_REVIEWERS_STEP} seconds")
+    with deployed(
+        postgres=not options.sqlite,
+        broker=options.broker,
+        workers=["light,training,extraction"],
+        PICOLIGHT_SETTINGS="benchmarks._load_site.settings",
+        PICOLIGHT_STARTER="none",
+        PICOLIGHT_PEOPLE_PER_ADDRESS=str(max(300, options.workers)),
+    ) as app:
+        print(f"Preparing a campaign on {ABSTRACTS:,} abstracts", file=sys.stderr)
+        campaign = open_campaign(app, records(data, "ebm-nlp/train")[:ABSTRACTS])
+        figures = _measure(app, campaign, data, options.workers, options.seconds)
+    print(
+        json.dumps(
+            {"database": "sqlite" if options.sqlite else "postgresql", "broker": options.broker} | figures
+        )
+    )
+
+
+def _measure(app: Deployment, campaign: Campaign, data: Path, crowd: int, seconds: int) -> dict[str, Any]:
+    prepared = _backstage(app, f"prepare({str(data.resolve())!r}, {REVIEWERS})")
+    print(f"{crowd} workers are joining", file=sys.stderr)
+    workers = [Worker(campaign, random.Random(seed)) for seed in range(crowd)]
+    reviewers = [
+        Reviewer(Browser(app.url, sessionid=session), campaign.project, documents, random.Random(number))
+        for number, session in enumerate(prepared["sessions"])
+        if (documents := prepared["documents"][number::REVIEWERS])
+    ]
+    visitors = [Browser(app.url, **one.browser.cookies) for one in reviewers for _ in range(FLOOR_VISITORS)]
+
+    print(f"They and {REVIEWERS} reviewers work for {seconds} seconds", file=sys.stderr)
+    votes, reviews, floor = Timings(), Timings(), Timings()
+    cpu_before = _cpu_seconds(app)
+    took = _run_together(
+        seconds,
+        *((votes, SECONDS_PER_ANSWER, worker.answer) for worker in workers),
+        *((reviews, SECONDS_PER_REVIEWERS_STEP, reviewer.step) for reviewer in reviewers),
+        *((floor, SECONDS_PER_ANSWER, partial(visitor.exchange, "/floor/", {})) for visitor in visitors),
+    )
+    cpu = _cpu_seconds(app) - cpu_before
+
+    failures = votes.failures + reviews.failures + floor.failures
+    for failure, count in Counter(failures).most_common(10):
+        print(f"{count} × {failure}", file=sys.stderr)
+    stored = _backstage(app, "report()")
+    return {
+        "votes": len(votes.milliseconds),
+        "corrections": sum(len(reviewer.acknowledged) for reviewer in reviewers),
+        "votes_per_second": round(len(votes.milliseconds) / took, 1),
+        "errors": len(failures),
+        "lost": _missing(workers, stored["answers"]) + _missing(reviewers, stored["corrections"]),
+        **_spread("vote", votes),
+        **_spread("floor", floor),
+        **_spread("review", reviews),
+        "vote_vs_floor": round(median(votes.milliseconds) / median(floor.milliseconds), 2),
+        "cores_used": round(cpu / took, 2),
+    }
+
+
+def _run_together(seconds: int, *people: tuple[Timings, int, Callable[[], object]]) -> float:
+    """Takes where each one's times go, their gap and their act. Returns the seconds to the last reply."""
+    start, chance = time.monotonic() + 1, random.Random(0)
+    with ThreadPoolExecutor(len(people)) as pool:
+        running = [
+            pool.submit(timings.follow, list(schedule(start, seconds // gap, gap, chance)), act)
+            for timings, gap, act in people
+        ]
+    for one in running:
+        one.result()
+    return time.monotonic() - start
+
+
+def _backstage(app: Deployment, call: str) -> Any:
+    done = app.run("manage", "shell", "-c", f"from benchmarks._load_site import backstage; backstage.{call}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def _missing(people: Iterable[Worker | Reviewer], stored: list[list[Any]]) -> int:
+    return len({given for person in people for given in person.acknowledged} - set(map(tuple, stored)))
+
+
+def _spread(name: str, timings: Timings) -> dict[str, float]:
+    if len(timings.milliseconds) < 2:
+        sys.exit(f"Too few {name} requests succeeded to measure.")
+    cuts = quantiles(timings.milliseconds, n=100, method="inclusive")
+    return {
+        f"{name}_{label}_ms": round(cuts[cut - 1], 1)
+        for label, cut in (("median", 50), ("p95", 95), ("p99", 99))
+    }
+
+
+def _cpu_seconds(app: Deployment) -> float:
+    """Of the app and its servers, with their children that have ended."""
+    total = 0.0
+    for root in (*app.parts.values(), *(server.process for server in app.servers.values())):
+        for process in (root, *root.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += sum(process.cpu_times()[:4])
+    return total
+
+
+if __name__ == "__main__":
+    main()
