@@ -29,7 +29,7 @@ ROOM = f"""(
             WHERE question_id = question.id AND voter_id = %(voter)s AND expires_at > %(now)s) = 0
         AND (SELECT merged_into_id FROM corpus_document WHERE id = item.document_id) IS NULL
 )"""
-OF_QUESTIONS = "WHERE question_id IN %(ids)s AND campaign_id = %(campaign)s"
+OF_QUESTIONS = "WHERE question_id IN %(ids)s AND +campaign_id = %(campaign)s"
 
 
 def next_questions(worker: Worker, element_id: int, hand: Sequence[Task], count: int) -> list[int]:

@@ -110,7 +110,7 @@ def _abstracts(
         JOIN crowd_question AS question ON question.id = item.question_id
         LEFT JOIN crowd_vote AS vote ON vote.question_id = item.question_id AND slot IS NOT NULL
         WHERE item.document_id IN %(documents)s
-            AND campaign_id = %(campaign)s AND item.element_id = %(element)s
+            AND +campaign_id = %(campaign)s AND +item.element_id = %(element)s
         ORDER BY (SELECT start FROM corpus_sentence WHERE id = sentence_id), vote.id""",
         documents=list(document_ids),
         campaign=campaign.id,

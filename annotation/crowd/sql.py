@@ -1,7 +1,8 @@
 """Plain SQL for what every vote runs: the ORM takes longer to write such a statement than it takes to run.
 
 A statement must suit both SQLite and PostgreSQL. It names its values, as in `voter_id = %(voter)s`, and a
-list of ids stands for its bracketed items, as in `id IN %(ids)s`.
+list of ids stands for its bracketed items, as in `id IN %(ids)s`. A plus, as in `+campaign_id = 7`, keeps the
+database off that column's indexes: it takes a campaign that is newer than its statistics to be tiny.
 """
 
 from collections.abc import Iterator, Sequence
