@@ -17,17 +17,11 @@ WANTED = f"""CASE
         AND (SELECT campaign_id FROM campaigns_worker WHERE id = worker_id) = %(campaign)s) = 0
         THEN slots_filled + 1
 END"""
-# An item's free slots, or NULL if none is for this voter. It is `slots.with_room` in look-ups by key, so that
-# the database walks the items in their order whatever it believes about their number.
+# An item's free slots, or NULL if none is for this voter, who may hold its question in another campaign.
 ROOM = f"""(
-    SELECT {WANTED} - slots_filled
-        - (SELECT COUNT(*) FROM crowd_lease WHERE question_id = question.id AND expires_at > %(now)s)
-    FROM crowd_question AS question
-    WHERE id = item.question_id AND ruling = ''
-        AND (SELECT id FROM crowd_vote WHERE question_id = question.id AND voter_id = %(voter)s) IS NULL
-        AND (SELECT COUNT(*) FROM crowd_lease
-            WHERE question_id = question.id AND voter_id = %(voter)s AND expires_at > %(now)s) = 0
-        AND (SELECT merged_into_id FROM corpus_document WHERE id = item.document_id) IS NULL
+    SELECT {WANTED} - {slots.TAKEN} FROM crowd_question AS question
+    WHERE id = item.question_id AND {slots.IS_OPEN} AND (SELECT COUNT(*) FROM crowd_lease
+        WHERE question_id = question.id AND voter_id = %(voter)s AND expires_at > %(now)s) = 0
 )"""
 OF_QUESTIONS = "WHERE question_id IN %(ids)s AND +campaign_id = %(campaign)s"
 

@@ -17,6 +17,14 @@ from annotation.crowd.models import Lease, Question, Vote, Voter
 
 LEASE_TIME = timedelta(minutes=10)
 OWN = "question_id = %(question)s AND voter_id = %(voter)s"
+# `with_room` in plain SQL, for a row called `question`. Each part is a look-up by key, whatever the planner
+# believes about the tables' sizes.
+IS_OPEN = """ruling = ''
+    AND (SELECT id FROM crowd_vote WHERE question_id = question.id AND voter_id = %(voter)s) IS NULL
+    AND (SELECT merged_into_id FROM corpus_document
+        WHERE id = (SELECT document_id FROM corpus_sentence WHERE id = question.sentence_id)) IS NULL"""
+TAKEN = """(slots_filled + (SELECT COUNT(*) FROM crowd_lease
+    WHERE question_id = question.id AND voter_id <> %(voter)s AND expires_at > %(now)s))"""
 
 
 def lock_questions(ids: Collection[int] | QuerySet[Any]) -> dict[int, Question]:
@@ -42,6 +50,19 @@ def with_room(rows: QuerySet[Any], voter: Voter, wanted: int | Expression, via: 
         .alias(taken=F(f"{via}slots_filled") + Coalesce(Subquery(kept_for_others), 0))
         .filter(taken__lt=wanted)
     )
+
+
+def ids_with_room(ids: list[int], voter: Voter, wanted: int) -> list[int]:
+    """Those of a few questions that have a slot for this voter, in the order given."""
+    found = sql.rows(
+        f"""SELECT id FROM crowd_question AS question
+        WHERE id IN %(ids)s AND {IS_OPEN} AND {TAKEN} < %(wanted)s""",
+        ids=ids,
+        voter=voter.id,
+        wanted=wanted,
+        now=timezone.now(),
+    )
+    return sorted((question for (question,) in found), key=ids.index)
 
 
 def lease(voter: Voter, question_ids: Iterable[int]) -> None:

@@ -1,6 +1,7 @@
 """Hands members one question at a time, so that each gets its set number of votes from different people."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -18,16 +19,18 @@ WINDOW = 100
 def next_question(member: Membership, element: Element | None = None) -> Question | None:
     """Keeps one of the question's slots for this member. Asking again gives the same question."""
     voter = _voter(member)
-    leased = list(voter.leases.values_list("question", flat=True))
-    for questions in _where_to_look(voter, element, leased):
-        available = _available_to(voter, questions).order_by(*ORDER)
-        while question_id := available.values_list("id", flat=True).first():
+    leased = dict(voter.leases.values_list("question", "question__element"))
+    kept = [question for question, its_element in leased.items() if not element or its_element == element.id]
+    for window in chain([kept] if kept else [], _where_to_look(voter, element)):
+        for question_id in _available(window, voter):
             with transaction.atomic():
-                if question := _lock_and_check(question_id, voter):
+                if _lock_and_check(question_id, voter):
                     if others := set(leased) - {question_id}:
                         voter.leases.filter(question__in=others).delete()
                     slots.lease(voter, [question_id])
-                    return question
+                    return Question.objects.select_related("element", "sentence__document").get(
+                        id=question_id
+                    )
     return None
 
 
@@ -38,7 +41,7 @@ def cast_vote(member: Membership, question: Question, answer: str) -> Vote:
     question.slots_filled = slots.lock_questions([question.id])[question.id].slots_filled
     if earlier := question.votes.filter(voter=voter).first():
         return earlier
-    has_slot = _available_to(voter, Question.objects.filter(id=question.id)).exists()
+    has_slot = bool(_available([question.id], voter))
     vote = slots.add_vote(question, voter, answer, has_slot)
     answers = Coalesce(F("answers") + 1, voter.votes.count() if voter.answers is None else 0)
     Voter.objects.filter(id=voter.id).update(answers=answers, last_question=question.id)
@@ -54,36 +57,39 @@ def _voter(member: Membership) -> Voter:
     return member.project.voters.get_or_create(user=member.user)[0]
 
 
-def _where_to_look(voter: Voter, element: Element | None, leased: list[int]) -> Iterator[QuerySet[Question]]:
+def _where_to_look(voter: Voter, element: Element | None) -> Iterator[list[int]]:
     """The front of the order fills up with what this voter has answered, and with merged copies' questions.
 
     So for each count of votes it offers a window at the front, and one where they left off. Only when those
     hold nothing for them is the whole project searched.
     """
-    questions = (element or voter.project).questions.all()
-    if leased:
-        yield Question.objects.filter(id__in=leased, **({"element": element} if element else {}))
-    in_order = questions.order_by(*ORDER).values_list("id", "slots_filled")
+    questions = (element or voter.project).questions.order_by(*ORDER)
     votes = voter.project.votes_per_sentence
-    while votes and (front := dict(in_order.filter(slots_filled__lt=votes)[:WINDOW])):
-        yield Question.objects.filter(id__in=front)
+    while votes:
+        front = dict(questions.filter(slots_filled__lt=votes).values_list("id", "slots_filled")[:WINDOW])
+        yield list(front)
         if len(front) < WINDOW:
             break
         votes = min(front.values())
-        onward = {"slots_filled": votes, "id__gt": voter.last_question}
-        if not votes:  # None of these is theirs, so the search ends soon.
-            yield questions.filter(**onward)
-        elif window := dict(in_order.filter(**onward)[:WINDOW]):
-            yield Question.objects.filter(id__in=window)
-    yield questions
+        onward = questions.filter(slots_filled=votes, id__gt=voter.last_question)
+        if votes:
+            yield list(onward.values_list("id", flat=True)[:WINDOW])
+        else:  # None of these is theirs, so a search ends soon.
+            yield from _search(onward, voter)
+    yield from _search(questions, voter)
 
 
-def _available_to(voter: Voter, questions: QuerySet[Question]) -> QuerySet[Question]:
-    return slots.with_room(questions, voter, voter.project.votes_per_sentence)
+def _search(questions: QuerySet[Question], voter: Voter) -> Iterator[list[int]]:
+    available = slots.with_room(questions, voter, voter.project.votes_per_sentence)
+    while first := list(available.values_list("id", flat=True)[:1]):
+        yield first
 
 
-def _lock_and_check(question_id: int, voter: Voter) -> Question | None:
-    """The question, if the voter may fill a slot. Checked after the lock, to see what its last holder did."""
+def _available(question_ids: list[int], voter: Voter) -> list[int]:
+    return slots.ids_with_room(question_ids, voter, voter.project.votes_per_sentence)
+
+
+def _lock_and_check(question_id: int, voter: Voter) -> bool:
+    """Whether the voter may fill a slot. Checked after the lock, to see what its last holder did."""
     slots.lock_questions([question_id])
-    its_own = Question.objects.filter(id=question_id).select_related("element", "sentence__document")
-    return _available_to(voter, its_own).first()
+    return bool(_available([question_id], voter))

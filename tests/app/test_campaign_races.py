@@ -65,7 +65,7 @@ def test_a_crowd_at_once_asks_no_more_of_a_sure_sentence(crowd):
     strangers = [Stranger(campaign).join() for _ in range(9)]
     at_once(lambda stranger: stranger.finish(always("no"), at_a_time=2), strangers)
     counts = Counter(vote["sentence"] for vote in crowd.votes())
-    # Three or four noes from newcomers make a sentence sure.
+    # Four noes from newcomers make a sentence sure.
     assert (len(counts), min(counts.values()) >= 2, max(counts.values()) <= 4) == (36, True, True)
 
 

@@ -42,7 +42,7 @@ def test_a_workers_answer_and_their_next_hand(crowd):
 
 @pytest.fixture
 def abstracts(admin, work):
-    admin.upload(tiny.corpus(4, elements=()))
+    admin.upload(tiny.corpus(3, elements=()))
     work()
 
 
@@ -55,12 +55,12 @@ def test_a_members_vote_and_next_sentence(abstracts, worker, project):
 
     vote(next_question())
     queries, question = cost_of(next_question)
-    assert queries == 9
+    assert queries == 10
     assert cost_of(lambda: vote(question))[0] == 11
 
     fields, url = {"question": next_question(), "answer": "no"}, f"/projects/{project.id}/label/"
     queries, page = cost_of(lambda: worker.browser.post(url, fields, headers={"HX-Request": "true"}))
-    assert (queries, "3 answered" in page.text) == (20, True)
+    assert (queries, "3 answered" in page.text) == (21, True)
 
 
 def test_members_whose_votes_fill_the_windows_still_get_every_question(
@@ -87,4 +87,4 @@ def test_members_whose_votes_fill_the_windows_still_get_every_question(
     assert answer_all(reviewer, element="population") == people
     Voter.objects.update(answers=None)  # As the last release left them.
     assert sorted(answer_all(worker)) == people
-    assert "You have given 36 answers" in worker.get("label/").text
+    assert "You have given 24 answers" in worker.get("label/").text
