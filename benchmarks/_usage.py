@@ -14,6 +14,7 @@ import psycopg2
 from benchmarks._installation import Installation
 
 SAMPLE_SECONDS = 0.1
+IDLE_CPU_SECONDS = 0.1
 
 
 @dataclass
@@ -47,6 +48,12 @@ def watching(part: psutil.Process) -> Iterator[Usage]:
     finally:
         finished.set()
         sampler.join()
+
+
+def is_idle(part: psutil.Process) -> bool:
+    with watching(part) as usage:
+        time.sleep(2)
+    return usage.cpu_seconds < IDLE_CPU_SECONDS
 
 
 def _cpu_seconds(processes: list[psutil.Process]) -> float:

@@ -26,7 +26,7 @@ from benchmarks._distinct_abstracts import ris_records
 from benchmarks._harness import data_folder
 from benchmarks._installation import wait_for
 from benchmarks._servers import BROKERS
-from benchmarks._usage import Usage, database_bytes, watching
+from benchmarks._usage import Usage, database_bytes, is_idle, watching
 from benchmarks._visitors import CrowdWorker, Member
 
 GROWTH = 10
@@ -101,10 +101,10 @@ class Site:
             raise RuntimeError(f"{path} has {lines:,} lines, not {least_lines:,}")
 
     def _renew_worker(self) -> None:
-        """So that its memory is the next job's own."""
+        """So that its memory is the next job's own. Its start is no part of that job's time."""
         self.app.kill(WORKER)
         self.app.start_parts(WORKER)
-        wait_for(lambda: self.app.parts[WORKER].cpu_percent(interval=1) < 5)
+        wait_for(lambda: is_idle(self.app.parts[WORKER]))
 
     def campaign(self) -> dict[str, Any]:
         return self.app.api("GET", f"{self.project}/campaigns")["results"][0]

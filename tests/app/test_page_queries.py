@@ -1,0 +1,79 @@
+"""The busiest pages make a fixed number of queries, and none of them reads the whole project."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from reviewapp.pages import PAGE_SIZE
+from tests.app.crowd import Stranger
+from tests.app.growing import Growing
+
+QUERIES = {"reading": 30, "list": 28, "overview": 21, "dashboard": 22}
+
+
+def cost(person, path):
+    """Its queries, and the instructions that SQLite ran for them, which follow the rows that it read."""
+    steps = []
+    if counts_steps := connection.vendor == "sqlite":
+        connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+    try:
+        with CaptureQueriesContext(connection) as queries:
+            assert person.get(path).status_code == 200
+    finally:
+        if counts_steps:
+            connection.connection.set_progress_handler(None, 1)
+    return len(queries), len(steps)
+
+
+@pytest.fixture
+def growing(admin, work, monkeypatch):
+    return Growing(admin, work, monkeypatch)
+
+
+@pytest.fixture
+def grow(growing, crowd):
+    """Adds abstracts with votes and decisions, and a campaign on them all. Gives each page's cost."""
+
+    def grow(count):
+        for document in growing.grow(count):
+            document.decisions.create(
+                element=growing.project.elements.first(),
+                start=0,
+                end=4,
+                verdict="accepted",
+                reviewer=growing.admin.user,
+            )
+        worker = Stranger(crowd.open(votes_per_sentence=5)).join()
+        worker.answer(worker.cards()[:5])
+        crowd.assess()
+        growing.count_later()
+        reading = f"review/{growing.project.documents.first().id}/"
+        paths = {"reading": reading, "list": "review/", "overview": "", "dashboard": f"campaigns/{crowd.id}/"}
+        return {page: cost(growing.admin, path) for page, path in paths.items()}
+
+    return grow
+
+
+def test_pages_cost_the_same_in_a_project_four_times_the_size(grow):
+    small, large = grow(PAGE_SIZE), grow(3 * PAGE_SIZE)
+    for page, queries in QUERIES.items():
+        assert (page, small[page][0], large[page][0]) == (page, queries, queries)
+        # Any scan takes three instructions a row or more.
+        assert large[page][1] - small[page][1] < 3 * 3 * PAGE_SIZE, page
+
+
+def test_pages_count_nothing_while_a_job_highlights_the_project(growing, admin):
+    def costs():
+        growing.count_later()
+        admin.post("review/sensitivity/", sensitive="yes")
+        found = [cost(admin, path) for path in ("", "review/")]
+        admin.post("review/sensitivity/", sensitive="no")
+        growing.work()
+        return found
+
+    growing.grow(PAGE_SIZE, voted_on=())
+    small = costs()
+    growing.grow(3 * PAGE_SIZE, voted_on=())
+    for (queries, steps), (more_queries, more_steps) in zip(small, costs(), strict=True):
+        assert more_queries == queries
+        assert more_steps - steps < 3 * 3 * PAGE_SIZE
