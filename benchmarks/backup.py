@@ -32,7 +32,7 @@ def main() -> None:
     with TemporaryDirectory() as folder, throwaway_database() as postgres:
         scratch, archive = Path(folder), Path(folder, "backup.zip")
         os.environ.pop("DATABASE_URL", None)
-        with throwaway_django(PICOLIGHT_STARTER="none"):
+        with throwaway_django():
             import_module("benchmarks._large_project").build(data, parser.parse_args().abstracts)
             _add_model(Path(settings.MEDIA_ROOT, "models", "large.zip"))
             steps = {"backup_sqlite": _measured("backup", archive, settings.DATA)}

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from reviewapp.backups import databases, values, zips
 from reviewapp.backups.manifest import Damaged, Manifest, path_of
-from reviewapp.backups.progress import bar, first_line, say
+from reviewapp.backups.progress import bytes_bar, first_line, say
 from reviewapp.backups.schema import Table, mark_restoring
 from reviewapp.errors import Refusal
 
@@ -43,7 +43,9 @@ class Loader:
         try:
             with self.database.emptied(tables):
                 mark_restoring(True)
-                with bar("Loading rows", self.manifest.rows, "row") as progress:
+                # In bytes, since an abstract takes far longer than a vote.
+                size = sum(self.archive.size(path_of(name)) for name in self.manifest.tables)
+                with bytes_bar("Loading rows", size) as progress:
                     for table in tables:
                         self._load_rows(table, progress)
                         self._continue_ids(table)
@@ -59,22 +61,22 @@ class Loader:
         fields = [_fields(table)[column] for column in columns]
         converters, count = list(map(self._converter, fields)), 0
         try:
-            for rows in self._batches(name, len(columns)):
+            for rows in self._batches(name, len(columns), progress):
                 self.database.insert(name, columns, list(values.converted(rows, converters)))
                 count += len(rows)
-                progress.update(len(rows))
         except BAD_VALUE as error:
             raise Damaged(f"a row of {name} cannot be read") from error
         if count != expected:
             raise Damaged(f"{name} should have {expected:,} rows, and has {count:,}")
 
-    def _batches(self, name: str, width: int) -> Iterator[list[list[Any]]]:
+    def _batches(self, name: str, width: int, progress: tqdm) -> Iterator[list[list[Any]]]:
         with self.archive.open(path_of(name)) as part:
             while lines := part.read(BYTES_PER_WRITE) + part.readline():
                 rows = json.loads(b"[%b]" % lines.rstrip().replace(b"\n", b","))
                 if set(map(len, rows)) != {width}:
                     raise ValueError("a row has the wrong number of columns")
                 yield rows
+                progress.update(len(lines))
 
     def _converter(self, field: Field) -> values.Convert | None:
         if not self.must_fit or not (nearest := values.nearest_in_postgresql(field)):
