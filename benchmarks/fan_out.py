@@ -18,14 +18,14 @@ from benchmarks._installation import wait_for
 from benchmarks._servers import BROKERS
 
 WORKERS = ("light", "extraction", "extraction")
-WARM_UP = 200
+WARM_UP = 96
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--broker", choices=BROKERS, default="redis", help="embedded is with SQLite")
     parser.add_argument("--s3", action="store_true", help="keep files in SeaweedFS, and share no folder")
-    parser.add_argument("--abstracts", type=int, default=1200)
+    parser.add_argument("--abstracts", type=int, default=640)
     data = data_folder(__doc__, parser)
     options = parser.parse_args()
     abstracts = [

@@ -10,11 +10,13 @@ from pathlib import Path
 import psutil
 from django.conf import settings
 from django.db import connection, transaction
+from sqlalchemy import NullPool
 
 from benchmarks._deployment import Deployment
 from benchmarks._faults.activities import Activities
 from benchmarks._faults.people import People
 from benchmarks._installation import Installation, wait_for
+from reviewapp.celery import app as celery
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import Job, Queue, Status
 
@@ -26,6 +28,9 @@ class Injector:
         self, app: Installation, activities: Activities, people: People, chance: random.Random
     ) -> None:
         self.app, self.activities, self.people, self.chance = app, activities, people, chance
+        if not isinstance(app, Deployment):
+            # Each start makes the embedded broker's file anew, so no connection to it may be kept.
+            celery.conf.broker_transport_options = {"poolclass": NullPool}
         self.kinds: dict[str, Callable[[Job | None], None]] = {
             "kill a worker": self.kill_a_worker,
             "kill the web server": self.kill_the_web_server,
@@ -83,7 +88,8 @@ class Injector:
     def deliver_twice(self, job: Job | None) -> None:
         """People send everything twice meanwhile."""
         for _ in range(2):
-            jobs.ring(job or self.activities.aggregate())
+            if not jobs.ring(job or self.activities.aggregate()):
+                raise RuntimeError("The broker did not take the second message")
         self.people.sends_twice = True
         self.people.wait_for_more()
         self.people.sends_twice = False
