@@ -1,25 +1,35 @@
-"""Turns the variables that name servers into Django's settings. A wrong one raises ValueError."""
+"""Turns variables into Django's settings. A wrong one raises ValueError."""
 
 import os
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
 
 import dj_database_url
 
 LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
 # Larger files from S3 are read through the disk.
 S3_BYTES_IN_MEMORY = 16_000_000
+MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
+MOST_OF_ANY_NUMBER = 10**8
+
+
+class MailServer(NamedTuple):
+    scheme: str = ""
+    host: str = ""
+    port: int = 0
+    user: str = ""
+    password: str = ""
 
 
 def text(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-def seconds(name: str, default: int, least: int) -> int:
+def whole_number(name: str, default: int, least: int = 0) -> int:
     given = text(name) or str(default)
-    if not (given.isascii() and given.isdigit() and least <= int(given) <= 86_400):
-        raise ValueError(f"{name} should be a whole number of seconds, from {least} to 86400")
+    if not (given.isascii() and given.isdigit() and least <= int(given) <= MOST_OF_ANY_NUMBER):
+        raise ValueError(f"{name} should be a whole number from {least} to {MOST_OF_ANY_NUMBER}")
     return int(given)
 
 
@@ -67,6 +77,24 @@ def file_storage() -> dict[str, Any]:
         "max_memory_size": S3_BYTES_IN_MEMORY,
     }
     return {"BACKEND": "reviewapp.storage.s3.BucketStorage", "OPTIONS": options}
+
+
+def mail_server() -> MailServer:
+    """The error never quotes the URL, which may hold a password."""
+    if not (url := text("PICOLIGHT_MAIL_URL")):
+        return MailServer()
+    wrong = ValueError(
+        "PICOLIGHT_MAIL_URL should be like smtp+tls://USER:PASSWORD@HOST:587, or smtp or smtps"
+    )
+    try:
+        parts = urlsplit(url)
+        port = parts.port or MAIL_PORTS.get(parts.scheme, 0)
+    except ValueError:
+        raise wrong from None
+    if parts.scheme not in MAIL_PORTS or not parts.hostname or parts.path.strip("/") or parts.query:
+        raise wrong
+    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    return MailServer(parts.scheme, parts.hostname, port, user, password)
 
 
 def logging() -> dict[str, Any]:

@@ -8,7 +8,6 @@ from csp.constants import NONE, SELF
 
 from reviewapp import environment
 from reviewapp.data_folder import open_data_folder, secret_key
-from reviewapp.public_variables import mail_server, whole_number
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside this package; a checkout has them beside it.
@@ -29,13 +28,13 @@ if PUBLIC_URL.startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_SSL_HOST = public.netloc
     # Browsers' preload lists take no site that asks for less than a year, so by default that flag is idle.
-    SECURE_HSTS_SECONDS = whole_number("PICOLIGHT_HSTS_SECONDS", 24 * 3600)
+    SECURE_HSTS_SECONDS = environment.whole_number("PICOLIGHT_HSTS_SECONDS", 24 * 3600)
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # How many stand in front. With none, the X-Forwarded headers are ignored.
-PROXIES = whole_number("PICOLIGHT_PROXIES", 0)
-PEOPLE_PER_ADDRESS = whole_number("PICOLIGHT_PEOPLE_PER_ADDRESS", 300, least=1)
+PROXIES = environment.whole_number("PICOLIGHT_PROXIES", 0)
+PEOPLE_PER_ADDRESS = environment.whole_number("PICOLIGHT_PEOPLE_PER_ADDRESS", 300, least=1)
 
-mail = mail_server()
+mail = environment.mail_server()
 if mail.host and not PUBLIC_URL:
     raise ValueError("PICOLIGHT_MAIL_URL needs PICOLIGHT_URL, for the links that it sends")
 EMAIL_HOST, EMAIL_PORT, EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = mail.host, mail.port, mail.user, mail.password
@@ -167,8 +166,10 @@ CELERY_TASK_ACKS_LATE = True
 # RabbitMQ closes the channel of a task that takes over 30 minutes.
 CELERY_BROKER_CHANNEL_ERROR_RETRY = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-LEASE_SECONDS = environment.seconds("PICOLIGHT_LEASE_SECONDS", 45, least=5)
-CHECKPOINT_SECONDS = environment.seconds("PICOLIGHT_CHECKPOINT_SECONDS", 120, least=0)
+# A solo worker notices a lost connection only between tasks, so this merely spares a warning.
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
+LEASE_SECONDS = environment.whole_number("PICOLIGHT_LEASE_SECONDS", 45, least=5)
+CHECKPOINT_SECONDS = environment.whole_number("PICOLIGHT_CHECKPOINT_SECONDS", 120)
 
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [
