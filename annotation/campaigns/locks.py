@@ -18,33 +18,31 @@ from django.db import connection
 from annotation.crowd import sql
 
 CAMPAIGN, VOTER, ITEMS = 1, 2, 3
+OWN, SHARE, TRY = "pg_advisory_xact_lock", "pg_advisory_xact_lock_shared", "pg_try_advisory_xact_lock"
 # An advisory lock's number has 32 bits.
 NUMBERS = 2**31
 
 
 def own_campaign(campaign_id: int) -> None:
-    _take("pg_advisory_xact_lock", CAMPAIGN, campaign_id)
+    _take(_call(OWN, CAMPAIGN, campaign_id))
 
 
-def share_campaign(campaign_id: int) -> None:
-    _take("pg_advisory_xact_lock_shared", CAMPAIGN, campaign_id)
-
-
-def own_voter(voter_id: int) -> None:
-    _take("pg_advisory_xact_lock", VOTER, voter_id)
+def own_voter(campaign_id: int, voter_id: int) -> None:
+    _take(_call(SHARE, CAMPAIGN, campaign_id), _call(OWN, VOTER, voter_id))
 
 
 def own_items(campaign_id: int) -> None:
-    _take("pg_advisory_xact_lock", ITEMS, campaign_id)
+    _take(_call(SHARE, CAMPAIGN, campaign_id), _call(OWN, ITEMS, campaign_id))
 
 
 def own_items_if_free(campaign_id: int) -> bool:
-    return _take("pg_try_advisory_xact_lock", ITEMS, campaign_id)
+    return _take(_call(SHARE, CAMPAIGN, campaign_id), _call(TRY, ITEMS, campaign_id))
 
 
-def _take(function: str, kind: int, number: int) -> bool:
-    if connection.vendor != "postgresql":
-        return True
-    return bool(
-        sql.rows(f"SELECT {function}(%(kind)s, %(number)s)", kind=kind, number=number % NUMBERS)[0][0]
-    )
+def _call(function: str, kind: int, number: int) -> str:
+    return f"{function}({kind}, {number % NUMBERS})"
+
+
+def _take(*calls: str) -> bool:
+    """In their order. Returns the last one's answer."""
+    return connection.vendor != "postgresql" or bool(sql.rows(f"SELECT {', '.join(calls)}")[0][-1])

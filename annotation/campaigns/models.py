@@ -138,7 +138,6 @@ class Campaign(models.Model):
 
     def lock_items(self) -> None:
         """Reloads it, and keeps others from dealing or judging its items. Answers go on."""
-        locks.share_campaign(self.id)
         locks.own_items(self.id)
         self.refresh_from_db(fields=["votes_per_sentence", "stop_early"])
 
@@ -292,8 +291,7 @@ class Worker(models.Model):
     def lock_work(self) -> None:
         """Keeps others from their tasks, and reloads the terms of their work. Other workers go on."""
         campaign, voter = self.campaign, self.voter
-        locks.share_campaign(campaign.id)
-        locks.own_voter(voter.id)
+        locks.own_voter(campaign.id, voter.id)
         (fresh,) = sql.rows(
             """SELECT stage, paused_because, (SELECT excluded FROM crowd_voter WHERE id = voter_id),
                 state, cap, votes_per_sentence, stop_early
