@@ -27,7 +27,7 @@ from benchmarks._campaign import (
 )
 from benchmarks._corpora import records
 from benchmarks._harness import data_folder
-from benchmarks._installation import Installation, find_chromium, throwaway_database
+from benchmarks._installation import Installation, find_chromium, throwaway_database, wait_for
 
 WORKERS = 50
 ANSWERS_EACH = 40
@@ -95,7 +95,7 @@ def _paint_times(link: str, truth: dict[str, int]) -> list[float]:
         for _ in range(ANSWERS_EACH):
             page.wait_for_timeout(1000 * SECONDS_PER_ANSWER)
             page.keyboard.press("y" if truth[page.locator("#sentence").text_content() or ""] else "n")
-        page.wait_for_function(f"!localStorage.length && waits.length === {ANSWERS_EACH}")
+        wait_for(lambda: page.evaluate(f"!localStorage.length && waits.length === {ANSWERS_EACH}"))
         return page.evaluate("waits")
 
 
