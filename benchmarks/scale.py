@@ -89,16 +89,15 @@ class Site:
         self.bytes["snapshot"] = database_bytes(self.app)
 
     def export(self) -> None:
-        self._download("export", "evidence/exports/spans.jsonl", self.abstracts)
-        self._download("export_targets", "targets/1/export/", self.targets)
-
-    def _download(self, name: str, path: str, least_lines: int) -> None:
+        """Every abstract with its spans, and then every target."""
         member = Member(self.app, self.project)
-        with watching(self.app.parts["web"]) as self.jobs[name]:
-            reply = member.fetch("GET", member.home + path, stream=True)
-            lines = sum(chunk.count(b"\n") for chunk in reply.iter_content(2**16))
-        if lines < least_lines:
-            raise RuntimeError(f"{path} has {lines:,} lines, not {least_lines:,}")
+        files = {"evidence/exports/spans.jsonl": self.abstracts, "targets/1/export/": self.targets}
+        with watching(self.app.parts["web"]) as self.jobs["export"]:
+            for path, least_lines in files.items():
+                reply = member.fetch("GET", member.home + path, stream=True)
+                lines = sum(chunk.count(b"\n") for chunk in reply.iter_content(2**16))
+                if lines < least_lines:
+                    raise RuntimeError(f"{path} has {lines:,} lines, not {least_lines:,}")
 
     def _renew_worker(self) -> None:
         """So that its memory is the next job's own. Its start is no part of that job's time."""
