@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
-from annotation.crowd.models import RULED_ANSWERS, Answer, Vote
+from annotation.crowd.models import RULED_ANSWERS, Answer, Question, Vote
 from annotation.projects.models import Element
 from inference.crowd_model import Ballot, Checks
 
@@ -36,7 +36,9 @@ def checks_of(element: Element) -> Checks:
 
 
 def abstracts_of(element: Element, document_ids: Collection[int] | QuerySet[Any]) -> list[Abstract]:
-    questions = element.questions.filter(sentence__document__in=document_ids)
+    # Adding 0 hides the element's index, by which SQLite would go through all of its questions.
+    of_documents = Question.objects.filter(sentence__document__in=document_ids)
+    questions = of_documents.alias(its_element=F("element_id") + 0).filter(its_element=element.id)
     counted = Vote.objects.filter(question__in=questions, slot__isnull=False).exclude(answer=Answer.UNSURE)
     votes: dict[int, list[tuple[int, bool]]] = defaultdict(list)
     for question, voter, answer in counted.order_by("id").values_list("question", "voter", "answer"):
