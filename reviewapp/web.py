@@ -1,5 +1,6 @@
 """The web server alone, under gunicorn."""
 
+import gc
 import os
 import shutil
 from tempfile import mkdtemp
@@ -14,6 +15,11 @@ from gunicorn.app.base import BaseApplication
 from reviewapp import starting
 
 MOST_PROCESSES_BY_DEFAULT = 8
+# Through the root's handler. The app logs requests itself, without their secrets.
+GUNICORNS_LOGGERS = {
+    f"gunicorn.{name}": {"level": "WARNING", "handlers": [], "propagate": True}
+    for name in ("error", "access")
+}
 
 
 def run(host: str, port: int, processes: int | None, threads: int) -> None:
@@ -36,18 +42,10 @@ def run(host: str, port: int, processes: int | None, threads: int) -> None:
         # The app decides which forwarded headers to believe.
         secure_scheme_headers={},
         control_socket_disable=True,
-        logconfig_dict=settings.LOGGING
-        | {
-            "loggers": settings.LOGGING["loggers"]
-            | {f"gunicorn.{log}": _QUIET for log in ("error", "access")}
-        },
+        logconfig_dict=settings.LOGGING | {"loggers": settings.LOGGING["loggers"] | GUNICORNS_LOGGERS},
         when_ready=lambda _: print(f"Picolight's pages are at {address}/. Ctrl-C stops them.", flush=True),
         on_exit=lambda _: shutil.rmtree(metrics, ignore_errors=True),
     ).run()
-
-
-# Through the root's handler. The app logs requests itself, without their secrets.
-_QUIET = {"level": "WARNING", "handlers": [], "propagate": True}
 
 
 class Gunicorn(BaseApplication):
@@ -61,4 +59,6 @@ class Gunicorn(BaseApplication):
 
     def load(self) -> Any:
         get_resolver().check()  # Imports every view, once for all processes.
-        return get_wsgi_application()
+        application = get_wsgi_application()
+        gc.freeze()  # Or each full collection would stop every request to walk all of that.
+        return application
