@@ -13,7 +13,7 @@ def start_training(app):
     app.api("POST", "projects/1/snapshots")
     app.finished("projects/1/snapshots/1")
     app.api("POST", "projects/1/models", json={"epochs": 15})
-    wait_for(lambda: training(app)["done"])
+    wait_for(lambda: training(app)["status"] == "running")
 
 
 def training(app, number=1):
