@@ -125,7 +125,7 @@ def _add_server_commands(commands: Any) -> None:
     web = commands.add_parser("web", help="serve the pages and the API alone, with gunicorn")
     web.add_argument("--host", default="127.0.0.1", help="the address to listen on; default: %(default)s")
     web.add_argument("--port", type=_between(0, 65535), default=argparse.SUPPRESS, help="default: 8000")
-    web.add_argument("--processes", type=_between(1, 256), help="default: one a core, and at most 8")
+    web.add_argument("--processes", type=_between(1, 256), help="default: two a core, and at most 8")
     web.add_argument("--threads", type=_between(1, 256), default=4, help="in each process; default: 4")
 
     worker = commands.add_parser("worker", help="run jobs alone")

@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+import sys
 from tempfile import mkdtemp
 from typing import Any
 
@@ -14,7 +15,10 @@ from gunicorn.app.base import BaseApplication
 
 from reviewapp import starting
 
+PROCESSES_PER_CORE = 2
 MOST_PROCESSES_BY_DEFAULT = 8
+# After each query a vote waits for its turn, 5 ms by default, behind any thread that is rendering a page.
+SECONDS_PER_THREADS_TURN = 0.001
 # Through the root's handler. The app logs requests itself, without their secrets.
 GUNICORNS_LOGGERS = {
     f"gunicorn.{name}": {"level": "WARNING", "handlers": [], "propagate": True}
@@ -31,7 +35,7 @@ def run(host: str, port: int, processes: int | None, threads: int) -> None:
     metrics = os.environ["PROMETHEUS_MULTIPROC_DIR"] = mkdtemp(prefix="picolight-metrics-")
     Gunicorn(
         bind=f"fd://{listener.detach()}",
-        workers=processes or min(os.cpu_count() or 1, MOST_PROCESSES_BY_DEFAULT),
+        workers=processes or min(PROCESSES_PER_CORE * (os.cpu_count() or 1), MOST_PROCESSES_BY_DEFAULT),
         worker_class="gthread",
         threads=threads,
         preload_app=True,
@@ -60,5 +64,6 @@ class Gunicorn(BaseApplication):
     def load(self) -> Any:
         get_resolver().check()  # Imports every view, once for all processes.
         application = get_wsgi_application()
+        sys.setswitchinterval(SECONDS_PER_THREADS_TURN)
         gc.freeze()  # Or each full collection would stop every request to walk all of that.
         return application
