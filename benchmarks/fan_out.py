@@ -1,6 +1,7 @@
 """Highlighting by one single-threaded worker and by two, with the starter model on real abstracts.
 
-The workers have been warmed up, so loading the model is not counted.
+The workers have been warmed up, so loading the model is not counted. The light worker is stopped meanwhile:
+it links the new spans to concepts, and on two cores only the pair would have to make room for that.
 """
 
 import argparse
@@ -26,6 +27,7 @@ def main() -> None:
     parser.add_argument("--broker", choices=BROKERS, default="redis", help="embedded is with SQLite")
     parser.add_argument("--s3", action="store_true", help="keep files in SeaweedFS, and share no folder")
     parser.add_argument("--abstracts", type=int, default=640)
+    parser.add_argument("--linking", action="store_true", help="leave the light worker running")
     data = data_folder(__doc__, parser)
     options = parser.parse_args()
     abstracts = [
@@ -36,13 +38,12 @@ def main() -> None:
     with deployed(postgres, options.broker, options.s3, workers=WORKERS, OMP_NUM_THREADS="1") as app:
         app.create_admin()
         app.wait_for_workers()
-        _highlight(app, abstracts[:WARM_UP])
+        _highlight(app, abstracts[:WARM_UP], options.linking)
         print("Two workers", file=sys.stderr)
-        together, by_two = _highlight(app, abstracts)
-        app.parts["worker-2"].terminate()
-        app.parts.pop("worker-2").wait()
+        together, by_two = _highlight(app, abstracts, options.linking)
+        _stop(app, "worker-2")
         print("One worker", file=sys.stderr)
-        alone, by_one = _highlight(app, abstracts)
+        alone, by_one = _highlight(app, abstracts, options.linking)
         memory = app.parts["worker-1"].children()[0].memory_info().rss
     figures = {
         "broker": options.broker,
@@ -57,19 +58,28 @@ def main() -> None:
     print(json.dumps(figures))
 
 
-def _highlight(app: Deployment, abstracts: list[dict[str, Any]]) -> tuple[float, list[Any]]:
+def _highlight(app: Deployment, abstracts: list[dict[str, Any]], linking: bool) -> tuple[float, list[Any]]:
     """The seconds from the end of the import to the last span, and each abstract's spans."""
     project = f"projects/{app.api('POST', 'projects', json={'name': 'Fan-out'})['id']}"
     with _paused(app):
         file = ("abstracts.jsonl", "\n".join(map(json.dumps, abstracts)))
         source = app.api("POST", f"{project}/imports", files={"file": file})
         app.finished(f"{project}/imports/{source['id']}", seconds=900)
+        if not linking:
+            _stop(app, "worker-0")
     started = time.monotonic()
     (job,) = [job for job in app.api("GET", f"{project}/jobs")["results"] if "Highlight" in job["title"]]
     wait_for(lambda: app.api("GET", f"{project}/jobs/{job['id']}")["finished_at"], seconds=3600)
     seconds = time.monotonic() - started
+    if not linking:
+        app.start_parts("worker-0")
     lines = app.request("GET", f"{project}/documents/export/jsonl").content.splitlines()
     return seconds, [json.loads(line)["spans"] for line in lines]
+
+
+def _stop(app: Deployment, worker: str) -> None:
+    app.parts[worker].terminate()
+    app.parts.pop(worker).wait()
 
 
 @contextmanager
