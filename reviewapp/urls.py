@@ -9,6 +9,7 @@ in_a_project = [
 ]
 
 handler404 = "annotation.api.errors.not_found"
+handler500 = "reviewapp.operations.outages.server_error"
 
 urlpatterns = [
     path("", include("reviewapp.accounts.urls")),

@@ -3,15 +3,12 @@ import time
 from collections.abc import Callable
 from http import HTTPMethod, HTTPStatus
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.template.loader import render_to_string
 
 from annotation.formats.limits import MAX_FILE_BYTES
+from reviewapp.operations import outages
 from reviewapp.operations.metrics import REQUESTS
 from reviewapp.operations.probes import PROBES
-from reviewapp.pages import wants_fragment
-from reviewapp.storage import STORAGE_TROUBLE
 
 logger = logging.getLogger("reviewapp.requests")
 
@@ -37,19 +34,7 @@ class Outermost:
         return response
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if not isinstance(exception, (OperationalError, InterfaceError, *STORAGE_TROUBLE)):
-            return None
-        part = "file storage" if isinstance(exception, STORAGE_TROUBLE) else "database"
-        logger.error("The %s failed", part, exc_info=exception)
-        detail = f"Picolight's {part} is not working just now. Try again in a moment."
-        if request.path.startswith("/api/"):
-            response: HttpResponse = JsonResponse({"detail": detail})
-        elif wants_fragment(request):
-            response = HttpResponse(detail, content_type="text/plain; charset=utf-8")
-        else:
-            response = HttpResponse(render_to_string("503.html", {"detail": detail}))
-        response.status_code, response["Retry-After"] = HTTPStatus.SERVICE_UNAVAILABLE, "5"
-        return response
+        return outages.explained(request, exception)
 
 
 def _is_too_large(request: HttpRequest) -> bool:

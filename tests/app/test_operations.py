@@ -77,6 +77,14 @@ def test_an_upload_that_cannot_be_stored_says_so_and_leaves_nothing(admin, proje
     assert (project.imports.count(), project.jobs.count()) == (0, 0)
 
 
+@pytest.mark.parametrize("path", ["/", "/api/v1/projects/"])
+def test_a_signed_in_visitor_is_told_that_the_database_is_down(admin, path):
+    admin.browser.raise_request_exception = False
+    with connection.execute_wrapper(refuse):
+        reply = admin.browser.get(path)
+    assert (reply.status_code, "database is not working" in reply.text) == (503, True)
+
+
 def test_a_write_that_fails_halfway_leaves_the_earlier_file(settings, tmp_path):
     class Failing(ContentFile):
         def chunks(self):
