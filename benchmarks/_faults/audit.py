@@ -17,12 +17,12 @@ from benchmarks._faults.people import People
 from reviewapp.jobs.models import Job, Status
 
 
-def audit(people: People, files: dict[int, tuple[int, int]]) -> dict[str, int]:
+def audit(people: People, files: dict[int, tuple[int, int]], stuck: list[Job]) -> dict[str, int]:
     surpluses = [*_of_people(people), *_of_imports(files), *_of_jobs()]
     return {
         "lost": -sum(min(0, surplus) for surplus in surpluses),
         "duplicated": sum(max(0, surplus) for surplus in surpluses),
-        "stuck_jobs": Job.objects.exclude(status=Status.DONE).count(),
+        "stuck_jobs": len(stuck),
         "bad_models": _bad_models(),
         "trainings_resumed": Job.objects.filter(log__contains="Resuming from the checkpoint").count(),
         "votes_acknowledged": len(people.answers) + len(people.votes),

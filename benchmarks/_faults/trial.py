@@ -35,11 +35,10 @@ def run(app: Installation, faults: int, seed: int) -> dict[str, int]:
             print(f"{injected}. {activity}: {kind} ({time.monotonic() - started:.0f} s)", file=sys.stderr)
             if not has_settled:
                 break
-    with suppress(TimeoutError):  # Short jobs keep starting for a while after the last vote.
-        wait_for(lambda: not Job.objects.filter(status__in=ACTIVE).exists(), PATIENCE_SECONDS)
-    for job in Job.objects.filter(status=Status.FAILED):
-        print(f"{job.title} failed:\n{job.log}", file=sys.stderr)
-    return {"faults": injected, **audit(people, activities.files)}
+    stuck = _never_done()
+    for job in stuck:
+        print(f"{job.title} is {job.status}:\n{job.log}", file=sys.stderr)
+    return {"faults": injected, **audit(people, activities.files, stuck)}
 
 
 def plan(kinds: list[str], faults: int, chance: random.Random) -> list[tuple[str, str]]:
@@ -64,7 +63,19 @@ def _catch_in_the_act(activities: Activities, activity: str, share_done: float) 
                 return job
             time.sleep(0.05)
             job.refresh_from_db()
+        if job.is_active:
+            return job  # It is stuck, and will be counted.
     raise RuntimeError(f"No {activity} job could be caught halfway")
+
+
+def _never_done() -> list[Job]:
+    """Short jobs keep starting for a while after the last vote, so it takes a moment when none is active."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        undone = list(Job.objects.exclude(status=Status.DONE))
+        if not any(job.is_active for job in undone) or time.monotonic() > deadline:
+            return undone
+        time.sleep(0.25)
 
 
 def _settle() -> bool:
