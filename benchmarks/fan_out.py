@@ -85,7 +85,8 @@ def _stop(app: Deployment, worker: str) -> None:
 @contextmanager
 def _paused(app: Deployment) -> Iterator[None]:
     """Or they would begin while the import still needs a core."""
-    workers = [child for name, part in app.parts.items() if name > "worker-0" for child in part.children()]
+    parents = [part for name, part in app.parts.items() if name > "worker-0"]
+    workers = [*parents, *(child for parent in parents for child in parent.children())]
     for worker in workers:
         worker.suspend()
     try:

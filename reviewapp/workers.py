@@ -1,4 +1,4 @@
-"""Celery workers, each watched by a parent that replaces it and gives its job back when it ends."""
+"""Celery workers, each watched by a parent that replaces it when it ends or stops listening."""
 
 import logging
 import os
@@ -14,13 +14,16 @@ from django.db import Error, connection
 
 from reviewapp import starting
 from reviewapp.celery import SUPERVISOR_PID
+from reviewapp.jobs import presence
 from reviewapp.jobs import services as jobs
-from reviewapp.jobs.models import Queue
+from reviewapp.jobs.models import Job, Queue
 
 logger = logging.getLogger(__name__)
 
 # A worker that dies as it starts is not restarted in a tight loop.
 RESTART_PAUSE_SECONDS = 5
+SECONDS_BETWEEN_CALLS = 3
+MOST_UNANSWERED_CALLS = 5
 # Two workers, so that an hour of training never holds up an import.
 USUAL_QUEUES = ([Queue.LIGHT], [Queue.TRAINING, Queue.EXTRACTION])
 
@@ -53,6 +56,7 @@ class Worker:
     def _start(self) -> None:
         self.name = f"{self.queues[0]}-{secrets.token_hex(3)}@{socket.gethostname()}"
         self.started = time.monotonic()
+        self.hearing = Hearing(self.name)
         # The solo pool runs on every system, and CUDA does not survive a fork.
         command = [sys.executable, "-P", "-m", "celery", "--quiet", "--app", "reviewapp.celery", "worker"]
         command += ["--pool", "solo", "--queues", ",".join(self.queues), "--hostname", self.name]
@@ -71,6 +75,10 @@ class Worker:
             logger.warning("The %s worker stopped. Starting another.", self.queues[0])
             self._tell(jobs.worker_died)
             self._start()
+        elif self.hearing.is_lost():
+            logger.warning("The %s worker no longer hears the broker. Starting another.", self.queues[0])
+            self.stop()
+            self._start()
 
     def stop(self) -> None:
         # Jobs survive a kill at any moment, so there is nothing to wait for.
@@ -79,6 +87,31 @@ class Worker:
         self._tell(jobs.worker_stopped)
 
     def _tell(self, news: Callable[[str], None]) -> None:
-        connection.close()  # It has been idle, perhaps for days.
+        connection.close()  # The server may have dropped it.
         with suppress(Error):  # Then the job's lease runs out instead.
             news(self.name)
+
+
+class Hearing:
+    """Calls a free worker to a job that waits, and counts the calls that the broker took and it ignored.
+
+    Celery can stop listening, with no error, if Redis restarts during a task or the broker's host vanishes.
+    """
+
+    def __init__(self, worker: str) -> None:
+        self.worker, self.checked = worker, time.monotonic()
+        self.job: Job | None = None
+        self.calls = 0
+
+    def is_lost(self) -> bool:
+        if time.monotonic() - self.checked < SECONDS_BETWEEN_CALLS:
+            return False
+        try:
+            job = presence.job_left_by(self.worker)
+            earlier = self.calls if job == self.job else 0
+            self.job, self.calls = job, earlier + 1 if job and jobs.ring(job) else 0
+        except Error:
+            connection.close()
+            self.calls = 0
+        self.checked = time.monotonic()
+        return self.calls > MOST_UNANSWERED_CALLS

@@ -53,6 +53,14 @@ def idle_queues() -> set[str]:
     return {queue for worker in idle for queue in worker.queue_names}
 
 
+def job_left_by(name: str) -> Job | None:
+    """The oldest that waits, though this worker has started, is free, and could take it."""
+    worker = WorkerDevice.objects.filter(name=name).first()
+    if not worker or Job.objects.filter(status=Status.RUNNING, worker=name).exists():
+        return None
+    return Job.objects.filter(status=Status.WAITING, queue__in=worker.queue_names).order_by("id").first()
+
+
 def forget(name: str) -> None:
     WorkerDevice.objects.filter(name=name).delete()
 
