@@ -24,8 +24,8 @@ BYTES_PER_FETCH = 4_000_000
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def save(path: Path) -> Manifest:
-    """Call it under the schema's lock."""
+def save(path: Path, needs_files: bool = False) -> Manifest:
+    """Call it under the schema's lock. With `needs_files`, finding none of them is a failure."""
     schema = Schema()
     schema.require_usable()
     if not is_in_use():
@@ -34,7 +34,13 @@ def save(path: Path) -> Manifest:
             "Check PICOLIGHT_DATA and DATABASE_URL."
         )
     with zips.writing(path) as archive:
-        Saver(archive, schema).save()
+        saver = Saver(archive, schema)
+        saver.save()
+    if needs_files and saver.missing and not archive.manifest.file_keys:
+        raise Refusal(
+            f"{path} has the database but none of its files, and perhaps the wrong secret key. "
+            "Check that PICOLIGHT_DATA and PICOLIGHT_S3_URL are as the app has them."
+        )
     return archive.manifest
 
 
@@ -43,6 +49,7 @@ class Saver:
         self.archive, self.manifest, self.schema = archive, archive.manifest, schema
         self.database = databases.current()
         self.keys_seen: set[str] = set()
+        self.missing: list[str] = []
 
     def save(self) -> None:
         tables = self.schema.tables(self.schema.applied)
@@ -92,10 +99,11 @@ class Saver:
             for key in table._base_manager.values_list(field.name, flat=True)
             if key
         }
-        if missing := sorted(named.difference(self.manifest.file_keys)):
+        self.missing = sorted(named.difference(self.manifest.file_keys))
+        if self.missing:
             say(
                 "Files that the database names but the storage lacks, and so the backup too: "
-                f"{len(missing):,}, such as {missing[0]}."
+                f"{len(self.missing):,}, such as {self.missing[0]}."
             )
 
     def _add_secret_key(self) -> None:

@@ -63,6 +63,13 @@ def no_space(*_):
     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
+def test_a_backup_that_finds_no_files_keeps_the_rows_but_fails(imported, archive, settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path / "another-folder"
+    with pytest.raises(Refusal, match="none of its files"):
+        backup(archive)
+    assert "tables/crowd_vote.jsonl" in unzipped(archive.read_bytes())
+
+
 @pytest.mark.postgres
 def test_a_restored_installation_is_the_same_and_goes_on_working(admin, crowd, work, installations, archive):
     stranger = Stranger(crowd.open(pay_per_answer="0.0125")).join()
