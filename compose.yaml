@@ -43,6 +43,8 @@ services:
 
   cpu:
     <<: *picolight
+    deploy:
+      replicas: ${CPU_WORKERS:-1}
     command: [worker, --queues, "training,extraction"]
 
   gpu:
