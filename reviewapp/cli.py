@@ -37,8 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             _set_up_django()
             import_module("reviewapp.supervisor").serve(options["port"], open_browser=not no_browser)
         elif command == "manage":
-            _set_up_django()
-            import_module("django.core.management").execute_from_command_line(["manage", *options["words"]])
+            _manage(options["words"])
         elif command in SERVER_COMMANDS:
             _run_on_the_installation(command, options)
         else:
@@ -49,6 +48,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _manage(words: list[str]) -> None:
+    _set_up_django()
+    if words and words[0] in ("recover", "changepassword"):
+        import_module("reviewapp.starting").require_current_database()
+    import_module("django.core.management").execute_from_command_line(["manage", *words])
 
 
 def _run_on_the_installation(command: str, options: dict[str, Any]) -> None:
@@ -70,6 +76,10 @@ def _set_up_django() -> None:
         import_module("django").setup()
     except ValueError as error:
         sys.exit(f"A setting is wrong. {error}.")
+    except ModuleNotFoundError as error:
+        if not os.environ.get("PICOLIGHT_SETTINGS"):
+            raise
+        sys.exit(f"Check PICOLIGHT_SETTINGS. {error}.")
 
 
 def _parser() -> argparse.ArgumentParser:

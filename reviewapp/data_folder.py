@@ -11,6 +11,8 @@ from platformdirs import user_data_path
 def open_data_folder() -> Path:
     folder = Path(os.environ.get("PICOLIGHT_DATA") or user_data_path("picolight", appauthor=False))
     folder = folder.expanduser().resolve()
+    if folder.is_file():
+        raise ValueError(f"PICOLIGHT_DATA should be a folder, and {folder} is a file")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 

@@ -1,6 +1,7 @@
 """Turns variables into Django's settings. A wrong one raises ValueError."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -40,6 +41,16 @@ def choice(name: str, default: str, among: tuple[str, ...]) -> str:
     return chosen[0]
 
 
+def public_url() -> str:
+    if not (url := text("PICOLIGHT_URL").rstrip("/").lower()):
+        return ""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and not parts.path and parts.port != 0:
+            return url
+    raise ValueError(f"PICOLIGHT_URL should be like https://picolight.example.org, with no path, not {url}")
+
+
 def database(data: Path) -> dict[str, Any]:
     chosen: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": data / "picolight.sqlite3"}
     if url := text("DATABASE_URL"):
@@ -58,6 +69,10 @@ def database(data: Path) -> dict[str, Any]:
         # A server that has vanished is noticed in a minute, and not after the system's two hours.
         patience = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10}
         chosen["OPTIONS"] = patience | {"keepalives_count": 3} | chosen.get("OPTIONS", {})
+        if not (chosen.get("NAME") or "service" in chosen["OPTIONS"]):
+            raise ValueError("Check DATABASE_URL: it must end in /NAME, the database's name")
+    else:
+        raise ValueError("Check DATABASE_URL: Picolight runs on PostgreSQL or SQLite")
     return chosen
 
 

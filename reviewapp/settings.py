@@ -17,12 +17,10 @@ DATA = open_data_folder()
 SECRET_KEY = environment.text("PICOLIGHT_SECRET_KEY") or secret_key(DATA)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
 # Where a proxy or a tunnel offers this server to people on other machines.
-PUBLIC_URL = os.environ.get("PICOLIGHT_URL", "").strip().rstrip("/").lower()
+PUBLIC_URL = environment.public_url()
 if PUBLIC_URL:
     public = urlsplit(PUBLIC_URL)
-    if public.scheme not in ("http", "https") or not public.hostname or public.path:
-        raise ValueError(f"{PUBLIC_URL} should be like https://picolight.example.org, with no path")
-    ALLOWED_HOSTS.append(public.hostname)
+    ALLOWED_HOSTS.append(str(public.hostname))
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True

@@ -1,5 +1,6 @@
 """What a process makes sure of before it starts. Each failure is a refusal that names the fix."""
 
+import errno
 import signal
 import socket
 
@@ -24,6 +25,10 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
+        if error.errno not in (errno.EADDRINUSE, errno.EACCES):
+            raise Refusal(
+                f"Could not listen on {host}. Give --host an address of this machine, with no port."
+            ) from error
         raise Refusal(
             f"Port {port} of {host} is taken or not allowed. "
             "Stop what uses it, or choose another with --port N."

@@ -82,10 +82,13 @@ def workers() -> str:
         for name, count in counts.items()
         if not count
     ]
+    patience = "A worker can take a minute to show."
     if len(missing) == len(counts):
-        raise Refusal("None is running. Start Picolight, or `picolight worker` and `picolight scheduler`.")
+        raise Refusal(
+            f"None is running. Start Picolight, or `picolight worker` and `picolight scheduler`. {patience}"
+        )
     if missing:
-        raise Refusal(f"Some jobs would wait for ever. Start {' and '.join(missing)}.")
+        raise Refusal(f"Some jobs would wait for ever. Start {' and '.join(missing)}. {patience}")
     gpus = presence.workers().filter(is_gpu=True).count()
     return ", ".join(f"{count} {name}" for name, count in counts.items()) + f"; {gpus} with a GPU"
 

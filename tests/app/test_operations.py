@@ -17,6 +17,7 @@ from reviewapp.errors import Refusal
 from reviewapp.jobs.models import WorkerDevice
 from reviewapp.operations import doctor
 from reviewapp.operations.logs import JsonLines
+from reviewapp.starting import listen
 from reviewapp.storage import StorageError
 from tests import tiny
 
@@ -65,6 +66,11 @@ def test_a_request_is_one_json_line_without_its_secrets(caplog):
     (line,) = [JsonLines().format(record) for record in caplog.records if record.name.startswith("reviewapp")]
     assert json.loads(line).items() >= {"route": "join-campaign", "status": 404, "campaign_id": 7}.items()
     assert ("the-secret" in line, "someone" in line) == (False, False)
+
+
+def test_a_host_with_a_port_is_not_blamed_on_the_port():
+    with pytest.raises(Refusal, match="--host"):
+        listen("127.0.0.1:8000", 0)
 
 
 def test_a_request_past_the_limit_is_refused_unread():

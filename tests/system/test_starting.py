@@ -39,6 +39,9 @@ def test_a_taken_port_gets_one_line(installation):
     [
         ("DATABASE_URL", "postgres://nobody@127.0.0.1:{}/none"),
         ("DATABASE_URL", "nonsense"),
+        ("DATABASE_URL", "postgres://nobody@127.0.0.1:{}"),
+        ("DATABASE_URL", "mysql://nobody@127.0.0.1:{}/none"),
+        ("PICOLIGHT_SETTINGS", "no_such_module"),
         ("CELERY_BROKER_URL", "redis://127.0.0.1:{}/0"),
         ("CELERY_BROKER_URL", "amqp://127.0.0.1:{}//"),
     ],
@@ -49,8 +52,21 @@ def test_an_unreachable_server_gets_one_line(installation, closed_port, variable
     )
 
 
-def test_a_public_address_without_its_scheme_gets_one_line(installation):
-    assert "should be like https://" in refusal(installation, PICOLIGHT_URL="picolight.example.org")
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("PICOLIGHT_URL", "picolight.example.org"),
+        ("PICOLIGHT_URL", "https://picolight.example.org:port"),
+        ("PICOLIGHT_DATA", __file__),
+    ],
+    ids=["scheme", "port", "file"],
+)
+def test_a_malformed_setting_gets_one_line(installation, variable, value):
+    assert f"{variable} should be" in refusal(installation, **{variable: value})
+
+
+def test_recovering_an_account_in_the_wrong_place_gets_one_line(installation):
+    assert "not set up" in refusal(installation, "manage", "recover", "admin")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
