@@ -206,6 +206,7 @@ def test_files_that_come_and_go_during_a_backup_are_in_it(admin, imported, archi
 def test_a_lost_file_is_named_and_does_not_stop_a_backup(imported, archive, capsys):
     (key,) = all_files()
     default_storage.delete(key)
+    default_storage.save("exports/another", ContentFile(b"still here"))
     backup(archive)
     assert key in capsys.readouterr().err
 
