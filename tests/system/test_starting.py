@@ -52,17 +52,13 @@ def test_an_unreachable_server_gets_one_line(installation, closed_port, variable
     )
 
 
-@pytest.mark.parametrize(
-    ("variable", "value"),
-    [
-        ("PICOLIGHT_URL", "picolight.example.org"),
-        ("PICOLIGHT_URL", "https://picolight.example.org:port"),
-        ("PICOLIGHT_DATA", __file__),
-    ],
-    ids=["scheme", "port", "file"],
-)
-def test_a_malformed_setting_gets_one_line(installation, variable, value):
-    assert f"{variable} should be" in refusal(installation, **{variable: value})
+@pytest.mark.parametrize("address", ["picolight.example.org", "https://picolight.example.org:port"])
+def test_a_malformed_public_address_gets_one_line(installation, address):
+    assert "PICOLIGHT_URL should be like https://" in refusal(installation, PICOLIGHT_URL=address)
+
+
+def test_a_file_given_as_the_data_folder_gets_one_line(installation):
+    assert "PICOLIGHT_DATA should be a folder" in refusal(installation, PICOLIGHT_DATA=__file__)
 
 
 def test_recovering_an_account_in_the_wrong_place_gets_one_line(installation):
