@@ -44,7 +44,7 @@ def choice(name: str, default: str, among: tuple[str, ...]) -> str:
 def public_url() -> str:
     if not (url := text("PICOLIGHT_URL").rstrip("/").lower()):
         return ""
-    with suppress(ValueError):
+    with suppress(ValueError):  # Reading a port that is not a number raises it.
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and not parts.path and parts.port != 0:
             return url

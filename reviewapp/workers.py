@@ -108,8 +108,9 @@ class Hearing:
             return False
         try:
             job = presence.job_left_by(self.worker)
-            earlier = self.calls if job == self.job else 0
-            self.job, self.calls = job, earlier + 1 if job and jobs.ring(job) else 0
+            if job != self.job:
+                self.job, self.calls = job, 0
+            self.calls = self.calls + 1 if job and jobs.ring(job) else 0
         except Error:
             connection.close()
             self.calls = 0
