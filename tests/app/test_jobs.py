@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 from django.db import OperationalError
 from django.utils import timezone
@@ -10,6 +12,9 @@ from reviewapp.jobs.running import Run, Stop
 from reviewapp.storage import StorageError
 
 pytestmark = pytest.mark.postgres
+
+# Deadlines go by the database's clock, and SQLite's counts whole milliseconds.
+A_MOMENT = timedelta(milliseconds=10)
 
 
 @pytest.fixture
@@ -46,7 +51,7 @@ def test_a_message_delivered_twice_is_claimed_once(job):
 
 def test_a_worker_that_lost_its_lease_can_write_nothing(job):
     slow = claimed(job)
-    Job.objects.update(lease_until=timezone.now())
+    Job.objects.update(lease_until=timezone.now() - A_MOMENT)
     services.sweep()
     successor = claimed(job, "two")
 
@@ -97,7 +102,7 @@ def test_a_lost_message_is_sent_again(job):
     messages_waiting()
     services.sweep()
     assert messages_waiting() == 0
-    Job.objects.update(rung_at=timezone.now() - services.RING_AGAIN_AFTER)
+    Job.objects.update(rung_at=timezone.now() - services.RING_AGAIN_AFTER - A_MOMENT)
     services.sweep()
     assert messages_waiting() == 1
 
