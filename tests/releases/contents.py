@@ -13,9 +13,12 @@ from reviewapp.accounts.services import create_token
 from reviewapp.celery import app as celery
 from reviewapp.jobs.models import Job
 from tests import tiny, vocabulary
+from tests.app.archiving import Archivist
 from tests.app.conftest import Person
 from tests.app.crowd import Crowd, Stranger
+from tests.app.desks import mark
 from tests.app.history import History
+from tests.app.reporting import Team
 from tests.pubmed import Article
 
 PASSWORD = "made-up-password"
@@ -28,7 +31,7 @@ def work():
 
 
 def fill(pubmed):
-    """Returns what a test needs to get in, and to check what it finds."""
+    """Returns what a test needs to get in and to check what it finds, and a second project's archive."""
     project = create_project(User.objects.create_superuser("admin", password=PASSWORD), name="Stored trials")
     admin, colleagues = Person(User.objects.get(), project), []
     for name in ("Zoë", "sam"):
@@ -58,12 +61,13 @@ def fill(pubmed):
         work()
     # Or whoever started this installation would have it ask the real PubMed.
     assert admin.api("patch", "saved-searches/1", {"is_paused": True}).json()["is_paused"]
+    archive = Archivist(admin, work).archive(_project_with_copies(admin.user, colleagues[1].user))
     assert not Job.objects.filter(status="failed"), Job.objects.filter(status="failed").values("log")
     # For a column of bytes. The real embedder would come from the hub.
     Embedding.objects.create(document=project.documents.first(), encoder="made-up", vector=bytes(range(256)))
     Job.objects.update(worker="")  # It names this machine.
 
-    return {
+    known = {
         "password": PASSWORD,
         "token": create_token(admin.user, "stored"),
         "project": project.id,
@@ -72,6 +76,41 @@ def fill(pubmed):
         "cards": [card["text"] for card in stranger.cards()],
         "replies": {path: admin.api("get", path).json() for path in _paths(campaign)},
     }
+    return known, archive
+
+
+def _project_with_copies(owner, colleague):
+    """Decisions of every stage, on records that were merged before and after them."""
+    project = create_project(owner, name="Stored copies")
+    project.memberships.create(user=colleague, role="reviewer")
+    admin, sam = Person(owner, project), Person(colleague, project)
+    single, dual = Team(admin, name="Single"), Team(admin, name="Dual", is_dual=True)
+
+    def merge(one, other):
+        ends = {"first": single.id_of(one), "second": single.id_of(other)}
+        assert admin.api("post", "duplicates", ends).status_code == 201
+
+    single.add_titles("Zinc", "Zink", "Honey", "Honig", "Garlic", "Steam", "Tea", "Rest", database="PubMed")
+    single.screen("Zinc", "include")
+    dual.screen("Zink", "include")
+    dual.screen("Zink", "exclude", "Mice", sam)
+    mark(sam, project.documents.get(title="Zink"), "Zink")
+    merge("Zinc", "Zink")
+
+    for title in ("Honey", "Honig"):
+        single.screen(title, "include")
+    merge("Honey", "Honig")
+    single.screen("Honey", "exclude", "A change of mind")
+
+    single.screen("Garlic", "maybe", person=sam)
+    single.decide("Garlic", "excluded", reason="Rats")
+    single.import_decisions(b"title,screening decision,full text decision\nSteam,yes,yes\nTea,no,")
+
+    admin.api("post", f"documents/{single.id_of('Rest')}/notes", {"text": "No abstract yet"})
+    single.add(["title", "abstract"], ["Rest in bed", "Adults rested."], database="Embase")
+    merge("Rest", "Rest in bed")
+    work()
+    return admin
 
 
 def _paths(campaign):

@@ -2,8 +2,8 @@
 
     python -m tests.releases.make NAME
 
-writes `backup.zip` and `known.json`, which is what the installation said, into a folder NAME beside this
-file. Make one just before a release, and never again once that is out.
+writes `backup.zip`, `archive.zip` and `known.json`, which is what the installation said, into a folder NAME
+beside this file. Make one just before a release, and never again once that is out.
 """
 
 import json
@@ -50,8 +50,9 @@ def main(name):
         from reviewapp.backups.commands import backup
         from tests.releases.contents import fill
 
-        known = fill(pubmed)
+        known, archive = fill(pubmed)
         folder.mkdir(exist_ok=True)
+        (folder / "archive.zip").write_bytes(archive)
         (folder / "backup.zip").unlink(missing_ok=True)
         backup(folder / "backup.zip")
         (folder / "known.json").write_text(json.dumps(known, separators=(",", ":")) + "\n")
