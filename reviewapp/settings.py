@@ -72,6 +72,7 @@ INSTALLED_APPS = [
     "reviewapp.jobs",
     "annotation.projects",
     "annotation.corpus",
+    "annotation.undo",
     "annotation.crowd",
     "annotation.review",
     "annotation.campaigns",

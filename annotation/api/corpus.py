@@ -50,7 +50,16 @@ class ImportSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Import
-        read_only_fields = ["filename", "format", "read", "added", "duplicates", "rejected", "votes"]
+        read_only_fields = [
+            "filename",
+            "format",
+            "read",
+            "added",
+            "duplicates",
+            "rejected",
+            "votes",
+            "is_search",
+        ]
         fields = [
             *("id", "file", "split", "job", *read_only_fields),
             *("database", "searched_on", "columns", "without_abstract"),
@@ -70,6 +79,7 @@ class ImportNoteSerializer(serializers.ModelSerializer):
 
 class DatabaseSerializer(serializers.Serializer):
     database = serializers.CharField(max_length=120, allow_blank=True)
+    is_search = serializers.BooleanField(allow_null=True, default=None, help_text="Whether PRISMA counts it.")
 
 
 class PasteSerializer(serializers.Serializer):

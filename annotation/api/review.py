@@ -26,7 +26,7 @@ class SpanSerializer(serializers.Serializer):
     status = serializers.ChoiceField(Verdict.choices)
     score = serializers.FloatField(allow_null=True)
     model_version = serializers.IntegerField(allow_null=True, help_text="0 is the starter model.")
-    reviewer = serializers.CharField(allow_null=True)
+    reviewer = serializers.CharField(allow_null=True, help_text="Who decided. Several are joined by commas.")
 
 
 class DocumentSerializer(serializers.ModelSerializer):
@@ -102,7 +102,7 @@ class Documents(ProjectViewSet):
     serializer_class = DocumentSerializer
     roles = dict.fromkeys(
         [
-            *("list", "retrieve", "decisions", "changes", "complete", "reopen", "export"),
+            *("list", "retrieve", "decisions", "changes", "complete", "reopen", "undo", "export"),
             *("notes", "add_note", "delete_note", "history"),
         ],
         Role.REVIEWER,
@@ -163,7 +163,14 @@ class Documents(ProjectViewSet):
     @extend_schema(request=None, responses=DocumentSerializer)
     @action(["POST"], detail=True)
     def reopen(self, request: Request, **path: int) -> Response:
-        decisions.reopen(self.get_object(), self.member)
+        decisions.reopen(self.member, self.get_object())
+        return self.as_seen()
+
+    @extend_schema(request=None, responses=DocumentSerializer)
+    @action(["POST"], detail=True)
+    def undo(self, request: Request, **path: int) -> Response:
+        """Takes back your last action on its spans. 409 if you have none, or someone has built on it."""
+        decisions.undo(self.member, self.get_object())
         return self.as_seen()
 
     @extend_schema(responses=NoteSerializer(many=True))

@@ -15,8 +15,8 @@ from annotation.projects.models import Role
 from annotation.review.spans import documents_with_spans
 from annotation.screening import opinions, progress, queue, reviews
 from annotation.screening.matching import matches_of
-from annotation.screening.models import PARTS, Review, Standing, Verdict
-from annotation.screening.records import candidate_for, records_of, standing_spans, visible_opinions
+from annotation.screening.models import PARTS, Opinion, Review, Standing, Verdict
+from annotation.screening.records import record_of, records_of, standing_spans
 from reviewapp.errors import Refusal
 
 
@@ -32,10 +32,14 @@ class VerdictSerializer(serializers.Serializer):
 
 
 class OpinionSerializer(VerdictSerializer):
-    screener = serializers.CharField()
+    screener = serializers.CharField(source="name")
+    reason = serializers.SerializerMethodField(help_text="Several are joined by semicolons.")  # type: ignore[assignment]
     is_ruling = serializers.BooleanField()
     imported_from = serializers.CharField()
     created_at = serializers.DateTimeField()
+
+    def get_reason(self, opinion: Opinion) -> str:
+        return "; ".join(opinion.reasons)
 
 
 class ScreeningRulingSerializer(VerdictSerializer):
@@ -114,7 +118,10 @@ class Reviews(
 
     serializer_class = ReviewSerializer
     roles = dict.fromkeys(
-        ["list", "retrieve", "next", "records", "record", "screen", "take_back", "rule", "inbox", "progress"],
+        [
+            *("list", "retrieve", "next", "records", "record", "inbox", "progress"),
+            *("screen", "take_back", "rule", "undo"),
+        ],
         Role.REVIEWER,
     )
 
@@ -133,16 +140,16 @@ class Reviews(
     def document(self, document_id: int) -> Document:
         """The primary, for a merged copy."""
         given = get_object_or_404(self.project.documents, id=document_id)
-        return documents_with_spans(self.project).get(id=given.merged_into_id or given.id)
+        return documents_with_spans(self.project).get(id=given.primary_id)
 
     def as_seen(self, document_id: int) -> Response:
         review, document = self.get_object(), self.document(document_id)
-        candidate = candidate_for(review, document)
+        screened = record_of(review, document)
         record: dict[str, Any] = {
             **vars(document),
-            "standing": candidate.standing,
-            "reason": candidate.reason,
-            "opinions": visible_opinions(candidate, self.member.user),
+            "standing": screened.candidate.standing,
+            "reason": screened.candidate.reason,
+            "opinions": screened.visible_to(self.member.user),
             "matches": matches_of(review, document, standing_spans(document)),
         }
         return Response(ScreenedRecordSerializer(record).data)
@@ -190,6 +197,13 @@ class Reviews(
         """Settles a conflict, or overrules the screeners."""
         review, document = self.get_object(), self.document(document_id)
         opinions.rule(review, document, self.member.user, **valid(ScreeningRulingSerializer, request.data))
+        return self.as_seen(document_id)
+
+    @extend_schema(request=None, responses=ScreenedRecordSerializer)
+    @action(["POST"], detail=True, url_path=f"{RECORD}/undo")
+    def undo(self, request: Request, document_id: int, **path: int) -> Response:
+        """Takes back your last action on it, at either stage. 409 if you have none, or it was built on."""
+        opinions.undo(self.get_object(), self.document(document_id), self.member.user)
         return self.as_seen(document_id)
 
     @extend_schema(responses=ArrivalSerializer(many=True))

@@ -27,6 +27,7 @@ class FlowSerializer(serializers.Serializer):
     identified = serializers.IntegerField(help_text="duplicates + unreadable + unsettled + screened")
     databases = TallySerializer(many=True)
     registers = TallySerializer(many=True)
+    left_out = TallySerializer(many=True, help_text="Entries of files that are no search, or repeat one.")
     duplicates = serializers.IntegerField()
     unreadable = serializers.IntegerField(help_text="Entries that an import rejected.")
     unsettled = serializers.IntegerField(help_text="not_screened + half_screened + in_conflict")
@@ -137,7 +138,8 @@ class ReviewReports(ProjectViewSet):
     @action(["PUT"], detail=True, url_path="full-texts/<int:document_id>")
     def full_text(self, request: Request, document_id: int, **path: int) -> Response:
         review, document = self.get_object(), get_object_or_404(self.project.documents, id=document_id)
-        decided = full_texts.decide(review, document, **valid(FullTextDecisionSerializer, request.data))
+        given = valid(FullTextDecisionSerializer, request.data)
+        decided = full_texts.decide(review, document, self.member.user, **given)
         return Response(SoughtReportSerializer(decided).data)
 
     @extend_schema(

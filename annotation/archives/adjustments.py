@@ -1,10 +1,13 @@
 """How a restored row differs from the archived one. Its foreign keys have their new values by then."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from importlib import import_module
 from typing import Any
 
+from django.apps import apps
 from django.db.models import Model
 
 from annotation.archives.ids import IdMap
@@ -15,6 +18,7 @@ from annotation.training.models import Start
 from reviewapp.jobs.models import ACTIVE, Status
 
 Row = dict[str, Any]
+DATA_MIGRATIONS = [("reporting", 3, "annotation.screening.reporting.migrations.0003_earlier_decisions")]
 
 
 @dataclass
@@ -54,6 +58,13 @@ def renumber_voters(weighing: Row, arrival: Arrival) -> None:
     model, voters = weighing["crowd_model"], arrival.ids[Voter]
     if "workers" in model:
         model["workers"] = [[new, *rates] for old, *rates in model["workers"] if (new := voters.get(old))]
+
+
+def upgrade_rows(project: Project, migrations: Mapping[str, int]) -> None:
+    """Does to an older archive's rows what the data migrations since have done to a database's."""
+    for app, number, module in DATA_MIGRATIONS:
+        if migrations.get(app, 0) < number:
+            import_module(module).upgrade_project(apps, project.id)
 
 
 def hold_retraining(project: Project, arrival: Arrival) -> None:

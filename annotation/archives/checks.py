@@ -32,7 +32,7 @@ def check_project(project: Project) -> None:
 
 def _faults(project: Project) -> Iterator[tuple[str, QuerySet[Any]]]:
     # Such a record would be listed nowhere.
-    yield "a record is merged into a copy", project.documents.filter(merged_into__merged_into__isnull=False)
+    yield "a record is merged into a copy", project.documents.copies().filter(copies__isnull=False)
     for model, via in ((Sentence, "document"), (Decision, "document"), (Prediction, "reading__document")):
         beyond = model._base_manager.filter(**{f"{via}__project": project}, end__gt=Length(f"{via}__text"))
         yield f"a {model._meta.verbose_name} ends beyond its text", beyond

@@ -70,7 +70,7 @@ class Manifest:
     def _check_tables(self) -> None:
         here = migrations_here()
         _refuse_if_newer(any(number > here.get(app, 0) for app, number in self.migrations.items()))
-        known = {PEOPLE: set(PEOPLE_COLUMNS)} | {table.name: set(table.columns) for table in TABLES}
+        known = {PEOPLE: set(PEOPLE_COLUMNS)} | {one.name: {*one.columns, *one.retired} for one in TABLES}
         for name, table in self.tables.items():
             columns = table["columns"]
             if len(known.get(name, set()).intersection(columns)) < len(columns) or columns[0] != "id":

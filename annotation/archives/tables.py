@@ -19,7 +19,7 @@ from annotation.projects.models import Element, Project
 from annotation.review import models as review
 from annotation.screening import models as screening
 from annotation.screening.reporting.models import DecisionFile, FileRow
-from annotation.studies.models import Registration
+from annotation.studies.models import InheritedLink, Registration
 from annotation.training.models import ModelVersion
 from reviewapp.jobs.models import Job
 
@@ -31,6 +31,8 @@ class Table:
     owner: str | Callable[[Project], Q]
     # Columns that stay behind, and come back as their defaults.
     without: Collection[str] = ()
+    # Columns that earlier releases wrote, and that are passed over.
+    retired: Collection[str] = ()
     # Changes a row on its way back in. It is also the place for ids that are not foreign keys.
     adjust: Callable[[adjustments.Row, adjustments.Arrival], None] | None = None
 
@@ -65,6 +67,7 @@ def _jobs(project: Project) -> Q:
     return wanted
 
 
+ACTIONS = ["action", "withdrawn_by"]
 # Each comes after those that it must point at. A link that may be empty can also point ahead.
 TABLES: tuple[Table, ...] = (
     Table(Project, "id"),
@@ -78,6 +81,7 @@ TABLES: tuple[Table, ...] = (
     Table(corpus.ImportNote, "source__project"),
     Table(Pair, "project"),
     Table(Registration, "document__project"),
+    Table(InheritedLink, "document__project"),
     Table(crowd.Voter, "project", without=["answers", "last_question"]),
     Table(crowd.Question, "project"),
     Table(crowd.Vote, "voter__project"),
@@ -90,9 +94,9 @@ TABLES: tuple[Table, ...] = (
     Table(review.Outline, "document__project"),
     Table(review.DualReview, "document__project"),
     Table(review.Assignment, "review__document__project"),
-    Table(review.Decision, "document__project"),
-    Table(review.Completion, "document__project"),
-    Table(review.Remark, "document__project"),
+    Table(review.Decision, "document__project", without=ACTIONS),
+    Table(review.Completion, "document__project", without=ACTIONS),
+    Table(review.Remark, "document__project", without=ACTIONS),
     Table(campaigns.Campaign, "project", without=["link_secret"], adjust=adjustments.settle_campaign),
     Table(campaigns.Campaign.elements.through, "campaign__project"),
     Table(campaigns.Campaign.documents.through, "campaign__project"),
@@ -109,12 +113,13 @@ TABLES: tuple[Table, ...] = (
     Table(concepts.Correction, "element__project"),
     Table(screening.Review, "project"),
     Table(screening.Candidate, "review__project"),
-    Table(screening.Opinion, "candidate__review__project"),
+    Table(screening.Opinion, "candidate__review__project", without=ACTIONS),
+    Table(screening.Opinion.also_on.through, "document__project"),
     Table(living.SavedSearch, "project", adjust=adjustments.pause_search),
     Table(living.Fetch, "project"),
     Table(living.Part, "fetch__project"),
     Table(DecisionFile, "review__project"),
-    Table(FileRow, "source__review__project"),
+    Table(FileRow, "source__review__project", retired=["gave_opinion", "full_text", "full_text_reason"]),
     Table(ModelVersion, "project"),
     Table(ModelVersion.elements.through, "modelversion__project"),
 )
@@ -141,6 +146,7 @@ LEFT_OUT = {
     "screening.embedding": "the ranking makes any that is missing",
     "screening.hold": "it lasts minutes",
     "living.batch": "the next run fetches it again",
+    "undo.action": "what was done before a project was archived stays done",
     "crowd.lease": "it lasts minutes",
     "review.opening": "it lasts seconds",
     "training.chunk": "it lasts seconds",

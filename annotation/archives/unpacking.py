@@ -18,7 +18,7 @@ from django.db import DEFAULT_DB_ALIAS, DataError, IntegrityError, connections
 from django.db.models import Field, FileField, Model
 
 from annotation.archives import checks, people, values
-from annotation.archives.adjustments import Arrival, Row, hold_retraining
+from annotation.archives.adjustments import Arrival, Row, hold_retraining, upgrade_rows
 from annotation.archives.ids import runs_of
 from annotation.archives.manifest import PEOPLE, Damaged
 from annotation.archives.models import Contributor, Restoration, Step
@@ -63,6 +63,7 @@ class Unpacker:
         project = Project.objects.get(id=self.restoration.steps.get(table=TABLES[0].name).first_row)
         checks.check_project(project)
         with self.run.writing():
+            upgrade_rows(project, self.reader.manifest.migrations)
             self._open_project(project)
 
     def _add_people(self) -> None:

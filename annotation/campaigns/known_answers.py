@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from annotation.campaigns.assessment import lock_campaigns
 from annotation.campaigns.models import KnownAnswer
 from annotation.campaigns.moderation import set_rulings
-from annotation.corpus.models import Sentence, sentence_text
+from annotation.corpus.models import Sentence, is_listed, sentence_text
 from annotation.crowd.models import Answer, Question, Ruling, Vote
 from annotation.formats.cleaning import clean
 from annotation.formats.known_answers import KnownRow, fingerprint, read_known_answers
@@ -89,7 +89,7 @@ def remove(known: KnownAnswer) -> None:
 
 def candidates(element: Element, search: str = "", likely_yes: bool = False) -> QuerySet[Question]:
     """The sentences that could be marked. Few are a yes, so votes and highlights can point to those."""
-    questions = element.questions.filter(known_answer=None, sentence__document__merged_into=None)
+    questions = element.questions.filter(is_listed("sentence__document"), known_answer=None)
     questions = questions.exclude(ruling=Ruling.BROKEN)
     if search:
         questions = questions.alias(text=sentence_text("sentence__")).filter(text__icontains=search)
@@ -115,7 +115,7 @@ def _row(element: Element, text: str, is_yes: bool, use: str, explanation: str =
 
 def _find_sentences(project: Project, rows: Collection[KnownRow]) -> dict[str, int]:
     wanted, found = {fingerprint(row.text) for row in rows}, {}
-    sentences = Sentence.objects.filter(document__project=project, document__merged_into=None)
+    sentences = Sentence.objects.filter(is_listed("document"), document__project=project)
     for sentence, its_text in sentences.values_list("id", sentence_text()).iterator():
         if (key := fingerprint(its_text)) in wanted:
             wanted.remove(key)

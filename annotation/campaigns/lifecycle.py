@@ -35,9 +35,9 @@ def create_campaign(
     """It takes all of the project's abstracts, unless `imports`, `documents` or `at_most` narrow them."""
     chosen = project.documents.listed()
     if imports:
-        chosen = chosen.filter(source__in=imports)
+        chosen = chosen.filter(id__in=project.documents.filter(source__in=imports).primary_ids())
     if documents:
-        chosen = chosen.filter(id__in=[document.id for document in documents])
+        chosen = chosen.filter(id__in=[document.primary_id for document in documents])
     if not (document_ids := most_doubted_first(chosen, elements)[:at_most]):
         raise Refusal("A campaign needs abstracts. Import some first, or choose others.")
     campaign = Campaign(project=project, link_secret=_new_secret(), **settings)

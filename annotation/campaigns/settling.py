@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from annotation.campaigns.models import Campaign, Weighing
+from annotation.corpus.models import IS_LISTED_SQL
 from annotation.crowd import sql
 from annotation.crowd.models import RULED_ANSWERS, Answer
 from annotation.projects.models import Element
@@ -104,8 +105,8 @@ def _abstracts(
 ) -> Iterable[dict[int, Asked]]:
     """Each one's items by id, in its sentences' order. One statement, since answers arrive meanwhile."""
     rows = sql.rows(
-        """SELECT item.document_id, item.id, done, contested_at, lap, ruling, voter_id, answer,
-            (SELECT merged_into_id FROM corpus_document WHERE id = item.document_id)
+        f"""SELECT item.document_id, item.id, done, contested_at, lap, ruling, voter_id, answer,
+            {IS_LISTED_SQL.format("item.document_id")}
         FROM campaigns_item AS item
         JOIN crowd_question AS question ON question.id = item.question_id
         LEFT JOIN crowd_vote AS vote ON vote.question_id = item.question_id AND slot IS NOT NULL
@@ -117,9 +118,9 @@ def _abstracts(
         element=element_id,
     )
     abstracts: dict[int, dict[int, Asked]] = defaultdict(dict)
-    for document, item, done, contested_at, lap, ruling, voter, answer, primary in rows:
+    for document, item, done, contested_at, lap, ruling, voter, answer, is_listed in rows:
         if item not in (abstract := abstracts[document]):
-            abstract[item] = Asked(ruling, primary is not None, Standing(done, contested_at, lap))
+            abstract[item] = Asked(ruling, not is_listed, Standing(done, contested_at, lap))
         if voter:
             abstract[item].votes.append((voter, answer))
     return abstracts.values()

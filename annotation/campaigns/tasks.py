@@ -8,6 +8,7 @@ from annotation.campaigns import gold, known_answers, ordering
 from annotation.campaigns.assessment import ASSESSMENT
 from annotation.campaigns.models import Campaign, Item, Weighing
 from annotation.campaigns.settling import settle, settle_answered
+from annotation.corpus.models import primary_of
 from annotation.crowd.ballots import answered_abstracts, checks_of
 from annotation.crowd.models import Question
 from annotation.crowd.questions import open_questions
@@ -52,7 +53,7 @@ def _add_items(run: Run, campaign: Campaign, waves: dict[int, int]) -> None:
             open_questions(campaign.project, documents)  # A new element's own job may not have run yet.
             questions = Question.objects.filter(
                 sentence__document__in=documents, element__in=campaign.elements.all()
-            ).values_list("id", "element", "sentence__document", "sentence__document__merged_into")
+            ).values_list("id", "element", "sentence__document", primary_of("sentence__document"))
             items = (
                 Item(
                     campaign=campaign,
@@ -61,7 +62,7 @@ def _add_items(run: Run, campaign: Campaign, waves: dict[int, int]) -> None:
                     document_id=document,
                     wave=waves[document],
                     lot=random.randrange(LOTS),
-                    done=primary is not None,
+                    done=primary != document,
                 )
                 for question, element, document, primary in questions
             )

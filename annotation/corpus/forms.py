@@ -24,6 +24,7 @@ class PasteForm(forms.Form):
 
 class DatabaseForm(forms.Form):
     database = forms.CharField(max_length=120, required=False)
+    is_search = forms.NullBooleanField(required=False)
 
 
 class DetailsForm(forms.Form):

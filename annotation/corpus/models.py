@@ -1,9 +1,11 @@
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 from uuid import uuid4
 
 from django.db import models
-from django.db.models.functions import Substr
+from django.db.models import Exists, OuterRef, Q
+from django.db.models.functions import Coalesce, Substr
 
 from annotation.formats.records import Record
 from annotation.projects.models import Project
@@ -35,6 +37,9 @@ class Import(models.Model):
     format = models.CharField(max_length=60, default="")
     database = models.CharField(max_length=120, blank=True, default="", help_text="Where the search ran.")
     searched_on = models.DateField(null=True, blank=True)
+    is_search = models.BooleanField(
+        default=True, help_text="It holds a search's results, so PRISMA counts each of its entries."
+    )
     columns = models.JSONField(
         default=dict, blank=True, help_text="The user's meanings for a table's columns."
     )
@@ -86,9 +91,49 @@ class Study(models.Model):
 
 
 class Documents(models.QuerySet["Document"]):
+    """To its users a group of merged documents is one record, and its primary stands for it."""
+
     def listed(self) -> "Documents":
-        """One for each publication: all but the copies that were merged into another."""
-        return self.filter(merged_into=None)
+        """One for each record."""
+        return self.filter(is_listed())
+
+    def copies(self) -> "Documents":
+        return self.filter(merged_into__isnull=False)
+
+    def primary_ids(self) -> models.QuerySet[Any, int]:
+        """Of the records that these belong to, with repeats."""
+        return self.order_by().values_list(primary_of(), flat=True)
+
+    def with_copies(self) -> "Documents":
+        """Every document of the records that these belong to."""
+        # As a subquery, they would make PostgreSQL read every document.
+        primaries = set(self.primary_ids())
+        return Document.objects.filter(Q(id__in=primaries) | Q(merged_into__in=primaries))
+
+
+def is_listed(via: str = "") -> Q:
+    """For a query. `via` is the lookup from its rows to their document."""
+    return Q(**{f"{via}__merged_into" if via else "merged_into": None})
+
+
+def primary_of(via: str = "", field: str = "") -> models.Expression:
+    """For a query: the id, or another field, of the primary of each row's document."""
+    own = f"{via}__" if via else ""
+    if not field:
+        return Coalesce(f"{own}merged_into", via or "id")
+    return models.Case(models.When(is_listed(via), f"{own}{field}"), default=f"{own}merged_into__{field}")
+
+
+def in_record(rows: models.QuerySet[Any], via: str = "document", primary: str = "id") -> Q:
+    """For a query of primaries: whether any of these rows is on one, or on a copy of it."""
+    # Apart, each is a look-up in an index.
+    lookups = (via, f"{via}__merged_into") if via else ("id", "merged_into")
+    own, of_copies = (rows.filter(**{lookup: OuterRef(primary)}) for lookup in lookups)
+    return Q(Exists(own)) | Q(Exists(of_copies))
+
+
+# `is_listed` in plain SQL, for the statements on the path of a vote. It takes the document's id.
+IS_LISTED_SQL = "(SELECT merged_into_id FROM corpus_document WHERE id = {}) IS NULL"
 
 
 class Document(models.Model):
@@ -122,6 +167,23 @@ class Document(models.Model):
             models.Index(fields=["project", "merged_into", "id"]),
             models.Index(fields=["project", "fingerprint"]),
         ]
+
+    @property
+    def is_copy(self) -> bool:
+        return self.merged_into_id is not None
+
+    @property
+    def primary_id(self) -> int:
+        return self.merged_into_id or self.id
+
+    @property
+    def primary(self) -> "Document":
+        return self.merged_into or self
+
+    @property
+    def group(self) -> Documents:
+        """Every document of its record."""
+        return Document.objects.filter(Q(id=self.primary_id) | Q(merged_into=self.primary_id))
 
     @property
     def heading(self) -> str:

@@ -9,6 +9,7 @@ from django.core.files.base import File
 from annotation.corpus.models import Import
 from annotation.formats.citations import checked_entries, open_citations, read_citations
 from annotation.formats.column_map import ColumnMap
+from annotation.formats.databases import is_exported
 from annotation.formats.decoding import decode_sheets
 from annotation.formats.limits import MAX_FILE_BYTES
 from annotation.formats.preview import Preview, preview_citations
@@ -25,6 +26,8 @@ class Spooled:
     format: str
     count: int
     voted_elements: set[str]
+    # Picolight wrote it, from records that a search had found before.
+    is_own_export: bool
     entries: Iterator[Record | Rejection]
 
 
@@ -37,7 +40,7 @@ def read_import(source: Import) -> Citations:
 def spool_import(source: Import, check: Callable[[], None]) -> Iterator[Spooled]:
     """As `read_import`, without keeping the records in memory. `check` may raise, to stop the reading."""
     with TemporaryFile() as spool:
-        count, voted_elements = 0, set()
+        count, voted_elements, is_own_export = 0, set(), False
         with _refusing(source.filename, NOTHING_IMPORTED), source.file.open("rb") as file:
             name, found = open_citations(decode_sheets(file.read()), source.columns)
             for entry in checked_entries(found):
@@ -46,8 +49,9 @@ def spool_import(source: Import, check: Callable[[], None]) -> Iterator[Spooled]
                 count += 1
                 if isinstance(entry, Record):
                     voted_elements |= {key for sentence in entry.sentences or () for key in sentence.votes}
+                    is_own_export = is_own_export or is_exported(entry)
         spool.seek(0)
-        yield Spooled(name, count, voted_elements, (pickle.load(spool) for _ in range(count)))
+        yield Spooled(name, count, voted_elements, is_own_export, (pickle.load(spool) for _ in range(count)))
 
 
 def preview_file(file: File, columns: ColumnMap | None = None) -> Preview:

@@ -5,11 +5,11 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile, File
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, Sum
+from django.db.models import Sum
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from annotation.corpus.models import Import
+from annotation.corpus.models import Document, Import
 from annotation.corpus.reading import require_size_within_limit
 from annotation.formats.assembly import assemble
 from annotation.formats.records import Rejection
@@ -22,7 +22,7 @@ IMPORT = JobKind("import", Queue.LIGHT)
 
 
 def start_import(member: Membership, file: File, split: str = "", **details: Any) -> Import:
-    """`details` are the import's `database`, `searched_on` and `columns`."""
+    """`details` are the import's `database`, `searched_on`, `is_search` and `columns`."""
     require_size_within_limit(file)
     name = str(file.name)
     source = Import(project=member.project, created_by=member.user, filename=name, split=split, **details)
@@ -45,14 +45,15 @@ def import_pasted(member: Membership, title: str = "", abstract: str = "") -> Im
         raise Refusal(f"Nothing was added: {record.cause}.")
     line = json.dumps({"title": record.title, "abstract": record.abstract})
     name = f"Pasted: {Truncator(record.title or record.abstract).chars(50)}"
-    return start_import(member, ContentFile(line.encode(), name=name))
+    return start_import(member, ContentFile(line.encode(), name=name), is_search=False)
 
 
-def name_database(source: Import, database: str) -> None:
+def name_database(source: Import, database: str, is_search: bool | None = None) -> None:
     if source.job.is_active:
         raise Refusal("This import is still running. Name its database once it has ended.")
     source.database = database
-    source.save(update_fields=["database"])
+    source.is_search = source.is_search if is_search is None else is_search
+    source.save(update_fields=["database", "is_search"])
 
 
 def validate_search_date(day: date) -> None:
@@ -68,5 +69,4 @@ def count_listed(project: Project) -> int:
 
 def count_without_abstract(source: Import) -> int:
     """As the review list shows them: a merged copy counts by its primary, which may have one."""
-    has_copy_here = Exists(source.documents.filter(merged_into=OuterRef("id")))
-    return source.project.documents.listed().filter(Q(source=source) | has_copy_here, abstract="").count()
+    return Document.objects.filter(id__in=source.documents.primary_ids(), abstract="").count()

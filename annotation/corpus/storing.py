@@ -76,7 +76,7 @@ def store_records(source: Import, records: Sequence[SplitRecord]) -> list[Stored
 def _stored(source: Import, record: Record, document: Document, first: Document) -> Stored:
     if first is document:
         return Stored(record, document, first, None, in_other_split=False)
-    document.merged_into = primary = first.merged_into or first
+    document.merged_into = primary = first.primary
     note = note_of(document, primary)
     if in_other_split := source.split not in ("", first.split):
         note.cause += f" It stays in the {first.split} split, and takes no votes from this copy."

@@ -57,7 +57,7 @@ def report(request: HttpRequest, member: Membership, import_id: int) -> HttpResp
     source = get_object_or_404(member.project.imports.select_related("job", "created_by"), id=import_id)
     if request.method == "POST":
         name_database(source, **cleaned(DatabaseForm(request.POST)))
-        messages.success(request, "The database was saved.")
+        messages.success(request, "Saved.")
         return redirect(request.path)
     live = source.job.is_active
     context = {

@@ -34,7 +34,7 @@ def open_questions(project: Project, document_ids: Sequence[int]) -> None:
 def count_asked(project: Project, **conditions: int) -> int:
     """Without merged copies' questions. Subtracting those spares a join of all the others."""
     of_copies = Question.objects.filter(
-        sentence__document__in=project.documents.filter(merged_into__isnull=False).order_by(), **conditions
+        sentence__document__in=project.documents.copies().order_by(), **conditions
     )
     return project.questions.filter(**conditions).count() - of_copies.count()
 

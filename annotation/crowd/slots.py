@@ -11,7 +11,7 @@ from django.db.models import Count, Exists, Expression, F, OuterRef, QuerySet, S
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from annotation.corpus.models import Sentence
+from annotation.corpus.models import IS_LISTED_SQL, Sentence, is_listed
 from annotation.crowd import sql
 from annotation.crowd.models import Lease, Question, Vote, Voter
 
@@ -19,10 +19,9 @@ LEASE_TIME = timedelta(minutes=10)
 OWN = "question_id = %(question)s AND voter_id = %(voter)s"
 # `with_room` in plain SQL, for a row called `question`. Each part is a look-up by key, whatever the planner
 # believes about the tables' sizes.
-IS_OPEN = """ruling = ''
+IS_OPEN = f"""ruling = ''
     AND (SELECT id FROM crowd_vote WHERE question_id = question.id AND voter_id = %(voter)s) IS NULL
-    AND (SELECT merged_into_id FROM corpus_document
-        WHERE id = (SELECT document_id FROM corpus_sentence WHERE id = question.sentence_id)) IS NULL"""
+    AND {IS_LISTED_SQL.format("(SELECT document_id FROM corpus_sentence WHERE id = question.sentence_id)")}"""
 TAKEN = """(slots_filled + (SELECT COUNT(*) FROM crowd_lease
     WHERE question_id = question.id AND voter_id <> %(voter)s AND expires_at > %(now)s))"""
 
@@ -43,7 +42,7 @@ def with_room(rows: QuerySet[Any], voter: Voter, wanted: int | Expression, via: 
         .annotate(count=Count("id"))
         .values("count")
     )
-    in_a_copy = Sentence.objects.filter(id=OuterRef(f"{via}sentence"), document__merged_into__isnull=False)
+    in_a_copy = Sentence.objects.filter(~is_listed("document"), id=OuterRef(f"{via}sentence"))
     return (
         rows.filter(**{f"{via}slots_filled__lt": wanted, f"{via}ruling": ""})
         .filter(~Exists(Vote.objects.filter(question=its_question, voter=voter)), ~Exists(in_a_copy))

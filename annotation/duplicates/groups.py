@@ -2,35 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Length
 
-from annotation.campaigns.models import Campaign, State
-from annotation.corpus.models import Document
-from annotation.crowd.models import Question, Vote
+from annotation.corpus.attachments import Claim, Work, kinds_of_work
+from annotation.corpus.models import Document, primary_of
 from annotation.duplicates.models import Pair, PairState
 from annotation.projects.models import Project
-from annotation.review.models import Completion, Decision, DualReview, Remark
 from inference.duplicates.grouping import chains
 
 # A group goes by its primary's id, and two groups by both, in order.
 Between = tuple[int, int]
-# Screening's verdicts that lead to the full text. It is a higher app, so its tables are reached by name.
-KEPT = ("include", "maybe")
-
-
-def screened(documents: QuerySet[Document]) -> QuerySet[Document]:
-    return documents.filter(candidacies__opinions__isnull=False)
-
-
-def with_copies(document_ids: Collection[int]) -> QuerySet[Document]:
-    """These documents, and all that are merged with them."""
-    given = Document.objects.filter(id__in=document_ids).order_by()
-    # As a subquery, they would make PostgreSQL read every document.
-    primaries = set(given.values_list(Coalesce("merged_into", "id"), flat=True))
-    return Document.objects.filter(Q(id__in=primaries) | Q(merged_into__in=primaries))
+COLUMNS = ("id", "merged_into", "source", "line")
+# A corpus line may have only its text, and that is more than a title.
+HAS_ABSTRACT = ~Q(abstract="") | Q(title="")
 
 
 def pairs_touching(documents: QuerySet[Document]) -> QuerySet[Pair]:
@@ -44,16 +30,18 @@ class Groups:
     def __init__(self, project: Project, document_ids: Collection[int]) -> None:
         project.lock()
         self.project = project
-        documents = with_copies(document_ids)
+        documents = Document.objects.filter(id__in=document_ids).with_copies()
         # Before their work is counted, so that none arrives in between.
         list(documents.select_for_update(no_key=True).values_list("id"))
-        self.documents = {row["id"]: row for row in documents.values(*COLUMNS, **_claims())}
+        self._work = {f"work_{number}": work for number, work in enumerate(kinds_of_work()) if work.claim}
+        counts = {name: _count(work) for name, work in self._work.items()}
+        rows = documents.values(*COLUMNS, has_abstract=HAS_ABSTRACT, length=Length("abstract"), **counts)
+        self.documents = {row["id"]: row for row in rows}
         self.pairs: list[Pair] = []
         # Also of documents outside these groups, which stay as they are.
         self._primaries: dict[int, int] = {}
         for pair in pairs_touching(documents).annotate(
-            first_group=Coalesce("first__merged_into", "first"),
-            second_group=Coalesce("second__merged_into", "second"),
+            first_group=primary_of("first"), second_group=primary_of("second")
         ):
             self.pairs.append(pair)
             self._primaries |= zip(pair.ends, (pair.first_group, pair.second_group), strict=True)
@@ -88,8 +76,17 @@ class Groups:
     def are_merged(self, ends: tuple[int, int]) -> bool:
         return len(set(self.between(ends))) == 1
 
-    def both_have(self, ends: tuple[int, int], claim: str) -> bool:
-        return all(self.documents[primary][claim] for primary in self.between(ends))
+    def members(self, document_id: int) -> list[int]:
+        return self._members[self.primary_of(document_id)]
+
+    def needs_a_person(self, ends: tuple[int, int]) -> bool:
+        """People have treated the two as different records, so no search overrules them."""
+        sides = sorted(map(self.members, ends), key=len)
+        return any(
+            all(any(self.documents[one][name] for one in side) for side in sides)
+            for name, work in self._work.items()
+            if work.needs_a_person
+        )
 
     def add(self, pair: Pair) -> None:
         self.pairs.append(pair)
@@ -107,38 +104,12 @@ class Groups:
             self._unmerged[primary].append(pair)
 
     def _claim(self, document_id: int) -> tuple[int, ...]:
-        return (*(self.documents[document_id][name] for name in CLAIMS), -document_id)
+        """An abstract comes first, then the text that people have worked on, the fuller and the older."""
+        row = self.documents[document_id]
+        work = (sum(row[name] for name, one in self._work.items() if one.claim == claim) for claim in Claim)
+        return row["has_abstract"], *work, row["length"], -document_id
 
 
-def _claims() -> dict[str, Any]:
-    """What makes a document its group's primary, from the most to the least. Then the oldest wins."""
-    own = {"document": OuterRef("id")}
-    itself, passed = Document.objects.filter(id=OuterRef("id")), {"candidacies__standing__in": KEPT}
-    asked_about = Campaign.documents.through.objects.filter(**own).exclude(campaign__state=State.CLOSED)
-    return {
-        "in_dual_review": Exists(DualReview.objects.filter(**own, settled_at=None)),
-        # A hidden copy's verdicts are older than any change of mind that was made on its primary.
-        "shows_a_verdict": Exists(screened(itself.filter(merged_into=None))),
-        "is_included": Exists(itself.filter(**passed, candidacies__full_text="included")),
-        "has_full_text_decision": Exists(itself.filter(**passed, candidacies__full_text__gt="")),
-        "has_passed": Exists(itself.filter(**passed)),
-        "is_kept": Exists(itself.filter(candidacies__opinions__verdict__in=KEPT)),
-        "is_screened": Exists(screened(itself)),
-        "is_complete": Exists(Completion.objects.filter(**own)),
-        "decision_count": _count(Decision.objects.all(), "document"),
-        "vote_count": _count(Vote.objects.all(), "question__sentence__document"),
-        "has_ruling": Exists(Question.objects.filter(sentence__document=OuterRef("id")).exclude(ruling="")),
-        "has_notes": Exists(Remark.objects.filter(**own)),
-        "in_study": Q(study__isnull=False),
-        "in_campaign": Exists(asked_about),
-        "abstract_length": Length("abstract"),
-    }
-
-
-def _count(rows: QuerySet[Any], document: str) -> Coalesce:
-    own = rows.filter(**{document: OuterRef("id")}).order_by().values(document)
+def _count(work: Work) -> Coalesce:
+    own = work.rows.filter(**{work.via: OuterRef("id")}).order_by().values(work.via)
     return Coalesce(Subquery(own.annotate(count=Count("id")).values("count")), 0)
-
-
-COLUMNS = ("id", "merged_into", "source", "study", "line")
-CLAIMS = tuple(_claims())

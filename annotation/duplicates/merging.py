@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.db import transaction
 from django.utils import timezone
 
+from annotation.corpus.attachments import declared
 from annotation.corpus.models import Document, Import
 from annotation.corpus.storing import Stored
 from annotation.duplicates.groups import Groups
@@ -56,8 +57,9 @@ def _decide(member: Membership, groups: Groups, pair: Pair, state: str) -> Pair:
     if state == PairState.MERGED:
         if any(one.state == PairState.APART and one != pair for one in groups.pairs_between(pair.ends)):
             raise Refusal("Copies of these two were kept apart. Take that back first, under Kept apart.")
-        if groups.both_have(pair.ends, "in_dual_review"):
-            raise Refusal("Both are in a dual review. Settle one of the reviews first.")
+        for attachments in declared():
+            if objection := attachments.objection(*map(groups.members, pair.ends)):
+                raise Refusal(objection)
     pair.state, pair.decided_by, pair.decided_at = state, member.user, timezone.now()
     pair.save()
     groups.follow_pairs()
@@ -75,7 +77,7 @@ def store_matches(project: Project, matches: Sequence[Match]) -> None:
         known = groups.pairs_between(ends)
         if any(pair.decided_at for pair in known):
             continue
-        if verdict == Verdict.DOUBTFUL or _needs_a_person(groups, ends):
+        if verdict == Verdict.DOUBTFUL or groups.needs_a_person(ends):
             if not known:
                 _new_pair(groups, ends, REASONS[verdict])
             continue
@@ -85,11 +87,6 @@ def store_matches(project: Project, matches: Sequence[Match]) -> None:
             pair.reason = REASONS[verdict]
             pair.save()
     store(groups)
-
-
-def _needs_a_person(groups: Groups, ends: tuple[int, int]) -> bool:
-    """Merging would hide a review in progress or a verdict, or overrule someone who filed both as reports."""
-    return any(groups.both_have(ends, claim) for claim in ("in_dual_review", "is_screened", "in_study"))
 
 
 def _new_pair(groups: Groups, ends: tuple[int, int], reason: Reason) -> Pair:

@@ -1,20 +1,15 @@
-"""Writes all that follows from the pairs: `merged_into`, the imports' reports, and what is asked about."""
+"""Writes all that follows from the pairs: `merged_into`, the imports' reports, and each app's own rows."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
 from django.db.models import F
 
-from annotation.campaigns.assessment import lock_campaigns
-from annotation.campaigns.models import Item
-from annotation.campaigns.settling import settle
+from annotation.corpus.attachments import Regrouping, declared
 from annotation.corpus.models import Document, Import, ImportNote
 from annotation.corpus.storing import note_of, same_as
-from annotation.crowd.questions import open_questions
 from annotation.duplicates.groups import Groups
 from annotation.duplicates.models import Pair, PairState
-from annotation.projects.models import Project
-from annotation.review.highlighting import start_highlighting
 
 
 def store(groups: Groups, leaving: Collection[int] = ()) -> None:
@@ -23,26 +18,24 @@ def store(groups: Groups, leaving: Collection[int] = ()) -> None:
     rows = groups.documents
     primaries = {one: None if groups.primary_of(one) == one else groups.primary_of(one) for one in rows}
     moved = {one: primary for one, primary in primaries.items() if primary != rows[one]["merged_into"]}
-    if not moved:
-        return
     hidden = {one for one in moved if rows[one]["merged_into"] is None}
     returned = {one for one in moved if moved[one] is None}
     Document.objects.bulk_update(
         [Document(id=one, merged_into_id=primary) for one, primary in moved.items()], ["merged_into"], 200
     )
-    for one, primary in moved.items():
-        if primary and rows[one]["study"] and not rows[primary]["study"]:
-            Document.objects.filter(id=primary, study=None).update(study=rows[one]["study"])
 
     _rewrite_notes(groups, moved)
     more_copies = Counter(rows[one]["source"] for one in hidden)
     more_copies.subtract(rows[one]["source"] for one in returned)
     for source, more in sorted(more_copies.items()):
         Import.objects.filter(id=source).update(added=F("added") - more, duplicates=F("duplicates") + more)
-    if staying := returned.difference(leaving):
-        open_questions(groups.project, list(staying))
-        start_highlighting(groups.project)
-    _settle_campaigns(groups.project, hidden | returned)
+
+    members = defaultdict(list)
+    for one in sorted(rows.keys() - leaving):
+        members[groups.primary_of(one)].append(one)
+    change = Regrouping(groups.project, dict(members), hidden, returned.difference(leaving))
+    for attachments in declared():
+        attachments.regroup(change)
 
 
 def _store_pairs(groups: Groups) -> None:
@@ -77,13 +70,3 @@ def _rewrite_notes(groups: Groups, moved: Mapping[int, int | None]) -> None:
             new.append(note_of(Document(id=one, source_id=row["source"], line=row["line"]), primary))
     ImportNote.objects.bulk_update(notes.values(), ["cause", "original"], 200)
     ImportNote.objects.bulk_create(new)
-
-
-def _settle_campaigns(project: Project, document_ids: Collection[int]) -> None:
-    documents = defaultdict(list)
-    items = Item.objects.filter(document__in=document_ids).order_by()
-    for campaign_id, document in items.values_list("campaign", "document").distinct():
-        documents[campaign_id].append(document)
-    for campaign in lock_campaigns(project) if documents else ():
-        for element in campaign.elements.all() if campaign.id in documents else ():
-            settle(campaign, element, documents[campaign.id])

@@ -5,11 +5,10 @@ from typing import TypeVar
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.db.models.functions import Coalesce
 
 from annotation.commands.citation_details import citation_of
-from annotation.corpus.models import Document, Import
-from annotation.duplicates.groups import Groups, with_copies
+from annotation.corpus.models import Document, Import, primary_of
+from annotation.duplicates.groups import Groups
 from annotation.duplicates.merging import store_matches
 from annotation.duplicates.models import Pair, Reason, Signature
 from annotation.duplicates.regrouping import store
@@ -22,6 +21,8 @@ from reviewapp.jobs.models import Job, JobKind, Queue
 from reviewapp.jobs.running import Run
 
 SEARCH = JobKind("find-duplicates", Queue.LIGHT)
+# A migration starts it, since that cannot call the apps' own code.
+REGROUP = JobKind("regroup", Queue.LIGHT, cancellable=False)
 DOCUMENTS_PER_QUERY = 1000
 MATCHES_PER_WRITE = 200
 
@@ -68,9 +69,14 @@ def search(run: Run, project: Project, source: Import | None = None) -> None:
 def _rank_after_votes(run: Run, source: Import) -> None:
     """A copy's votes go to its first copy, which may deserve to be the primary now."""
     exact = Pair.objects.filter(second__source=source, reason=Reason.EXACT, first__merged_into__isnull=False)
-    for batch in _batches(run, sorted(set(exact.values_list("first", flat=True)))):
+    regroup(run, source.project, exact.values_list("first", flat=True))
+
+
+def regroup(run: Run, project: Project, document_ids: Iterable[int]) -> None:
+    """Chooses these records' primaries again, and has each app bring its rows into step."""
+    for batch in _batches(run, sorted(set(document_ids))):
         with run.writing():
-            store(Groups(source.project, batch))
+            store(Groups(project, batch))
 
 
 def _ids(documents: QuerySet[Document]) -> list[int]:
@@ -109,13 +115,13 @@ def _primaries(run: Run, ids: Sequence[int]) -> dict[int, int]:
     """Of these documents and of all that are merged with them."""
 
     def by_document(documents: QuerySet[Document]) -> dict[int, int]:
-        return dict(documents.values_list("id", Coalesce("merged_into", "id")))
+        return dict(documents.values_list("id", primary_of()))
 
     primaries: dict[int, int] = {}
     for batch in _batches(run, ids):
         primaries |= by_document(Document.objects.filter(id__in=batch))
     for batch in _batches(run, sorted(set(primaries.values()))):
-        primaries |= by_document(with_copies(batch))
+        primaries |= by_document(Document.objects.filter(id__in=batch).with_copies())
     return primaries
 
 

@@ -1,7 +1,7 @@
 from annotation.duplicates import undoing
 from annotation.duplicates.listing import waiting_pairs
 from annotation.duplicates.models import Undoing
-from annotation.duplicates.searching import SEARCH, search
+from annotation.duplicates.searching import REGROUP, SEARCH, regroup, search
 from annotation.projects.models import Project
 from reviewapp.jobs.running import Run, job_task
 
@@ -19,6 +19,14 @@ def look_for_duplicates(run: Run) -> None:
             f"Records: {records:,}. Merged copies: {records - listed:,}. "
             f"Pairs to check: {waiting_pairs(project).count():,}."
         )
+
+
+@job_task(REGROUP)
+def regroup_all(run: Run) -> None:
+    project = Project.objects.get(jobs=run.job_id)
+    regroup(run, project, project.documents.copies().primary_ids())
+    with run.writing():
+        run.finish("Each merged record now shows the work on all of its copies")
 
 
 @job_task(undoing.UNDO_IMPORT)

@@ -1,20 +1,16 @@
 """Removes an import that no one has worked on."""
 
 from collections.abc import Collection
-from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
-from annotation.campaigns.models import Campaign, State, Task
-from annotation.concepts.models import Correction
+from annotation.corpus.attachments import declared, kinds_of_work
 from annotation.corpus.models import Document, Import, ImportNote
-from annotation.crowd.models import Question, Target, Vote
-from annotation.duplicates.groups import screened
+from annotation.crowd.models import Question
 from annotation.duplicates.leaving import take_out_of_groups
 from annotation.duplicates.models import Undoing
 from annotation.projects.services import start_job
-from annotation.review.models import Completion, Decision, DualReview, Remark
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import ACTIVE, Job, JobKind, Queue
 
@@ -48,47 +44,13 @@ def obstacle_to_undoing(source: Import) -> str:
     """Empty if there is none."""
     if source.job.is_active:
         return "it is still running"
-    if work := _work_on(source, source.documents.all()):
-        return work
-    # A vote does not record its file, so those on another file's abstracts cannot be picked out.
-    if _votes_on(source.documents.all()).count() != source.votes:
-        return "its votes joined abstracts that another file had brought"
-    return ""
+    others = (attachments.obstacle(source) for attachments in declared())
+    return _work_on(source.documents.all()) or next(filter(None, others), "")
 
 
-def _work_on(source: Import, documents: QuerySet[Document]) -> str:
+def _work_on(documents: QuerySet[Document]) -> str:
     ids = documents.order_by().values("id")
-    own = {"document__in": ids}
-    asked = {"question__sentence__document__in": ids}
-    chosen = Campaign.documents.through.objects.filter(**own)
-    kinds: dict[str, list[QuerySet[Any]]] = {
-        "someone has reviewed its abstracts": [
-            Decision.objects.filter(**own),
-            Completion.objects.filter(**own),
-            Correction.objects.filter(**own),
-        ],
-        "someone has screened its records": [screened(documents)],
-        "someone has written notes on its abstracts": [Remark.objects.filter(**own)],
-        "its abstracts are assigned for dual review": [DualReview.objects.filter(**own)],
-        "someone has linked its records to a study": [documents.exclude(study=None)],
-        "someone has labelled its sentences": [
-            Vote.objects.filter(**asked, voter__imported_name=""),
-            Task.objects.filter(**asked).exclude(reply=""),
-            Question.objects.filter(sentence__document__in=ids).exclude(ruling=""),
-        ],
-        "a later file has added votes to its abstracts": [
-            Vote.objects.filter(**asked, created_at__gt=source.job.finished_at)
-        ],
-        "its votes are in a snapshot": [Target.objects.filter(**asked)],
-        "its abstracts are in a campaign. Close or delete that first": [
-            chosen.exclude(campaign__state=State.CLOSED)
-        ],
-    }
-    return next((work for work, signs in kinds.items() if any(rows.exists() for rows in signs)), "")
-
-
-def _votes_on(documents: QuerySet[Document]) -> QuerySet[Vote]:
-    return Vote.objects.filter(question__sentence__document__in=documents.order_by().values("id"))
+    return next((work.obstacle for work in kinds_of_work() if work.obstacle and work.on(ids).exists()), "")
 
 
 def _released_copies() -> QuerySet[ImportNote]:
@@ -101,20 +63,21 @@ def remove(source: Import, document_ids: Collection[int]) -> None:
     source.project.lock()
     documents = Document.objects.filter(id__in=document_ids, source=source)
     questions = Question.objects.filter(sentence__document__in=document_ids).order_by("id")
+    # Before the look for work, so that no decision or vote arrives after it.
     list(documents.select_for_update().values_list("id"))
     list(questions.select_for_update(of=["self"]).values_list("id"))
-    require_none(_work_on(source, documents))
+    require_none(_work_on(documents))
 
-    votes, _ = _votes_on(documents).delete()
+    for attachments in declared():
+        attachments.remove(source, documents)
     take_out_of_groups(source.project, documents.exclude(id__in=_released_copies().values("original")))
     listed = documents.listed().count()
     own_notes, _ = source.notes.filter(
         Q(copy__in=document_ids) | Q(copy=None, original__in=document_ids)
     ).delete()
     Import.objects.filter(id=source.id).update(
-        added=F("added") - listed, duplicates=F("duplicates") - own_notes, votes=F("votes") - votes
+        added=F("added") - listed, duplicates=F("duplicates") - own_notes
     )
-    questions.filter(slots_filled__gt=0).update(slots_filled=0)
     _hand_over(documents)
     documents.delete()
 

@@ -48,7 +48,7 @@ def _sources(request: HttpRequest, project: Project, document_id: int) -> HttpRe
     sources, pairs = listing.sources_of(document), listing.pairs_of(project, document=document)
     records, page = page_of(request, sources), page_of(request, pairs)
     context = {
-        "primary": document.merged_into or document,
+        "primary": document.primary,
         "records": records,
         "pairs": page,
         "page": max(records, page, key=lambda one: one.paginator.count),

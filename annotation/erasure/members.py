@@ -17,6 +17,7 @@ from annotation.erasure.names import meaningless_name
 from annotation.projects import people
 from annotation.projects.models import Membership, Project
 from annotation.screening.models import Hold
+from annotation.undo.models import Action
 from reviewapp.accounts import lockout
 from reviewapp.accounts.models import ApiToken, User
 from reviewapp.errors import Refusal
@@ -44,6 +45,7 @@ def erase_member(admin: Membership, username: str) -> tuple[User, bool]:
         people.remove(member)
     user.api_tokens.filter(project=project).delete()
     Hold.objects.filter(screener=user, review__project=project).delete()
+    Action.objects.filter(person=user, document__project=project).delete()
     _discard(project.uploads.filter(created_by=user))
     _rename_in_notes(Restoration.objects.filter(project=project), user.username, stand_in.username)
     if is_erased := not (user.is_superuser or _is_in_a_project(user)):
@@ -62,6 +64,7 @@ def erase_account(user: User, by: User) -> None:
             raise Refusal(f"{user} is the only admin of “{member.project.name}”. {refusal}") from refusal
     user.api_tokens.all().delete()
     Hold.objects.filter(screener=user).delete()
+    Action.objects.filter(person=user).delete()
     _discard(Upload.objects.filter(created_by=user))
     lockout.unlock(user)
     blank = _blank()

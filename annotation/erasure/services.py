@@ -12,7 +12,7 @@ from reviewapp.accounts.models import User
 class PersonKind(models.TextChoices):
     WORKER = "worker", "A campaign's worker"
     MEMBER = "member", "A member, past or present"
-    IMPORTED = "imported", "A voter in an imported file"
+    IMPORTED = "imported", "A voter or screener in an imported file"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from annotation.crowd.models import Voter
 from annotation.erasure.names import meaningless_name
 from annotation.formats.cleaning import clean, quoted
 from annotation.projects.models import Project
+from annotation.screening.models import Opinion
 from reviewapp.errors import Refusal
 
 
@@ -39,10 +40,15 @@ def erase_worker(project: Project, name: str) -> Worker:
 def erase_imported(project: Project, name: str) -> str:
     """Returns the new name. They must have one: it is what tells a file's votes from those cast here."""
     project.lock()
-    if not (voter := project.voters.exclude(imported_name="").filter(imported_name=clean(name)).first()):
-        raise Refusal("None of this project's imported files has a voter of that name.")
-    _rename(voter)
-    return voter.imported_name
+    voter = project.voters.exclude(imported_name="").filter(imported_name=clean(name)).first()
+    named = Opinion.ever.filter(candidate__review__project=project).exclude(imported_name="")
+    opinions = named.filter(imported_name__iexact=clean(name))
+    if not (voter or opinions.exists()):
+        raise Refusal("None of this project's imported files has a voter or a screener of that name.")
+    if voter:
+        _rename(voter)
+    opinions.update(imported_name=(new_name := voter.imported_name if voter else meaningless_name()))
+    return new_name
 
 
 def _rename(voter: Voter) -> None:

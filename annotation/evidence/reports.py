@@ -8,7 +8,7 @@ from typing import TypeVar
 from annotation.corpus.models import Document, Import, ImportNote
 from annotation.formats.cleaning import clean
 from annotation.projects.models import Project
-from annotation.review.exports import DOCUMENTS_PER_QUERY, PERSON, kept_spans, whose
+from annotation.review.exports import DOCUMENTS_PER_QUERY, PERSON, spans_by_text, whose
 from annotation.review.spans import ReviewSpan, documents_with_spans
 
 Item = TypeVar("Item")
@@ -39,19 +39,17 @@ class Report:
 
 def load_reports(project: Project, ids: Sequence[int]) -> list[Report]:
     """For those of the documents that are listed, in the same few queries however many they are."""
-    with_spans = documents_with_spans(project)
-    found = with_spans.filter(id__in=ids).select_related("study").prefetch_related("copies__source")
-    documents = [document for document in found if not document.merged_into_id]
+    found = documents_with_spans(project).filter(id__in=ids).select_related("study")
+    documents = [document for document in found.prefetch_related("copies__source") if not document.is_copy]
     primary_of = {one.id: document.id for document in documents for one in (document, *document.copies.all())}
 
     sources: dict[int, list[Import]] = defaultdict(list)
-    phrases: dict[int, list[Phrase]] = defaultdict(list)
+    phrases: dict[int, list[Phrase]] = {}
     for document in documents:
         sources[document.id] += [one.source for one in (document, *document.copies.all())]
-        phrases[document.id] += [Phrase(document.id, span) for span in kept_spans(document)]
-    for copy in with_spans.filter(id__in=primary_of.keys() - {document.id for document in documents}):
-        decided = [span for span in kept_spans(copy) if whose(span) == PERSON]
-        phrases[primary_of[copy.id]] += [Phrase(copy.id, span) for span in decided]
+        phrases[document.id] = [
+            Phrase(text.id, span) for text, spans in spans_by_text(document) for span in spans
+        ]
     # An exact repeat may have left only a note.
     for note in ImportNote.objects.filter(original__in=primary_of).select_related("source"):
         sources[primary_of[note.original_id or 0]].append(note.source)

@@ -10,7 +10,7 @@ from enum import StrEnum
 from django.db.models import BigIntegerField, F, Q
 from django.db.models.functions import Coalesce
 
-from annotation.corpus.models import Document
+from annotation.corpus.models import Document, primary_of
 from annotation.evidence.reports import Phrase, Report, batches, distinct, load_reports
 from annotation.formats.cleaning import clean
 from annotation.projects.models import Element, Project
@@ -69,7 +69,7 @@ def row_keys(project: Project, search: str = "") -> list[int]:
     if not (words := clean(search).split()):
         return list(dict.fromkeys(project.documents.listed().values_list(ROW_KEY, flat=True)))
     found = project.documents.filter(*map(_has_word, words))
-    key = Coalesce(-F("merged_into__study"), "merged_into", ROW_KEY, output_field=BigIntegerField())
+    key = Coalesce(-primary_of(field="study"), primary_of(), output_field=BigIntegerField())
     return list(dict.fromkeys(found.values_list(key, flat=True)))
 
 

@@ -21,6 +21,7 @@ MARKS = {
     "Cochrane CENTRAL": r'"CN-\d{8}"',
     "ClinicalTrials.gov": r'"Study URL": "https://(?:\w+\.)?clinicaltrials\.gov/',
 }
+OWN_NOTE = re.compile(r"Picolight (?:decisions|document \d+) \| ")
 # Offered as the user types. Any other name will do.
 COMMON = sorted([*MARKS, "CINAHL", "MEDLINE (Ovid)", "Embase (Ovid)", "PsycINFO", "WHO ICTRP", "LILACS"])
 
@@ -32,3 +33,10 @@ def database_of(file_format: str, records: Sequence[Record]) -> str:
     fields = [json.dumps(record.fields) for record in records]
     found = [name for name, mark in MARKS.items() if all(re.search(mark, one) for one in fields)]
     return found[0] if len(found) == 1 else ""
+
+
+def is_exported(record: Record) -> bool:
+    """Whether Picolight wrote it: a table has its id, and RIS has one of its notes."""
+    return "picolight_id" in record.fields or any(
+        OWN_NOTE.search(str(record.fields.get(tag, ""))) for tag in ("N1", "RN")
+    )

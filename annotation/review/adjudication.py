@@ -1,8 +1,9 @@
 """How the two sides of a dual review differ, and turning them into the project's own spans."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from django.db import models, transaction
 from django.db.models import QuerySet
@@ -12,8 +13,8 @@ from annotation.corpus.models import Document
 from annotation.projects.models import Element, Membership, Project
 from annotation.review.completions import record_completion
 from annotation.review.desk import desk_of, lock
-from annotation.review.models import Assignment, Decision, DualReview, Remark, Verdict
-from annotation.review.spans import ReviewSpan, blind_spans
+from annotation.review.models import Decision, DualReview, Remark, Verdict
+from annotation.review.spans import ReviewSpan, blind_spans, documents_with_spans
 from inference.words import word_offsets
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
@@ -40,17 +41,18 @@ class Difference:
 
 
 class Sides:
-    """The spans that each of a review's two people accepted."""
+    """The spans that each of a review's two people accepted, and those that either rejected."""
 
     def __init__(self, review: DualReview) -> None:
         self.review = review
+        self.document = documents_with_spans(review.document.project).get(id=review.document_id)
         self.assignments = list(review.assignments.filter(handed_over=False).select_related("reviewer"))
-        self.first, self.second = map(self._accepted, self.assignments)
+        sides = [blind_spans(self.document, assignment) for assignment in self.assignments]
+        self.first, self.second = (
+            {span.key: span for span in side if span.status == Verdict.ACCEPTED} for side in sides
+        )
+        self.decided = [span for side in sides for span in side if span.decisions]
         self.agreed = [span for key, span in self.first.items() if key in self.second]
-
-    def _accepted(self, assignment: Assignment) -> dict[str, ReviewSpan]:
-        spans = blind_spans(self.review.document, assignment)
-        return {span.key: span for span in spans if span.status == Verdict.ACCEPTED}
 
     @property
     def differences(self) -> list[Difference]:
@@ -68,7 +70,7 @@ class Sides:
     def tally(self, element: Element) -> dict[str, int]:
         """Words by who marked them, and spans by whether both did."""
         first, second = (_characters(side.values(), element) for side in (self.first, self.second))
-        words = Counter((at in first, at in second) for at, _ in word_offsets(self.review.document.text))
+        words = Counter((at in first, at in second) for at, _ in word_offsets(self.document.text))
         return {
             "both": words[True, True],
             "first": words[True, False],
@@ -88,10 +90,26 @@ def to_adjudicate(project: Project) -> QuerySet[DualReview]:
     return waiting.order_by("document_id")
 
 
-def compare_if_both_finished(review: DualReview, last: User) -> None:
+def restate(review: DualReview) -> None:
+    """Works out who has finished, and compares the sides once both have. Call it while the review is blind.
+
+    Finishing holds for the text that was read. Someone who finished a bare title goes on when a copy
+    brings the abstract.
+    """
+    primary = Document.objects.get(id=review.document_id).primary
+    steps = primary.remarks.filter(kind__in=[Remark.Kind.COMPLETED, Remark.Kind.REOPENED])
+    sides = list(review.assignments.filter(handed_over=False))
+    for side in sides:
+        last = steps.filter(assignment=side).last()
+        side.finished_at = last.created_at if last and last.kind == Remark.Kind.COMPLETED else None
+        side.save(update_fields=["finished_at"])
+    if sides and all(side.finished_at for side in sides):
+        review.document = primary
+        _compare(review, max(sides, key=attrgetter("finished_at")).reviewer)
+
+
+def _compare(review: DualReview, last: User) -> None:
     """Where they agree on everything, that settles it."""
-    if review.assignments.filter(handed_over=False, finished_at=None).exists():
-        return
     sides = Sides(review)
     review.tallies = {element.key: sides.tally(element) for element in review.document.project.elements.all()}
     review.save()
@@ -117,24 +135,27 @@ def adjudicate(member: Membership, document: Document, choices: Sequence[str]) -
     if len(choices) != len(differences) or not set(choices) <= set(Choice.values):
         raise Refusal(f"Make a choice for each of the {len(differences)} differences.")
     chosen = [span for one, choice in zip(differences, choices, strict=True) for span in one.chosen(choice)]
-    document.remarks.create(reviewer=member.user, kind=Remark.Kind.ADJUDICATED)
+    sides.document.remarks.create(reviewer=member.user, kind=Remark.Kind.ADJUDICATED)
     _settle(sides, chosen, member.user)
 
 
 def _settle(sides: Sides, chosen: Sequence[ReviewSpan], judge: User) -> None:
-    document = sides.review.document
-    Decision.objects.bulk_create(
-        Decision(
-            document=document,
-            element=span.element,
-            start=span.start,
-            end=span.end,
-            verdict=Verdict.ACCEPTED,
-            reviewer=reviewer,
-        )
-        for spans, reviewer in ((sides.agreed, sides.assignments[0].reviewer), (chosen, judge))
-        for span in spans
-    )
-    record_completion(document, judge)
+    """Each outcome is credited to the reviewers who gave it, and to the judge where they differed."""
+    kept = {span.key for span in (*sides.agreed, *chosen)}
+    disputed = sides.first.keys() ^ sides.second.keys()
+    by_key = defaultdict(list)
+    for span in sides.decided:
+        by_key[span.key].append(span)
+    decisions = []
+    for key, spans in by_key.items():
+        verdict, span = Verdict.ACCEPTED if key in kept else Verdict.REJECTED, spans[0]
+        people = [person for one in spans if one.status == verdict for person in one.reviewers]
+        # Turning down a person's own span leaves nothing to reject.
+        if key in disputed and (people or span.score is not None):
+            people.append(judge)
+        place = {"document": sides.document, "element": span.element, "start": span.start, "end": span.end}
+        decisions += [Decision(verdict=verdict, reviewer=one, **place) for one in dict.fromkeys(people)]
+    Decision.objects.bulk_create(decisions)
+    record_completion(sides.document, judge)
     sides.review.settled_at = timezone.now()
     sides.review.save()

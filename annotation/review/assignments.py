@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from django.db import transaction
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
-from annotation.corpus.models import Document, Import
+from annotation.corpus.models import Document, Import, in_record
 from annotation.projects.models import Element, Project, Role
 from annotation.review.completions import record_completion
 from annotation.review.desk import lock
-from annotation.review.models import Assignment, Completion, Decision, DualReview, Remark
+from annotation.review.models import Assignment, Completion, Decision, DualReview
 from annotation.review.span_changes import note_changes
+from annotation.review.spans import standing_decisions
 from inference.agreement import kappa
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
@@ -50,12 +51,8 @@ def reviewers_of(project: Project) -> QuerySet[User]:
 
 def assignable(project: Project) -> QuerySet[Document]:
     """A review is not blind where someone's decisions already show."""
-    own = {"document": OuterRef("id")}
-    return project.documents.listed().filter(
-        ~Exists(DualReview.objects.filter(**own)),
-        ~Exists(Decision.objects.filter(**own)),
-        ~Exists(Completion.objects.filter(**own)),
-    )
+    begun = [DualReview.objects.all(), standing_decisions(), Completion.objects.all()]
+    return project.documents.listed().filter(*(~in_record(rows) for rows in begun))
 
 
 @transaction.atomic
@@ -69,8 +66,7 @@ def assign(
     project.lock()
     free = assignable(project)
     if source:
-        # As in the review list, a merged copy counts by its primary.
-        free = free.filter(Q(source=source) | Q(id__in=source.documents.values("merged_into")))
+        free = free.filter(id__in=source.documents.primary_ids())
     sample = list(free.order_by("?").values_list("id", flat=True)[: min(at_most or MAX_AT_ONCE, MAX_AT_ONCE)])
     lock(project.documents.filter(id__in=sample))
     # Asked again, since someone may have begun one while we waited for its lock.
@@ -104,7 +100,7 @@ def hand_over(project: Project, reviewer: User, to: User | None) -> int:
     project.lock()
     left = unfinished(project, reviewer)
     if to:
-        left = left.exclude(review__assignments__reviewer=to)
+        left = left.exclude(review__in=_current(project).filter(reviewer=to).values("review"))
     lock(project.documents.filter(dual_review__in=left.values("review")))
     reviews = list(left.values_list("review", flat=True)[:MAX_AT_ONCE])
     if not reviews:
@@ -115,7 +111,13 @@ def hand_over(project: Project, reviewer: User, to: User | None) -> int:
         )
     Assignment.objects.filter(review__in=reviews, reviewer=reviewer).update(handed_over=True)
     if to:
-        Assignment.objects.bulk_create(Assignment(review_id=review, reviewer=to) for review in reviews)
+        # Someone who had it before gets their own work back.
+        Assignment.objects.bulk_create(
+            (Assignment(review_id=review, reviewer=to) for review in reviews),
+            update_conflicts=True,
+            unique_fields=["review", "reviewer"],
+            update_fields=["handed_over"],
+        )
     else:
         _make_single(DualReview.objects.filter(id__in=reviews))
     return len(reviews)
@@ -124,13 +126,14 @@ def hand_over(project: Project, reviewer: User, to: User | None) -> int:
 def _make_single(reviews: QuerySet[DualReview]) -> None:
     """The remaining person's work becomes the project's."""
     remaining = Assignment.objects.filter(review__in=reviews, handed_over=False)
-    Decision.objects.filter(assignment__in=remaining).update(assignment=None)
-    Remark.objects.filter(assignment__in=remaining).update(assignment=None)
+    theirs = standing_decisions().filter(assignment__in=remaining)
+    kept = theirs.values("document_id", "element_id", "start", "end", "verdict", "reviewer_id")
+    Decision.objects.bulk_create([Decision(**decision) for decision in kept], 1000)
     for assignment in remaining.exclude(finished_at=None).select_related("review__document", "reviewer"):
-        record_completion(assignment.review.document, assignment.reviewer)
-    note_changes(Document.objects.filter(dual_review__in=reviews).only("project"))
-    remaining.delete()
-    # One that holds the leaver's work stays, for the history.
+        record_completion(assignment.review.document.primary, assignment.reviewer)
+    note_changes(Document.objects.filter(dual_review__in=reviews).with_copies().listed().only("project"))
+    remaining.update(handed_over=True)
+    # One that holds any work stays, for the history.
     reviews.update(settled_at=timezone.now())
     begun = Assignment.objects.filter(Q(decisions__isnull=False) | Q(remarks__isnull=False))
     reviews.exclude(id__in=begun.values("review")).delete()

@@ -1,4 +1,4 @@
-"""What reviewers say about spans: accepting, rejecting, adding, moving, and calling an abstract complete."""
+"""What reviewers say about spans: accepting, rejecting, adding, moving, completing, and undoing any of it."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
+from django.db.models import Q
 
 from annotation.corpus.models import Document
 from annotation.projects.models import Membership
-from annotation.review.adjudication import compare_if_both_finished
+from annotation.review.adjudication import restate
 from annotation.review.completions import record_completion
 from annotation.review.desk import Desk, take_desk
 from annotation.review.highlighting import waiting_documents
-from annotation.review.models import Decision, Prediction, Remark, Verdict
+from annotation.review.models import Completion, Decision, Prediction, Remark, Verdict
 from annotation.review.span_changes import note_changes
+from annotation.review.spans import ReviewSpan, place_of_decision
+from annotation.undo.models import Action
 from inference.words import word_offsets
 from reviewapp.errors import Refusal
 
@@ -30,6 +32,10 @@ class Change:
     verdict: str
     # The status that the person saw. If it has changed since, nothing is saved.
     was: str | None = None
+
+
+# A change, and its span as it stands.
+Step = tuple[Change, ReviewSpan]
 
 
 def decide(
@@ -50,54 +56,70 @@ def apply(member: Membership, document: Document, changes: Sequence[Change]) -> 
     """All of them or none. Withdrawing one span and then accepting another moves it. Returns what changed."""
     if len(changes) > MAX_CHANGES:
         raise Refusal(f"That is over the limit of {MAX_CHANGES:,} spans at once.")
-    return _apply(take_desk(member, document), changes)
+    desk = take_desk(member, document)
+    if not (steps := _to_do(desk, changes)):
+        return []
+    action = desk.act()
+    is_move = [change.verdict == Verdict.ACCEPTED for change in changes] == [False, True]
+    applied = _write(desk, action, steps, is_move)
+    if not is_move and any(change.verdict == Verdict.SUGGESTED for change in applied):
+        _reopen(desk, action)
+    return applied
 
 
-def _apply(desk: Desk, changes: Sequence[Change]) -> list[Change]:
+def _to_do(desk: Desk, changes: Sequence[Change]) -> list[Step]:
+    """Without those that are done already, as all are in a request that is sent again."""
     elements = {element.key: element for element in desk.member.project.elements.all()}
-    latest = {
-        (one.element.key, one.start, one.end): one
-        for one in desk.decisions.select_related("element", "reviewer")
-    }
+    shown = {(span.element.key, span.start, span.end): span for span in desk.spans}
     # Any model's suggestion will do, since the live one may have changed while the page was open.
     suggested = Prediction.objects.filter(reading__document=desk.document)
-    known = {*latest, *suggested.values_list("reading__element__key", "start", "end")}
+    known = set(suggested.values_list("reading__element__key", "start", "end"))
+    keys = {element.id: key for key, element in elements.items()}
+    latest: dict[tuple[Any, ...], Decision] = {}
+    for one in desk.decisions.select_related("reviewer", "document"):
+        if place := place_of_decision(desk.document, one):
+            latest[keys[one.element_id], *place[1:]] = one
     words = word_offsets(desk.document.text)
 
-    steps: list[tuple[Change, Decision | None]] = []
+    steps = []
     for change in changes:
         if change.element not in elements:
             raise Refusal(f"This project has no element called “{change.element}”.")
         if not 0 <= change.start < change.end <= len(desk.document.text):
             raise Refusal("That span is not inside the abstract.")
-        if _place(change) not in known:
+        if _place(change) not in known and _place(change) not in latest:
             change = _on_whole_words(change, words)
-        steps.append((change, latest.get(_place(change))))
-    # A request that is sent again finds its own work done.
-    if all(_is_done(desk, change, last) for change, last in steps):
-        return []
-    for change, last in steps:
-        _require_as_seen(desk, change, last)
+        unmarked = ReviewSpan(elements[change.element], change.start, change.end, "")
+        steps.append((change, shown.get(_place(change), unmarked)))
+    if to_do := [step for step in steps if not _is_done(desk, *step)]:
+        for change, span in steps:
+            _require_as_seen(desk, change, span, latest.get(_place(change)))
+    return to_do
 
-    is_move = [change.verdict == Verdict.ACCEPTED for change in changes] == [False, True]
-    applied, previous = [], None
-    for change, last in steps:
-        if not _is_done(desk, change, last):
-            previous = desk.document.decisions.create(
-                element=elements[change.element],
-                start=change.start,
-                end=change.end,
+
+def _write(desk: Desk, action: Action, steps: Sequence[Step], is_move: bool = False) -> list[Change]:
+    previous = None
+    for change, span in steps:
+        places = {(desk.document.id, change.start, change.end)}
+        if change.verdict == Verdict.SUGGESTED:
+            # A decision is taken back on the document where it was made.
+            places = {(one.document_id, one.start, one.end) for one in span.decisions}
+        replaced = previous if is_move else None
+        for document_id, start, end in sorted(places):
+            previous = Decision.objects.create(
+                document_id=document_id,
+                element=span.element,
+                start=start,
+                end=end,
                 verdict=change.verdict,
                 reviewer=desk.member.user,
                 assignment=desk.assignment,
-                replaces=previous if is_move else None,
+                replaces=replaced,
+                action=action,
             )
-            applied.append(replace(change, was=last.verdict if last else Verdict.SUGGESTED))
     if not desk.assignment:
-        note_changes([desk.document])
-    if not is_move and any(change.verdict == Verdict.SUGGESTED for change in applied):
-        _reopen(desk)
-    return applied
+        note_changes([desk.document.primary])
+    return [replace(change, was=span.status) for change, span in steps]
 
 
 def _place(change: Change) -> tuple[Any, ...]:
@@ -113,22 +135,15 @@ def _on_whole_words(change: Change, words: Sequence[tuple[int, int]]) -> Change:
     return replace(change, start=touched[0][0], end=touched[-1][1])
 
 
-def _is_done(desk: Desk, change: Change, last: Decision | None) -> bool:
-    if change.verdict == Verdict.SUGGESTED:
-        return last is None or last.verdict == Verdict.SUGGESTED
-    return last is not None and (last.verdict, last.reviewer_id) == (change.verdict, desk.member.user_id)
+def _is_done(desk: Desk, change: Change, span: ReviewSpan) -> bool:
+    is_mine = change.verdict == Verdict.SUGGESTED or desk.member.user in span.reviewers
+    return span.status == change.verdict and is_mine
 
 
-def _require_as_seen(desk: Desk, change: Change, last: Decision | None) -> None:
-    if change.was in (None, last.verdict if last else Verdict.SUGGESTED):
+def _require_as_seen(desk: Desk, change: Change, span: ReviewSpan, last: Decision | None) -> None:
+    if change.was in (None, span.status):
         return
-    who = (
-        "Someone"
-        if not last
-        else "You"
-        if last.reviewer_id == desk.member.user_id
-        else last.reviewer.username
-    )
+    who = "Someone" if not last else "You" if last.reviewer == desk.member.user else last.reviewer.username
     did = last.verdict if last and last.verdict != Verdict.SUGGESTED else "changed"
     raise Refusal(
         f"{who} {did} “{desk.document.text[change.start : change.end][:80]}” in another window, "
@@ -155,35 +170,73 @@ def complete(
     if waiting_documents(member.project).filter(id=document.id).exists():
         raise Refusal("This abstract is still waiting for its highlights.")
     desk = take_desk(member, document)
+    if desk.assignment and desk.document.is_copy:
+        raise Refusal("This is a merged copy. Open the main record, and mark that complete.")
     undecided = [span for span in desk.spans if span.status == Verdict.SUGGESTED and span.key not in leaving]
     if any(span.key not in accepting for span in undecided):
         raise Refusal("Some of this abstract's spans are undecided. Reload it, and look at them first.")
-    applied = _apply(desk, [Change(s.element.key, s.start, s.end, Verdict.ACCEPTED) for s in undecided])
+    if desk.is_complete and not undecided:
+        return []
+    action = desk.act()
+    accepted = [(Change(s.element.key, s.start, s.end, Verdict.ACCEPTED), s) for s in undecided]
+    applied = _write(desk, action, accepted)
     if not desk.is_complete:
-        desk.remark(Remark.Kind.COMPLETED)
+        desk.remark(Remark.Kind.COMPLETED, action)
     if desk.assignment:
-        desk.assignment.finished_at = timezone.now()
-        desk.assignment.save()
-        compare_if_both_finished(desk.assignment.review, member.user)
+        restate(desk.assignment.review)
     else:
-        record_completion(desk.document, member.user)
+        record_completion(desk.document, member.user, action)
     return applied
 
 
 @transaction.atomic
-def reopen(document: Document, member: Membership | None = None) -> None:
-    if member:
-        _reopen(take_desk(member, document))
-    else:
-        document.completions.all().delete()
-        note_changes([document])
+def reopen(member: Membership, document: Document) -> None:
+    desk = take_desk(member, document)
+    if desk.is_complete or (not desk.assignment and desk.document.completions.all()):
+        _reopen(desk, desk.act())
 
 
-def _reopen(desk: Desk) -> None:
-    if desk.is_complete:
-        desk.remark(Remark.Kind.REOPENED)
+def _reopen(desk: Desk, action: Action) -> None:
+    """The record, whichever of its documents the person is looking at."""
+    primary = desk.document.primary
     if desk.assignment:
-        desk.assignment.finished_at = None
-        desk.assignment.save()
-    else:
-        reopen(desk.document)
+        if desk.is_complete:
+            desk.remark(Remark.Kind.REOPENED, action, document=primary)
+            restate(desk.assignment.review)
+    elif (completions := Completion.objects.filter(document__in=[desk.document, primary])).exists():
+        completions.withdraw(action)
+        desk.remark(Remark.Kind.REOPENED, action)
+        note_changes([primary])
+
+
+@transaction.atomic
+def undo(member: Membership, document: Document, action_id: int | None = None) -> None:
+    """The person's last action on this record, or the one named. One that is undone already stays so."""
+    desk = take_desk(member, document)
+    if not (action := desk.actions.filter(id=action_id).first() if action_id else desk.actions.last()):
+        if action_id:
+            return
+        raise Refusal("You have nothing to undo on this abstract.")
+    _require_untouched(desk, action)
+    touched = Decision.objects.filter(action=action).values("document")
+    note_changes(Document.objects.filter(Q(id__in=touched) | Q(id=document.id)).with_copies().listed())
+    action.undo()
+    if desk.assignment:
+        restate(desk.assignment.review)
+
+
+def _require_untouched(desk: Desk, action: Action) -> None:
+    """Undoing must not change what anyone has decided or confirmed since."""
+    decisions, remarks = Decision.objects.filter(action=action), Remark.objects.filter(action=action)
+    if decisions.exclude(assignment=desk.assignment).exists() or remarks.exclude(assignment=desk.assignment):
+        raise Refusal("That can no longer be undone: a dual review of this abstract has begun or ended.")
+    own = {place_of_decision(desk.document, one) or one.id for one in decisions}
+    for later in desk.decisions.since(action):
+        if place_of_decision(desk.document, later) in own:
+            raise Refusal(f"That can no longer be undone: {later.reviewer} has changed the same span.")
+    record = {"document__in": desk.document.group}
+    steps = Remark.objects.filter(~Q(kind=Remark.Kind.NOTE), assignment=desk.assignment, **record)
+    if step := steps.since(action).first():
+        raise Refusal(f"That can no longer be undone: {step.reviewer} has {step.get_kind_display()}.")
+    if not desk.assignment and Completion.objects.filter(**record).since(action).exists():
+        raise Refusal("That can no longer be undone: the abstract has been marked complete.")

@@ -1,19 +1,31 @@
-"""Where one person's work on one document goes: to the project, or to their own side of a dual review."""
+"""Where one person's work on one record goes: to the project, or to their own side of a dual review."""
 
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from annotation.corpus.models import Document
+from annotation.corpus.models import Document, Documents
 from annotation.projects.models import Membership
 from annotation.review.models import Assignment, Decision, DualReview, Remark
-from annotation.review.spans import ReviewSpan, blind_spans, documents_with_spans, is_complete, spans_of
+from annotation.review.spans import (
+    ReviewSpan,
+    blind_spans,
+    documents_with_spans,
+    is_complete,
+    marked_among,
+    spans_of,
+)
+from annotation.undo.models import Action, Rows
+from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
+
+SPANS = "spans"
 
 
 @dataclass(frozen=True)
 class Desk:
     member: Membership
+    # The text that they are looking at, which may be a merged copy's.
     document: Document
     # Only until it is settled.
     dual_review: DualReview | None
@@ -28,8 +40,8 @@ class Desk:
         return self.awaits_adjudication or bool(self.dual_review and not self.assignment)
 
     @property
-    def decisions(self) -> QuerySet[Decision]:
-        return self.document.decisions.filter(assignment=self.assignment)
+    def decisions(self) -> Rows[Decision]:
+        return Decision.objects.filter(document__in=self.document.group, assignment=self.assignment)
 
     @property
     def spans(self) -> list[ReviewSpan]:
@@ -40,21 +52,35 @@ class Desk:
     def is_complete(self) -> bool:
         return bool(self.assignment.finished_at) if self.assignment else is_complete(self.document)
 
-    def remark(self, kind: str, text: str = "") -> Remark:
-        return self.document.remarks.create(
-            assignment=self.assignment, reviewer=self.member.user, kind=kind, text=text
-        )
+    @property
+    def actions(self) -> QuerySet[Action]:
+        return Action.objects.of(self.member.user, [SPANS], self.document)
+
+    def act(self) -> Action:
+        return Action.objects.create(person=self.member.user, place=SPANS, document=self.document)
+
+    def remark(self, kind: str, action: Action | None = None, **fields: object) -> Remark:
+        own = {"document": self.document, "assignment": self.assignment, "reviewer": self.member.user}
+        return Remark.objects.create(kind=kind, action=action, **own | fields)
+
+
+def visible_to(person: User) -> Q:
+    """Of decisions and remarks. A side of a dual review is its owner's secret until both have finished."""
+    is_open = Q(assignment__review__tallies__isnull=False) | Q(assignment__review__settled_at__isnull=False)
+    return Q(assignment=None) | Q(reviewer=person) | is_open
 
 
 def desk_of(member: Membership, document: Document) -> Desk:
     document = documents_with_spans(member.project).get(id=document.id)
-    review = DualReview.objects.filter(document=document, settled_at=None).first()
+    if document.is_copy:
+        vars(document)["marked_copies"] = list(marked_among(document.group.exclude(id=document.id)))
+    review = DualReview.objects.filter(document__in=document.group, settled_at=None).first()
     own = review.assignments.filter(reviewer=member.user, handed_over=False).first() if review else None
     return Desk(member, document, review, own)
 
 
 def take_desk(member: Membership, document: Document) -> Desk:
-    """To write at. Until the transaction ends, others who change this document wait."""
+    """To write at. Until the transaction ends, others who change this record wait."""
     lock(Document.objects.filter(id=document.id))
     desk = desk_of(member, document)
     if desk.awaits_adjudication:
@@ -64,5 +90,6 @@ def take_desk(member: Membership, document: Document) -> Desk:
     return desk
 
 
-def lock(documents: QuerySet[Document]) -> None:
-    list(documents.select_for_update(no_key=True, of=["self"]).values_list("id"))
+def lock(documents: Documents) -> None:
+    """With their copies, as a merge does."""
+    list(documents.with_copies().select_for_update(no_key=True).values_list("id"))

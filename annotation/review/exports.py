@@ -3,15 +3,22 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.http import Http404, StreamingHttpResponse
 from django.utils.text import slugify
 
 from annotation.corpus.models import Document
 from annotation.formats.writers import BYTE_ORDER_MARK, csv_line, extraction_line
 from annotation.projects.models import Project
-from annotation.review.models import Decision, Verdict
-from annotation.review.spans import ReviewSpan, complete_elements, documents_with_spans, piboso_of, spans_of
+from annotation.review.models import Verdict
+from annotation.review.spans import (
+    ReviewSpan,
+    complete_elements,
+    documents_with_spans,
+    piboso_of,
+    spans_of,
+    spans_on_copies,
+)
 from reviewapp.pages import download
 
 DOCUMENTS_PER_QUERY = 200
@@ -33,26 +40,24 @@ def file_name(project: Project, content: str) -> str:
 
 
 def exported_documents(project: Project) -> QuerySet[Document]:
-    """The listed ones, and the merged copies that people worked on, whose offsets fit no other text."""
-    decided = Exists(Decision.objects.filter(document=OuterRef("id"), assignment=None))
-    documents = documents_with_spans(project).filter(Q(merged_into=None) | decided)
-    return documents.select_related("study")
+    return documents_with_spans(project).listed().select_related("study")
 
 
 def exported_spans(
     documents: QuerySet[Document], with_rejected: bool = False
 ) -> Iterator[tuple[Document, list[ReviewSpan]]]:
-    """Of a merged copy only people's spans count, and without any it is left out."""
+    """Each record, and then any copy with people's spans whose offsets fit no other text."""
     for document in documents.iterator(DOCUMENTS_PER_QUERY):
-        spans = spans_of(document) if with_rejected else kept_spans(document)
-        if not document.merged_into_id:
-            yield document, spans
-        elif decided := [span for span in spans if whose(span) == PERSON]:
-            yield document, decided
+        yield from spans_by_text(document, with_rejected)
 
 
-def kept_spans(document: Document) -> list[ReviewSpan]:
-    return [span for span in spans_of(document) if span.status != Verdict.REJECTED]
+def spans_by_text(
+    document: Document, with_rejected: bool = False
+) -> Iterator[tuple[Document, list[ReviewSpan]]]:
+    for text, spans in [(document, spans_of(document)), *spans_on_copies(document)]:
+        kept = [span for span in spans if with_rejected or span.status != Verdict.REJECTED]
+        if kept or text is document:
+            yield text, kept
 
 
 def whose(span: ReviewSpan) -> str:

@@ -44,6 +44,10 @@ class WordsForm(forms.Form):
     end = forms.IntegerField(required=False)
 
 
+class UndoForm(forms.Form):
+    undo = forms.IntegerField(min_value=1)
+
+
 class NoteForm(forms.Form):
     note = forms.CharField(required=False)
     delete_note = forms.IntegerField(required=False)

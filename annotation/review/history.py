@@ -1,15 +1,15 @@
-"""Notes on a document, and who changed what in it."""
+"""Notes on a record, and who changed what in it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from annotation.corpus.models import Document
 from annotation.projects.models import Membership
-from annotation.review.desk import Desk, desk_of
+from annotation.review.desk import Desk, desk_of, lock, visible_to
 from annotation.review.models import Decision, Prediction, Remark, Verdict
 from reviewapp.errors import Refusal
 
@@ -24,24 +24,24 @@ class Event:
     blind: bool
 
 
-def _visible(desk: Desk) -> Q:
-    """A dual review's sides stay hidden from all but their owners until both are finished."""
-    is_blind = desk.dual_review and not desk.awaits_adjudication
-    return Q(assignment=None) | Q(reviewer=desk.member.user) if is_blind else Q()
-
-
 def notes_of(desk: Desk) -> QuerySet[Remark]:
-    return desk.document.remarks.filter(_visible(desk), kind=Remark.Kind.NOTE).select_related("reviewer")
+    return _remarks(desk).filter(kind=Remark.Kind.NOTE)
+
+
+def _remarks(desk: Desk) -> QuerySet[Remark]:
+    remarks = Remark.objects.filter(visible_to(desk.member.user), document__in=desk.document.group)
+    return remarks.select_related("reviewer")
 
 
 @transaction.atomic
 def add_note(member: Membership, document: Document, text: str) -> Remark:
     if not 0 < len(text := text.strip()) <= MAX_NOTE_CHARS:
         raise Refusal(f"A note needs some words, and at most {MAX_NOTE_CHARS:,} characters.")
+    lock(Document.objects.filter(id=document.id))
     desk = desk_of(member, document)
     last = notes_of(desk).filter(reviewer=member.user).last()
     # The same note again is a request that was sent twice.
-    return last if last and last.text == text else desk.remark(Remark.Kind.NOTE, text)
+    return last if last and last.text == text else desk.remark(Remark.Kind.NOTE, text=text)
 
 
 def delete_note(member: Membership, document: Document, note_id: int) -> None:
@@ -53,33 +53,37 @@ def delete_note(member: Membership, document: Document, note_id: int) -> None:
 
 def history_of(desk: Desk) -> list[Event]:
     """The newest first."""
-    remarks = desk.document.remarks.filter(_visible(desk)).select_related("reviewer")
     done: list[tuple[Decision | Remark, str]] = [
         *_described(desk),
-        *((r, r.get_kind_display()) for r in remarks),
+        *((r, r.get_kind_display()) for r in _remarks(desk)),
     ]
     events = [Event(row.created_at, row.reviewer.username, did, bool(row.assignment_id)) for row, did in done]
     return sorted(events, key=lambda event: event.at)[::-1]
 
 
 def _described(desk: Desk) -> Iterator[tuple[Decision, str]]:
-    document = desk.document
-    decisions = document.decisions.filter(_visible(desk)).select_related("element", "reviewer").in_bulk()
+    record = desk.document.group
+    visible = Decision.objects.filter(visible_to(desk.member.user), document__in=record)
+    decisions = visible.select_related("element", "reviewer", "document").in_bulk()
     replaced = {decision.replaces_id for decision in decisions.values()}
-    predictions = Prediction.objects.filter(reading__document=document)
-    suggested = set(predictions.values_list("reading__element", "start", "end"))
+    predictions = Prediction.objects.filter(reading__document__in=record)
+    suggested = set(predictions.values_list("reading__document", "reading__element", "start", "end"))
     for decision in decisions.values():
         if decision.id in replaced:
             continue
-        words, element = f"“{document.text[decision.start : decision.end]}”", decision.element.name
+        words, element = _quoted(decision), decision.element.name
         old = decisions.get(decision.replaces_id)
         if old and old.element != decision.element:
             yield decision, f"changed {words} from {old.element.name} to {element}"
         elif old:
-            yield decision, f"resized “{document.text[old.start : old.end]}” to {words}"
+            yield decision, f"resized {_quoted(old)} to {words}"
         else:
-            is_models = (decision.element_id, decision.start, decision.end) in suggested
+            is_models = (decision.document_id, decision.element_id, decision.start, decision.end) in suggested
             yield decision, f"{_verb(decision.verdict, is_models)} {words} as {element}"
+
+
+def _quoted(decision: Decision) -> str:
+    return f"“{decision.document.text[decision.start : decision.end]}”"
 
 
 def _verb(verdict: str, is_models: bool) -> str:

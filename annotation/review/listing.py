@@ -3,12 +3,13 @@
 from django.db import models
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotation.corpus.models import Document
+from annotation.corpus.models import Document, in_record, primary_of
 from annotation.projects.models import Membership
 from annotation.review.adjudication import to_adjudicate
 from annotation.review.assignments import unfinished
-from annotation.review.models import Completion, Decision, Reading, Remark
-from annotation.review.spans import documents_with_spans
+from annotation.review.desk import visible_to
+from annotation.review.models import Completion, Reading, Remark
+from annotation.review.spans import documents_with_spans, standing_decisions
 
 
 class Status(models.TextChoices):
@@ -26,18 +27,14 @@ def listed(
 ) -> QuerySet[Document]:
     """A merged copy that matches the search or the source is shown by its primary."""
     project = member.project
-    documents = documents_with_spans(project).filter(merged_into=None)
+    documents = documents_with_spans(project).listed()
     if search or source:
-        matching = documents_with_spans(project, search, source).order_by()
-        documents = documents.filter(
-            Q(id__in=matching.values("id")) | Q(id__in=matching.values("merged_into"))
-        )
+        documents = documents.filter(id__in=documents_with_spans(project, search, source).primary_ids())
     return documents.filter(_having(member, status)) if status else documents
 
 
-def has_notes(member: Membership) -> Exists:
-    visible = Q(assignment=None) | Q(reviewer=member.user) | Q(assignment__review__settled_at__isnull=False)
-    return Exists(Remark.objects.filter(visible, document=OuterRef("id"), kind=Remark.Kind.NOTE))
+def has_notes(member: Membership) -> Q:
+    return in_record(Remark.objects.filter(visible_to(member.user), kind=Remark.Kind.NOTE))
 
 
 def _having(member: Membership, status: str) -> Q:
@@ -45,14 +42,15 @@ def _having(member: Membership, status: str) -> Q:
     is_marked = Q(Exists(Completion.objects.filter(**own)))
     for_its_element = Completion.objects.filter(document=OuterRef("document"), element=OuterRef("element"))
     is_complete = is_marked & Q(~Exists(Reading.objects.filter(~Exists(for_its_element), shown=True, **own)))
-    is_begun = is_marked | Q(Exists(Decision.objects.filter(**own)))
+    is_begun = is_marked | in_record(standing_decisions().filter(visible_to(member.user)))
+    mine, different = unfinished(member.project, member.user), to_adjudicate(member.project)
     conditions: dict[str, Q] = {
         Status.NEW: ~is_begun,
         Status.STARTED: is_begun & ~is_complete,
         Status.COMPLETE: is_complete,
-        Status.MINE: Q(dual_review__in=unfinished(member.project, member.user).values("review")),
-        Status.DIFFERENT: Q(dual_review__in=to_adjudicate(member.project)),
-        Status.NOTED: Q(has_notes(member)),
+        Status.MINE: Q(id__in=mine.values_list(primary_of("review__document"))),
+        Status.DIFFERENT: Q(id__in=different.values_list(primary_of("document"))),
+        Status.NOTED: has_notes(member),
         Status.NO_ABSTRACT: Q(abstract=""),
     }
     return conditions[status]

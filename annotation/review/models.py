@@ -2,6 +2,7 @@ from django.db import models
 
 from annotation.corpus.models import Document
 from annotation.projects.models import Element, Project
+from annotation.undo.models import Undoable
 from reviewapp.accounts.models import User
 
 # The starter model's version number. A project's own count from 1.
@@ -72,9 +73,12 @@ class Verdict(models.TextChoices):
 
 
 class DualReview(models.Model):
-    """Two people mark one document apart. What they settle on becomes the project's shared decisions."""
+    """Two people mark one record apart. What they settle on becomes the project's shared decisions."""
 
-    document = models.OneToOneField(Document, models.CASCADE, related_name="dual_review")
+    # Any document of the record. Once both have finished, it is the one that they read.
+    document = models.ForeignKey(
+        Document, models.CASCADE, related_name="dual_reviews", related_query_name="dual_review"
+    )
     settled_at = models.DateTimeField(null=True)
     tallies = models.JSONField(
         null=True, help_text="Once both have finished: by element's key, how often they agree and differ."
@@ -84,7 +88,7 @@ class DualReview(models.Model):
 class Assignment(models.Model):
     review = models.ForeignKey(DualReview, models.CASCADE, related_name="assignments", db_index=False)
     reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
-    finished_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True, help_text="It follows from the side's remarks.")
     handed_over = models.BooleanField(default=False, help_text="Someone else took its place.")
 
     class Meta:
@@ -92,7 +96,7 @@ class Assignment(models.Model):
         constraints = [models.UniqueConstraint(fields=["review", "reviewer"], name="assigned_once")]
 
 
-class Decision(models.Model):
+class Decision(Undoable):
     """Anchored to the text, so that it outlives every model. Never edited: a span's latest one counts."""
 
     document = models.ForeignKey(Document, models.CASCADE, related_name="decisions")
@@ -107,7 +111,6 @@ class Decision(models.Model):
     # Where a span was resized or given another element: the decision that withdrew its old place.
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["id"]
@@ -122,19 +125,22 @@ class Decision(models.Model):
         ]
 
 
-class Completion(models.Model):
+class Completion(Undoable):
     """A reviewer's word that a document has no span of an element beyond the accepted ones."""
 
-    document = models.ForeignKey(Document, models.CASCADE, related_name="completions", db_index=False)
+    document = models.ForeignKey(Document, models.CASCADE, related_name="completions")
     element = models.ForeignKey(Element, models.RESTRICT, related_name="+")
     reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["document", "element"], name="complete_once")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["document", "element"], condition=models.Q(withdrawn_at=None), name="complete_once"
+            )
+        ]
 
 
-class Remark(models.Model):
+class Remark(Undoable):
     """A note, or a step in a document's history that is not about one span."""
 
     class Kind(models.TextChoices):
@@ -148,7 +154,6 @@ class Remark(models.Model):
     reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
     kind = models.CharField(max_length=12, choices=Kind)
     text = models.TextField(default="")
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["id"]

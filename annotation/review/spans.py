@@ -1,13 +1,21 @@
-"""A document's spans as a reviewer sees them: the model's suggestions, and people's decisions over them."""
+"""A record's spans as a reviewer sees them: the model's suggestions, and people's decisions over them."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
 
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import BigIntegerField, Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models.functions import Coalesce
 
-from annotation.corpus.models import Document
+from annotation.corpus.models import Document, Documents
 from annotation.projects.models import Element, Project
+from annotation.review.copies import place_in
 from annotation.review.models import Assignment, Completion, Decision, Reading, Verdict
+from reviewapp.accounts.models import User
+
+# An element's id, a start and an end.
+Place = tuple[int, int, int]
 
 
 @dataclass
@@ -20,36 +28,119 @@ class ReviewSpan:
     # None where a reviewer decided on a span that the live model does not suggest.
     score: float | None = None
     model_version: int | None = None
-    reviewer: str | None = None
+    # Those that stand, on any document of the record, the oldest first.
+    decisions: Sequence[Decision] = field(default=(), repr=False)
 
     @property
     def key(self) -> str:
         return f"{self.element.id}-{self.start}-{self.end}"
 
+    @property
+    def reviewers(self) -> list[User]:
+        """Everyone who has given it its present status."""
+        return list(dict.fromkeys(decision.reviewer for decision in _agreeing(self.decisions)))
 
-def documents_with_spans(project: Project, search: str = "", source: int | None = None) -> QuerySet[Document]:
-    documents = project.documents.select_related("source", "outline").prefetch_related(
-        Prefetch("readings", Reading.objects.filter(shown=True).select_related("element")),
-        Prefetch("decisions", Decision.objects.filter(assignment=None).select_related("element", "reviewer")),
-        Prefetch("completions", Completion.objects.select_related("element").order_by("element_id")),
-        "readings__predictions",
-    )
+    @property
+    def reviewer(self) -> str | None:
+        return ", ".join(person.username for person in self.reviewers) or None
+
+
+def documents_with_spans(project: Project, search: str = "", source: int | None = None) -> Documents:
+    marked = Prefetch("copies", marked_among(Document.objects.all()), to_attr="marked_copies")
+    documents = _with_spans(project.documents.all()).prefetch_related(marked)
     if search:
         is_its_id = Q(external_id=search) | Q(doi=search.lower()) | Q(pmid=search)
         documents = documents.filter(Q(text__icontains=search) | is_its_id)
     return documents.filter(source__in=project.imports.filter(id=source)) if source else documents
 
 
+def marked_among(documents: Documents) -> Documents:
+    decided = Decision.objects.filter(document=OuterRef("id"), assignment=None)
+    return _with_spans(documents.filter(Exists(decided)))
+
+
+def _with_spans(documents: Documents) -> Documents:
+    return documents.select_related("source", "outline").prefetch_related(
+        Prefetch("readings", Reading.objects.filter(shown=True).select_related("element")),
+        Prefetch("decisions", Decision.objects.filter(assignment=None).select_related("element", "reviewer")),
+        Prefetch("completions", Completion.objects.select_related("element").order_by("element_id")),
+        "readings__predictions",
+    )
+
+
+def standing_decisions() -> QuerySet[Decision]:
+    """The latest on each span of each document and side, unless it only took an earlier one back."""
+    sided = Decision.objects.annotate(side=Coalesce("assignment", 0, output_field=BigIntegerField()))
+    same_span = {name: OuterRef(name) for name in ("document", "element", "start", "end", "side")}
+    later = sided.filter(id__gt=OuterRef("id"), **same_span)
+    return sided.filter(~Exists(later)).exclude(verdict=Verdict.SUGGESTED)
+
+
 def spans_of(document: Document) -> list[ReviewSpan]:
     """In reading order. Takes a document from `documents_with_spans`, and asks the database nothing."""
     complete = {completion.element_id for completion in document.completions.all()}
-    return _overlaid(document, document.decisions.all(), complete)
+    return _overlaid(document, _shared_decisions(document), complete)
 
 
 def blind_spans(document: Document, assignment: Assignment) -> list[ReviewSpan]:
     """As one side of a dual review has them."""
-    complete = {reading.element_id for reading in document.readings.all() if assignment.finished_at}
-    return _overlaid(document, assignment.decisions.select_related("element", "reviewer"), complete)
+    is_complete = assignment.finished_at and not document.is_copy
+    complete = {reading.element_id for reading in document.readings.all() if is_complete}
+    decisions = assignment.decisions.select_related("element", "reviewer", "document")
+    return _overlaid(document, decisions, complete)
+
+
+def spans_on_copies(document: Document) -> Iterator[tuple[Document, list[ReviewSpan]]]:
+    """People's spans that have no place in a primary's text, with the copies that they were marked on."""
+    if not (copies := _marked_copies(document)):
+        return
+    decisions = _shared_decisions(document)
+    rejected = {_wording(span) for span in spans_of(document) if span.status == Verdict.REJECTED}
+    for copy in copies:
+        spans = [
+            span
+            for span in _overlaid(copy, decisions, ())
+            if span.decisions and span.decisions[-1].document_id == copy.id
+            if not place_in(document.text, copy.text, span.start, span.end) and _wording(span) not in rejected
+        ]
+        if spans:
+            yield copy, spans
+
+
+def place_of_decision(document: Document, decision: Decision) -> Place | None:
+    """In this document's text, whichever document of the record it was made on."""
+    source = document if decision.document_id == document.id else decision.document
+    offsets = place_in(document.text, source.text, decision.start, decision.end)
+    return (decision.element_id, *offsets) if offsets else None
+
+
+def _marked_copies(document: Document) -> list[Document]:
+    return document.marked_copies  # type: ignore[attr-defined]
+
+
+def _shared_decisions(document: Document) -> list[Decision]:
+    return [decision for one in (document, *_marked_copies(document)) for decision in one.decisions.all()]
+
+
+def _wording(span: ReviewSpan) -> tuple[int, str]:
+    return span.element.id, " ".join(span.text.casefold().split())
+
+
+def _agreeing(decisions: Sequence[Decision]) -> list[Decision]:
+    """The last one, and those just before it that say the same."""
+    return list(takewhile(lambda one: one.verdict == decisions[-1].verdict, reversed(decisions)))[::-1]
+
+
+def _by_place(document: Document, decisions: Iterable[Decision]) -> dict[Place, list[Decision]]:
+    """Taking a decision back on one document leaves the others' alone, as it did before they were merged."""
+    by_span = defaultdict(list)
+    for one in decisions:
+        by_span[one.document_id, one.element_id, one.start, one.end].append(one)
+    found: dict[Place, list[Decision]] = {}
+    for own in by_span.values():
+        if own[-1].verdict != Verdict.SUGGESTED and (place := place_of_decision(document, own[-1])):
+            found[place] = sorted([*found.get(place, ()), *_agreeing(own)], key=lambda one: one.id)
+    return found
 
 
 def _overlaid(
@@ -71,11 +162,10 @@ def _overlaid(
         for prediction in reading.predictions.all():
             span = span_at(reading.element, prediction.start, prediction.end)
             span.score, span.model_version = prediction.score, reading.version
-    for decision in decisions:
-        span = span_at(decision.element, decision.start, decision.end)
-        span.status = decision.verdict
-        span.reviewer = None if decision.verdict == Verdict.SUGGESTED else decision.reviewer.username
-    decided = {(s.element.id, at) for s in spans.values() if s.reviewer for at in range(s.start, s.end)}
+    for (_, start, end), own in _by_place(document, decisions).items():
+        span = span_at(own[-1].element, start, end)
+        span.status, span.decisions = own[-1].verdict, own
+    decided = {(s.element.id, at) for s in spans.values() if s.decisions for at in range(s.start, s.end)}
 
     def is_open(span: ReviewSpan) -> bool:
         settled = (
@@ -83,7 +173,7 @@ def _overlaid(
         )
         return span.score is not None and span.element.id not in complete and settled < len(span.text) / 2
 
-    return [span for _, span in sorted(spans.items()) if span.reviewer or is_open(span)]
+    return [span for _, span in sorted(spans.items()) if span.decisions or is_open(span)]
 
 
 def summarised(spans: Sequence[ReviewSpan]) -> list[ReviewSpan]:

@@ -37,7 +37,14 @@ class VerdictForm(forms.Form):
 
 
 class UndoForm(forms.Form):
+    """A document, and the action on it that the page offered to undo."""
+
     undo = forms.IntegerField()
+    action = forms.IntegerField(required=False)
+
+
+class TakeBackForm(forms.Form):
+    take_back = forms.IntegerField()
 
 
 class RecordFilter(forms.Form):

@@ -2,6 +2,7 @@ from django.db import models
 
 from annotation.corpus.models import Document
 from annotation.projects.models import Project
+from annotation.undo.models import Undoable
 from inference.settings import STOP_BELOW
 from reviewapp.accounts.models import User
 from reviewapp.jobs.models import Job
@@ -74,12 +75,19 @@ class FullText(models.TextChoices):
     NOT_RETRIEVED = "not-retrieved", "Not retrieved"
 
 
+class Stage(models.TextChoices):
+    SCREENING = "screening", "Titles and abstracts"
+    FULL_TEXT = "full-text", "Full texts"
+
+
 class Candidate(models.Model):
-    """Where a document stands in a review. One without a row is open."""
+    """Where a record stands in a review. One without a row is open, and a merged copy's row is not read.
+
+    All but its arrival and its score follows from the opinions: see `records.ScreenedRecord`.
+    """
 
     review = models.ForeignKey(Review, models.CASCADE, related_name="candidates", db_index=False)
     document = models.ForeignKey(Document, models.CASCADE, related_name="candidacies")
-    # These two follow from its opinions.
     standing = models.CharField(max_length=10, choices=Standing, default=Standing.OPEN)
     reason = models.CharField(max_length=200, default="")
     first_screened_at = models.DateTimeField(null=True)
@@ -97,22 +105,39 @@ class Candidate(models.Model):
         indexes = [models.Index(fields=["review", "standing"])]
 
 
-class Opinion(models.Model):
-    """One person's verdict on a title and abstract. A ruling outweighs the others."""
+class Opinion(Undoable):
+    """One person's verdict on a title and abstract, or on a full text. A ruling outweighs the others."""
 
-    candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="opinions", db_index=False)
-    screener = models.ForeignKey(User, models.PROTECT, related_name="+")
-    verdict = models.CharField(max_length=10, choices=Verdict)
+    candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="opinions")
+    also_on = models.ManyToManyField(
+        Document, related_name="+", help_text="The record's other copies that had opinions by then."
+    )
+    stage = models.CharField(max_length=10, choices=Stage, default=Stage.SCREENING)
+    screener = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    imported_name = models.CharField(max_length=150, default="", help_text="A screener who is no member.")
+    verdict = models.CharField(max_length=15, choices=[*Verdict.choices, *FullText.choices])
     reason = models.CharField(max_length=200, default="")
+    other_reasons = models.JSONField(default=list, help_text="Rayyan allows several.")
     is_ruling = models.BooleanField(default=False)
+    was_blind = models.BooleanField(default=True, help_text="No one else's opinion was on show.")
+    was_ranked = models.BooleanField(default=False, help_text="The record came up in the queue.")
     imported_from = models.CharField(max_length=255, default="", help_text="The file, for an earlier one.")
-    created_at = models.DateTimeField(auto_now_add=True)
+    imported_by = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
 
     class Meta:
         ordering = ["id"]
-        constraints = [
-            models.UniqueConstraint(fields=["candidate", "screener", "is_ruling"], name="one_opinion_each")
-        ]
+
+    @property
+    def name(self) -> str:
+        return self.screener.username if self.screener else self.imported_name or "Someone"
+
+    @property
+    def giver(self) -> int | str:
+        return self.screener_id or self.imported_name.casefold()
+
+    @property
+    def reasons(self) -> list[str]:
+        return [self.reason, *self.other_reasons] if self.reason else []
 
 
 class Ranking(models.Model):

@@ -2,14 +2,18 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 from django.db.models import Count, Q
+from django.db.models.functions import Coalesce
 
+from annotation.corpus.models import primary_of
 from annotation.review.assignments import reviewers_of
-from annotation.screening.models import Opinion, Review, Standing, Verdict
-from annotation.screening.queue import candidates_of, unscreened
+from annotation.screening.models import Opinion, Review, Stage, Standing, Verdict
+from annotation.screening.queue import candidates_of, unscreened, verdicts_in
 from inference.agreement import kappa
 
 
@@ -26,6 +30,14 @@ class PairAgreement:
     records: int
     agreed: int
     kappa: float | None
+
+
+class Given(NamedTuple):
+    name: str
+    verdict: str
+    was_blind: bool
+    given_at: datetime
+    withdrawn_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -46,10 +58,13 @@ def counts_of(review: Review) -> dict[str, int]:
 
 def shares_of(review: Review, counts: dict[str, int]) -> list[Share]:
     """Records are not assigned, so what a person has left is all that they could still screen."""
-    verdicts = Opinion.objects.filter(candidate__in=candidates_of(review), is_ruling=False)
+    verdicts = verdicts_in(review).alias(record=primary_of("candidate__document"))
+    is_half = Q(record__in=candidates_of(review).filter(standing=Standing.HALF).values("document"))
     rows = verdicts.order_by().values_list("screener__username")
-    halves = Count("id", filter=Q(candidate__standing=Standing.HALF))
-    done = {name: (screened, own) for name, screened, own in rows.annotate(Count("id"), halves=halves)}
+    tallies = rows.annotate(
+        all=Count("record", distinct=True), halves=Count("record", filter=is_half, distinct=True)
+    )
+    done = {name: (screened, own) for name, screened, own in tallies}
     wanting = counts[Standing.OPEN] + counts[Standing.HALF]
     return [
         Share(person.username, screened, wanting - own_halves)
@@ -59,14 +74,21 @@ def shares_of(review: Review, counts: dict[str, int]) -> list[Share]:
 
 
 def agreements_of(review: Review) -> list[PairAgreement]:
-    """On whether a record goes on to the full text, before any ruling."""
-    verdicts = Opinion.objects.filter(candidate__in=candidates_of(review), is_ruling=False)
-    rows = verdicts.order_by("candidate", "id").values_list("candidate", "screener__username", "verdict")
+    """On whether a record goes on to the full text, before either had seen the other's verdict."""
+    said = Opinion.ever.filter(candidate__review=review, stage=Stage.SCREENING, is_ruling=False)
+    rows = said.values_list(
+        primary_of("candidate__document"),
+        Coalesce("screener__username", "imported_name"),
+        *("verdict", "was_blind", "created_at", "withdrawn_at"),
+    )
     tables: dict[tuple[str, str], Counter[tuple[bool, bool]]] = defaultdict(Counter)
-    for _, own in groupby(rows.iterator(), itemgetter(0)):
-        if len(first_two := sorted(list(own)[:2])) == 2:
-            (_, one, its), (_, other, theirs) = first_two
-            tables[one, other][its != Verdict.EXCLUDE, theirs != Verdict.EXCLUDE] += 1
+    in_order = rows.order_by(primary_of("candidate__document"), "id")
+    for _, own in groupby(in_order.iterator(), itemgetter(0)):
+        if pair := _first_to_meet([Given(*row[1:]) for row in own]):
+            one, other = sorted(pair)
+            tables[one.name, other.name][
+                one.verdict != Verdict.EXCLUDE, other.verdict != Verdict.EXCLUDE
+            ] += 1
     return [
         PairAgreement(
             pair,
@@ -76,6 +98,16 @@ def agreements_of(review: Review) -> list[PairAgreement]:
         )
         for pair, table in sorted(tables.items())
     ]
+
+
+def _first_to_meet(verdicts: list[Given]) -> tuple[Given, Given] | None:
+    """The first two of a record that were in force at once. Whatever came later was not independent."""
+    for count, one in enumerate(verdicts):
+        for other in reversed(verdicts[:count]):
+            is_in_force = not other.withdrawn_at or other.withdrawn_at > one.given_at
+            if is_in_force and other.name.casefold() != one.name.casefold():
+                return (other, one) if one.was_blind and other.was_blind else None
+    return None
 
 
 def relevance_in_order(review: Review) -> list[bool]:

@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
-from annotation.corpus.models import Document
-from annotation.screening.models import Candidate, Opinion, Ranking, Review, Standing
+from annotation.corpus.models import Document, in_record, is_listed
+from annotation.screening.models import Candidate, Opinion, Ranking, Review, Stage, Standing
 from annotation.screening.relearning import mark_stale
 from reviewapp.accounts.models import User
 
@@ -19,8 +19,13 @@ LOOK_AHEAD = 200
 
 
 def candidates_of(review: Review) -> QuerySet[Candidate]:
-    """A merged copy's own is kept for when the merge is undone, and counts for nothing until then."""
-    return review.candidates.filter(document__merged_into=None)
+    """One for each record that the review knows."""
+    return review.candidates.filter(is_listed("document"))
+
+
+def verdicts_in(review: Review) -> QuerySet[Opinion]:
+    """The screeners' own, on any copy, with those that they have since changed."""
+    return Opinion.objects.filter(candidate__review=review, stage=Stage.SCREENING, is_ruling=False)
 
 
 def unscreened(review: Review) -> QuerySet[Document]:
@@ -30,8 +35,8 @@ def unscreened(review: Review) -> QuerySet[Document]:
 
 def awaiting(review: Review, screener: User) -> QuerySet[Candidate]:
     """Those that are known to the review, and that this person could give a verdict on."""
-    own = Opinion.objects.filter(candidate=OuterRef("id"), screener=screener)
-    return candidates_of(review).filter(~Exists(own), standing__in=[Standing.OPEN, Standing.HALF])
+    has_own = in_record(verdicts_in(review).filter(screener=screener), "candidate__document", "document")
+    return candidates_of(review).filter(~has_own, standing__in=[Standing.OPEN, Standing.HALF])
 
 
 def inbox_of(review: Review, screener: User) -> QuerySet[Candidate]:

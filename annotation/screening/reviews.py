@@ -3,10 +3,11 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, OuterRef, Q, Subquery
 
 from annotation.projects.models import Project
-from annotation.screening.models import PARTS, SETTLED, Opinion, Ranking, Review, Standing
+from annotation.screening.models import PARTS, Opinion, Ranking, Review, Standing
+from annotation.screening.queue import candidates_of
+from annotation.screening.records import restate
 from annotation.screening.relearning import mark_stale
 from reviewapp.errors import Refusal
 
@@ -29,7 +30,10 @@ def change_review(review: Review, **fields: Any) -> Review:
     for name in changed:
         setattr(review, name, fields[name])
     if "is_dual" in changed:
-        _restate_single_opinions(review)
+        # One verdict settles a record in single screening, and is half of the work in dual.
+        restate(
+            review, candidates_of(review).exclude(standing=Standing.OPEN).values_list("document", flat=True)
+        )
     if changed & set(PARTS):
         Ranking.objects.filter(review=review).update(question_vector=None)
     return _saved(review)
@@ -43,21 +47,6 @@ def _saved(review: Review) -> Review:
     review.save()
     mark_stale(review)
     return review
-
-
-def _restate_single_opinions(review: Review) -> None:
-    """One opinion settles a record in single screening, and is half of the work in dual."""
-    if review.is_dual:
-        counted = review.candidates.annotate(
-            said=Count("opinions"), ruled=Count("opinions", filter=Q(opinions__is_ruling=True))
-        )
-        alone = counted.filter(said=1, ruled=0, standing__in=SETTLED).values("id")
-        review.candidates.filter(id__in=alone).update(standing=Standing.HALF, reason="")
-    else:
-        own = Opinion.objects.filter(candidate=OuterRef("id"))[:1]
-        review.candidates.filter(standing=Standing.HALF).update(
-            standing=Subquery(own.values("verdict")), reason=Subquery(own.values("reason"))
-        )
 
 
 @transaction.atomic

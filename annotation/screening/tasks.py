@@ -5,6 +5,7 @@ from heapq import nlargest
 import numpy as np
 from numpy.typing import NDArray
 
+from annotation.corpus.models import primary_of
 from annotation.projects.models import Project
 from annotation.review import highlighting
 from annotation.screening import relearning
@@ -13,14 +14,13 @@ from annotation.screening.models import (
     PARTS,
     Candidate,
     Embedding,
-    Opinion,
     Ranking,
     Review,
     Standing,
     Verdict,
 )
 from annotation.screening.progress import course_of
-from annotation.screening.queue import candidates_of
+from annotation.screening.queue import candidates_of, verdicts_in
 from inference.errors import ModelError
 from inference.ranking import recall_test
 from inference.ranking.embedding import Embedder
@@ -73,10 +73,11 @@ def _labels(review: Review) -> dict[int, bool]:
     labels = {
         one: standing != Standing.EXCLUDE for one, standing in begun.values_list("document", "standing")
     }
-    halves = Opinion.objects.filter(
-        candidate__in=begun.filter(standing=Standing.HALF), verdict=Verdict.EXCLUDE
-    )
-    return labels | dict.fromkeys(halves.values_list("candidate__document", flat=True), False)
+    halves = begun.filter(standing=Standing.HALF).values("document")
+    said = verdicts_in(review).annotate(record=primary_of("candidate__document")).filter(record__in=halves)
+    return labels | {
+        one: verdict != Verdict.EXCLUDE for one, verdict in said.values_list("record", "verdict")
+    }
 
 
 def _scores(pool: Pool, question: Question, labels: dict[int, bool]) -> NDArray[np.float32]:

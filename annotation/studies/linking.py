@@ -7,7 +7,7 @@ from django.db import transaction
 from annotation.corpus.models import Document, Study
 from annotation.formats.cleaning import clean
 from annotation.projects.models import Project
-from annotation.studies.models import Registration
+from annotation.studies.models import InheritedLink, Registration
 from annotation.studies.registrations import registrations_of
 from annotation.studies.reports import REPORT, Report, primary_ids, reports_in
 from reviewapp.errors import Refusal
@@ -27,6 +27,7 @@ def link(project: Project, documents: Collection[int], name: str = "") -> Study:
     study = studies.first() or project.studies.create(name=_usual_name(list(reports)))
     project.documents.filter(study__in=studies).update(study=study)
     reports.update(study=study)
+    InheritedLink.objects.filter(document__in=reports).delete()
     studies.exclude(id=study.id).delete()
     if clean(name):
         rename(study, name)
@@ -67,7 +68,7 @@ def rename(study: Study, name: str) -> None:
 def unlink(study: Study, document: int) -> None:
     """A study that would be left with one report is dissolved."""
     study.project.lock()
-    reports = set(study.reports.filter(merged_into=None).values_list("id", flat=True))
+    reports = set(study.reports.listed().values_list("id", flat=True))
     if not (leaving := reports & primary_ids(study.project, [document])):
         raise Refusal("That report is not in this study.")
     if len(reports) <= 2:
@@ -77,14 +78,13 @@ def unlink(study: Study, document: int) -> None:
     registrations_of(reports).filter(number__in=registrations_of(leaving).values("number")).update(
         answered=True
     )
-    study.reports.filter(id__in=leaving).update(study=None)
-    study.reports.filter(merged_into__in=leaving).update(study=None)
+    Document.objects.filter(id__in=leaving).with_copies().update(study=None)
 
 
 @transaction.atomic
 def dissolve(study: Study) -> None:
     study.project.lock()
-    registrations_of(study.reports.all()).update(answered=True)
+    registrations_of(list(study.reports.values_list("id", flat=True))).update(answered=True)
     study.delete()
 
 

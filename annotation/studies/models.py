@@ -15,3 +15,9 @@ class Registration(models.Model):
     class Meta:
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["document", "number"], name="one_row_per_number")]
+
+
+class InheritedLink(models.Model):
+    """A primary is in its study only because a copy is, and leaves it when that merge is undone."""
+
+    document = models.OneToOneField(Document, models.CASCADE, related_name="inherited_link")

@@ -1,6 +1,6 @@
 from collections.abc import Collection, Sequence
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from annotation.corpus.models import Document
 from annotation.formats.registry_numbers import registry_numbers
@@ -19,7 +19,6 @@ def note_registrations(documents: Sequence[Document]) -> None:
     )
 
 
-def registrations_of(reports: Collection[int] | QuerySet[Document]) -> QuerySet[Registration]:
+def registrations_of(reports: Collection[int]) -> QuerySet[Registration]:
     """With those of their merged copies."""
-    documents = Document.objects.filter(Q(id__in=reports) | Q(merged_into__in=reports))
-    return Registration.objects.filter(document__in=documents)
+    return Registration.objects.filter(document__in=Document.objects.filter(id__in=reports).with_copies())

@@ -5,15 +5,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
-from django.db.models.functions import Coalesce
 
-from annotation.corpus.models import Document, Study
+from annotation.corpus.models import Document, Study, primary_of
 from annotation.formats.registry_numbers import registry_numbers, registry_of
 from annotation.projects.models import Project
 from annotation.studies.models import Registration
 
 # From a registration to the id of the listed document that it counts for.
-REPORT = Coalesce("document__merged_into", "document")
+REPORT = primary_of("document")
 
 
 @dataclass(frozen=True)
@@ -49,8 +48,7 @@ def reports_in(project: Project) -> QuerySet[Document]:
 
 
 def primary_ids(project: Project, documents: Collection[int]) -> set[int]:
-    found = project.documents.filter(id__in=documents)
-    return set(found.values_list(Coalesce("merged_into", "id"), flat=True))
+    return set(project.documents.filter(id__in=documents).primary_ids())
 
 
 def studies_in(project: Project) -> QuerySet[Study]:
@@ -67,7 +65,7 @@ def search_reports(project: Project, words: str) -> QuerySet[Document]:
     found = project.documents.filter(
         in_citation | Q(doi=words.lower()) | Q(pmid=words) | Q(id__in=registered)
     )
-    return reports_in(project).filter(id__in=found.order_by().values(report=Coalesce("merged_into", "id")))
+    return reports_in(project).filter(id__in=found.primary_ids())
 
 
 def _in_citation(word: str) -> Q:

@@ -7,15 +7,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import BigIntegerField, Case, Count, F, Min, Q, QuerySet, When
+from django.db.models import BigIntegerField, Count, F, Min, Q, QuerySet
 from django.db.models.functions import Coalesce
 
+from annotation.corpus.models import primary_of
 from annotation.projects.models import Project
 from annotation.studies.models import Registration
 from annotation.studies.reports import REPORT, Report, reports_in
 
 MAX_SHOWN = 100
-STUDY = Case(When(document__merged_into=None, then="document__study"), default="document__merged_into__study")
+STUDY = primary_of("document", "study")
 # A report with no study is a study by itself.
 STUDY_OR_REPORT = Coalesce(-STUDY, REPORT, output_field=BigIntegerField())
 

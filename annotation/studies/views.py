@@ -50,7 +50,7 @@ def _one_study(request: HttpRequest, project: Project, search: str) -> HttpRespo
         asked = get_object_or_404(project.documents, id=int(request.GET["document"]))
     except ValueError:
         raise Http404 from None
-    document = get_object_or_404(reports_in(project), id=asked.merged_into_id or asked.id)
+    document = get_object_or_404(reports_in(project), id=asked.primary_id)
     documents = reports_in(project).filter(study=document.study) if document.study else [document]
     ids = [one.id for one in documents]
     numbers = shared_numbers(project).filter(number__in=registrations_of(ids).values("number"))

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotation.corpus.models import Document, Split
+from annotation.corpus.models import Document, Split, in_record, primary_of
 from annotation.crowd.models import Vote
 from annotation.projects.models import Project
 from annotation.review.models import Completion, Decision, Verdict
@@ -17,13 +17,12 @@ DOCUMENTS_PER_QUERY = 200
 
 def documents_in(project: Project, split: Split) -> QuerySet[Document]:
     """One for each publication. None is scored on if a model may have learnt from a copy of it."""
-    documents = documents_with_spans(project).filter(split=split, merged_into=None)
+    documents = documents_with_spans(project).listed().filter(split=split)
     if split != Split.TRAIN:
         has_labels = Q(Exists(Vote.objects.filter(question__sentence__document=OuterRef("id"))))
         for work in (Decision, Completion):
             has_labels |= Q(Exists(work.objects.filter(document=OuterRef("id"))))
-        learnt = Document.objects.filter(has_labels, merged_into=OuterRef("id"), split=Split.TRAIN)
-        documents = documents.filter(~Exists(learnt))
+        documents = documents.exclude(in_record(Document.objects.filter(has_labels, split=Split.TRAIN), ""))
     return documents.prefetch_related("sentences")
 
 
@@ -38,9 +37,8 @@ def examples_of(version: ModelVersion, split: Split) -> list[Example]:
         useful |= Q(id__in=targets.values("question__sentence__document_id"))
     uses_marks = version.method == Method.ONE_PASS
     if uses_marks:
-        useful |= Q(id__in=Decision.objects.values("document")) | Q(
-            id__in=Completion.objects.values("document")
-        )
+        useful |= Q(id__in=Decision.objects.values_list(primary_of("document")))
+        useful |= Q(id__in=Completion.objects.values("document"))
 
     documents = documents_in(version.project, split).filter(useful)
     examples = []

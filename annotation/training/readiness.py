@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 from django.db.models import Count
 
-from annotation.corpus.models import Split
+from annotation.corpus.models import Split, is_listed, primary_of
 from annotation.crowd.models import Snapshot
 from annotation.projects.models import Element, Project
-from annotation.review.models import Decision, Verdict
+from annotation.review.spans import standing_decisions
 from annotation.training.models import Scheme
 from inference.examples import what_is_missing
 
@@ -21,7 +21,7 @@ def missing_labels(
     """Empty for an element that is ready. Corrections alone will do for one that the parent model knows."""
     counts: dict[tuple[int, str], Counter[bool]] = defaultdict(Counter)
     if snapshot:
-        groups = snapshot.targets.filter(question__sentence__document__merged_into=None).values_list(
+        groups = snapshot.targets.filter(is_listed("question__sentence__document")).values_list(
             "question__element_id", "question__sentence__document__split", scheme
         )
         for element_id, split, label, count in groups.annotate(count=Count("id")):
@@ -35,14 +35,8 @@ def missing_labels(
 
 
 def _decided_spans(element: Element) -> int:
-    decisions = Decision.objects.filter(
-        element=element, assignment=None, document__split=Split.TRAIN, document__merged_into=None
-    )
-    latest = {
-        tuple(place): verdict
-        for verdict, *place in decisions.values_list("verdict", "document", "start", "end")
-    }
-    return sum(verdict != Verdict.SUGGESTED for verdict in latest.values())
+    decisions = standing_decisions().alias(split=primary_of("document", "split"))
+    return decisions.filter(element=element, assignment=None, split=Split.TRAIN).count()
 
 
 def can_train_on(snapshot: Snapshot) -> bool:

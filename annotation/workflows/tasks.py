@@ -38,6 +38,7 @@ def _store_file(run: Run, source: Import) -> None:
     run.say(f"Reading {source.filename}")
     with spool_import(source, run.check) as file:
         source.format = file.format
+        source.is_search &= not (file.voted_elements or file.is_own_export)
         _add_unknown_elements(run, source.project, file.voted_elements)
         # The counts commit with each batch, so an interrupted import resumes where it stopped.
         left = islice(file.entries, source.read, None)
@@ -59,7 +60,7 @@ def _store_batch(run: Run, source: Import, batch: Sequence[Record | Rejection]) 
         pair_exact_copies(source, stored)
         open_questions(source.project, [item.first_copy.id for item in stored])
         source.votes += import_votes(source.project, stored)
-        source.save(update_fields=["format", "added", "duplicates", "rejected", "votes"])
+        source.save(update_fields=["format", "is_search", "added", "duplicates", "rejected", "votes"])
         # After a batch of copies it would search the whole project in vain.
         if any(not item.note for item in stored):
             start_highlighting(source.project)

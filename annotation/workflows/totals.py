@@ -12,6 +12,7 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, Max, OuterRef, Q, Sum
 from django.utils import timezone
 
+from annotation.corpus.models import primary_of
 from annotation.corpus.services import count_listed
 from annotation.crowd.counting import counted_votes, excluded_voters, votes_after
 from annotation.crowd.models import Vote
@@ -129,7 +130,7 @@ def _count(project: Project, documents: int) -> Totals:
 
 
 def _first_reviewed(project: Project, decisions: Q) -> int:
-    """How many listed documents have their first decision among these."""
+    """How many records have their first decision among these."""
     earlier = Decision.objects.filter(document=OuterRef("document"), id__lt=OuterRef("id"))
     firsts = Decision.objects.filter(decisions, ~Exists(earlier))
-    return project.documents.listed().filter(id__in=firsts.values("document")).count()
+    return project.documents.filter(id__in=firsts.values_list(primary_of("document"))).count()

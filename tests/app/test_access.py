@@ -19,12 +19,12 @@ LEAST_ROLE = {
     "worker": "overview label project-detail:get elements-list:get questions-next questions-vote",
     "reviewer": """
         review read export documents-list documents-detail documents-decisions documents-changes
-        documents-complete documents-reopen documents-export documents-notes documents-delete-note
+        documents-complete documents-reopen documents-undo documents-export documents-notes documents-delete-note
         documents-history dual-review adjudicate dual-review-standing dual-review-detail
         dual-review-adjudicate
         reviews screen inbox conflicts review-records screen-record review-progress reviews-list:get
         reviews-detail:get reviews-next reviews-records reviews-record reviews-rule reviews-inbox
-        reviews-progress
+        reviews-progress reviews-undo
         full-text prisma prisma-svg review-files:get export-decisions reports-prisma reports-prisma-svg
         reports-full-texts reports-full-text reports-export
         studies answer-suggestion link-reports change-study studies-list studies-detail

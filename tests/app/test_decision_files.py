@@ -3,7 +3,7 @@ import io
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from annotation.screening.opinions import restate
+from annotation.screening.records import restate
 from annotation.screening.reporting import tasks
 from reviewapp.jobs.models import Job
 from tests.app.reporting import Team, finish, table
@@ -38,17 +38,18 @@ def test_every_row_is_accounted_for_and_nothing_is_overwritten(admin, reviewer):
     )
     rows = team.import_decisions(data)
     assert outcomes(rows) == [
-        *("applied", "applied", "unchanged", "clashing", "undecided", "undecided", "unmatched"),
+        *("applied", "applied", "unchanged", "clashing", "applied", "undecided", "unmatched"),
         *("undecided", "undecided"),
     ]
     assert "disagreed" in rows[4][1]
     assert "line 10" in rows[7][1]
     expected = {"New": "include", "Rats": "exclude Wrong population", "Same": "maybe", "Other": "include"}
+    expected |= {"Split": "conflict"}
     assert team.states() == expected
     for candidate in team.review.candidates.all():
         assert candidate.first_screened_at
         assert not candidate.was_ranked
-        restate(candidate, team.review)
+        restate(team.review, [candidate.document_id])
     assert team.states() == expected
     assert "applied" not in outcomes(team.import_decisions(data))
 

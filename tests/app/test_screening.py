@@ -226,7 +226,7 @@ def test_merging_and_undoing_an_import_lose_no_verdict(start, admin, project):
     pairs = [
         admin.api("post", "duplicates", {"first": first.id, "second": d.id}).json() for d in (second, third)
     ]
-    assert one.api("get", f"records/{first.id}").json()["standing"] == "include"
+    assert one.api("get", f"records/{first.id}").json()["standing"] == "conflict"
     admin.api("post", f"duplicates/{pairs[1]['id']}/decide", {"state": "apart"})
     assert [one.api("get", f"records/{d.id}").json()["standing"] for d in (first, third)] == [
         "exclude",
@@ -234,7 +234,7 @@ def test_merging_and_undoing_an_import_lose_no_verdict(start, admin, project):
     ]
 
 
-def test_a_merge_keeps_the_copy_that_got_furthest(start, admin, project):
+def test_a_ruling_on_one_copy_does_not_outweigh_its_twins_verdict(start, admin, project):
     one, other = start()
     first, second, *_ = project.documents.all()
     for document in (first, second):
@@ -242,6 +242,8 @@ def test_a_merge_keeps_the_copy_that_got_furthest(start, admin, project):
     other.api("post", f"records/{first.id}/rule", {"verdict": "exclude"})
     one.api("put", f"full-texts/{second.id}", {"decision": "included"})
     admin.api("post", "duplicates", {"first": first.id, "second": second.id})
+    assert one.api("get", "prisma").json()["in_conflict"] == 1
+    other.api("post", f"records/{first.id}/rule", {"verdict": "include"})
     assert one.api("get", "prisma").json()["studies_included"] == 1
 
 

@@ -71,6 +71,7 @@ def adjudicate(request: HttpRequest, member: Membership, document_id: int) -> Ht
             messages.error(request, "This abstract was settled meanwhile, so your choices were not saved.")
         return redirect("read", project.id, document.id)
     sides = adjudication.sides_of(member, document)
+    document = sides.document
     later = waiting.filter(document__gt=document.id).first() or waiting.exclude(document=document).first()
     if request.method == "POST":
         choices = [request.POST.get(f"choice-{number}", "") for number in range(len(sides.differences))]

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from annotation.corpus.models import Document
+from annotation.corpus.models import Document, in_record
 from annotation.corpus.services import count_listed
 from annotation.projects.access import project_view
 from annotation.projects.models import Element, Membership, Role
@@ -28,20 +28,25 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
     ids = listed(member, **filters).values_list("id", flat=True)
     page = page_of(request, ids, count=None if any(filters.values()) else count_listed(project))
     shown = list(page)
-    documents = listed(member).filter(id__in=shown).select_related("dual_review")
+    documents = listed(member).filter(id__in=shown)
     elements = list(project.elements.all())
     waiting, mine = highlighting.waiting_documents(project), unfinished(project, member.user)
     waiting_here = set(waiting.filter(id__in=shown).values_list("id", flat=True))
-    mine_here = set(mine.filter(review__document__in=shown).values_list("review__document", flat=True))
+    unsettled = DualReview.objects.filter(settled_at=None)
+    states = {
+        "has_notes": has_notes(member),
+        "is_mine": in_record(mine, "review__document"),
+        "is_dual": in_record(unsettled),
+        "is_compared": in_record(unsettled.filter(tallies__isnull=False)),
+    }
     # As a join, SQLite would try every document of the project.
     is_dual = DualReview.objects.filter(Exists(project.documents.filter(id=OuterRef("document")))).exists()
     job = active_job(project, highlighting.HIGHLIGHTING)
     context = {
         "page": page,
         "rows": [
-            _row(document, elements)
-            | {"waits": document.id in waiting_here, "mine": document.id in mine_here}
-            for document in documents.annotate(has_notes=has_notes(member))
+            _row(document, elements) | {"waits": document.id in waiting_here}
+            for document in documents.annotate(**states)
         ],
         "filters": filters,
         "statuses": [status for status in Status if is_dual or status not in DUAL_STATUSES],

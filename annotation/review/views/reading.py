@@ -12,9 +12,10 @@ from annotation.projects.services import active_job
 from annotation.review import decisions, highlighting, history
 from annotation.review.decisions import Change
 from annotation.review.desk import Desk, desk_of
-from annotation.review.forms import ChangesForm, DecisionForm, DocumentFilter, NoteForm, WordsForm
+from annotation.review.exports import spans_by_text
+from annotation.review.forms import ChangesForm, DecisionForm, DocumentFilter, NoteForm, UndoForm, WordsForm
 from annotation.review.listing import listed
-from annotation.review.models import Verdict
+from annotation.review.models import Remark, Verdict
 from annotation.review.passages import marked_text
 from annotation.review.reasons import votes_behind
 from annotation.review.spans import summarised
@@ -36,9 +37,15 @@ def read(request: HttpRequest, member: Membership, document_id: int) -> HttpResp
     if working and "X-Awaiting-Highlights" in request.headers:
         return HttpResponse(status=HTTPStatus.NO_CONTENT)
 
-    context = _reading(desk_of(member, document))
-    context["state"] |= {"working": working, "applied": [asdict(change) for change in applied]}
+    context = _reading(desk := desk_of(member, document))
+    action = desk.actions.last() if request.method == "POST" else None
+    context["state"] |= {
+        "working": working,
+        "applied": [asdict(change) for change in applied],
+        "action": action and action.id,
+    }
     context |= {
+        "was_reopened": applied and Remark.objects.filter(action=action, kind=Remark.Kind.REOPENED).exists(),
         "waits": waits,
         "working": working,
         "previous": neighbours.filter(id__lt=document_id).last(),
@@ -63,7 +70,9 @@ def _act(member: Membership, document: Document, sent: QueryDict) -> list[Change
             member, document, [Change(**one) for one in cleaned(ChangesForm(sent))["changes"]]
         )
     if "reopen" in sent:
-        decisions.reopen(document, member)
+        decisions.reopen(member, document)
+    elif "undo" in sent:
+        decisions.undo(member, document, cleaned(UndoForm(sent))["undo"])
     elif "note" in sent:
         history.add_note(member, document, cleaned(NoteForm(sent))["note"])
     elif "delete_note" in sent:
@@ -81,6 +90,7 @@ def _reading(desk: Desk) -> dict[str, Any]:
         "desk": desk,
         "document": document,
         "copies": document.copies.select_related("source"),
+        "on_copies": [] if desk.assignment or document.is_copy else list(spans_by_text(document))[1:],
         **marked_text(document, [span for span in spans if span.status != Verdict.REJECTED]),
         "undecided": " ".join(span.key for span in spans if span.status == Verdict.SUGGESTED),
         "complete": desk.is_complete,

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
-from django.db.models import Prefetch
 from django.http import Http404, StreamingHttpResponse
 
 from annotation.corpus.models import Document
 from annotation.evidence.references import reference_of
-from annotation.formats.decision_notes import own_note_parts
+from annotation.formats.decision_notes import own_note_parts, screeners_value, without_decisions
 from annotation.formats.ris_writer import RIS_START, keyword, note
 from annotation.formats.writers import csv_file
-from annotation.screening.models import PASSED, SETTLED, Candidate, FullText, Opinion, Review, Standing
-from annotation.screening.queue import candidates_of
+from annotation.screening.models import PASSED, SETTLED, FullText, Opinion, Review, Standing
+from annotation.screening.records import ScreenedRecord, load
 from annotation.screening.reporting.full_texts import AWAITING, sought
 from reviewapp.pages import download
 
@@ -45,21 +44,21 @@ def _with_decisions(review: Review, records: str) -> Iterator[tuple[Document, di
         ids = list(review.project.documents.listed().values_list("id", flat=True))
     else:
         ids = list(sought(review, "" if records == "passed" else records).values_list("document", flat=True))
-    opinions = Prefetch("opinions", Opinion.objects.select_related("screener"))
     for start in range(0, len(ids), DOCUMENTS_PER_QUERY):
-        some = ids[start : start + DOCUMENTS_PER_QUERY]
-        found = candidates_of(review).filter(document__in=some).prefetch_related(opinions)
-        candidates = {one.document_id: one for one in found}
-        documents = Document.objects.filter(id__in=some).listed()
+        screened = load(review, ids[start : start + DOCUMENTS_PER_QUERY])
+        documents = Document.objects.filter(id__in=ids[start : start + DOCUMENTS_PER_QUERY]).listed()
         for document in documents.prefetch_related("source", "study", "copies"):
-            yield document, _decisions(candidates.get(document.id) or Candidate())
+            yield document, _decisions(screened[document.id])
 
 
-def _decisions(candidate: Candidate) -> dict[str, str]:
+def _decisions(record: ScreenedRecord) -> dict[str, str]:
     """A record that awaits its second screener shows nothing of the first."""
+    candidate = record.candidate
     values = dict.fromkeys(DECISIONS, "") | {"screening_standing": candidate.get_standing_display()}
     if candidate.standing in (*SETTLED, Standing.CONFLICT):
-        values["screeners"] = "; ".join(map(_opinion, candidate.opinions.all()))
+        values["screeners"] = screeners_value(
+            (one.name, _how(one), one.verdict, one.reasons) for one in record.current()
+        )
     if candidate.standing in SETTLED:
         values |= {"screening_decision": candidate.standing, "screening_reason": candidate.reason}
     if candidate.standing in PASSED:
@@ -69,9 +68,10 @@ def _decisions(candidate: Candidate) -> dict[str, str]:
     return values
 
 
-def _opinion(opinion: Opinion) -> str:
-    how = f" imported from {opinion.imported_from}" if opinion.imported_from else " ruled" * opinion.is_ruling
-    return f"{opinion.screener}{how}: {opinion.verdict}" + f" ({opinion.reason})" * bool(opinion.reason)
+def _how(opinion: Opinion) -> str:
+    return (
+        "ruled" if opinion.is_ruling else opinion.imported_from and f"imported from {opinion.imported_from}"
+    )
 
 
 def _abstract(document: Document) -> str:
@@ -102,4 +102,14 @@ def _ris_file(review: Review, rows: Iterator[tuple[Document, dict[str, str]]]) -
             *(keyword(f"{stage}: {state.lower()}") for stage, state in tags.items() if state),
             note("N1", own_note_parts((about | decisions).items())),
         ]
+        # Another tool would take the decisions that came with the record for this review's.
+        document.original_fields = {
+            name: _undecided(value) for name, value in document.original_fields.items()
+        }
         yield reference_of(document, more)
+
+
+def _undecided(field: object) -> object:
+    if isinstance(field, list):
+        return list(map(_undecided, field))
+    return without_decisions(field) if isinstance(field, str) else field

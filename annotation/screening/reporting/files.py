@@ -2,14 +2,15 @@
 
 from django.core.files.base import File
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from annotation.corpus.models import primary_of
 from annotation.formats.limits import MAX_FILE_BYTES
 from annotation.projects.services import start_job
-from annotation.screening.models import Opinion, Review, Standing
+from annotation.screening.models import Opinion, Review, Stage
+from annotation.screening.records import RECORDS_PER_WRITE, ScreenedRecord, load, restate
 from annotation.screening.relearning import mark_stale
-from annotation.screening.reporting.models import DecisionFile, Stage
+from annotation.screening.reporting.models import DecisionFile
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import JobKind, Queue
@@ -39,20 +40,30 @@ def undo(source: DecisionFile) -> int:
         raise Refusal("This file is still being imported. Cancel that first.")
     if source.undone_at:
         raise Refusal("This file has been undone already.")
-    rows = source.rows.exclude(document=None)
-    decided = rows.exclude(full_text="").order_by()
-    for decision, reason in decided.values_list("full_text", "full_text_reason").distinct():
-        same = {"full_text": decision, "full_text_reason": reason}
-        as_written = review.candidates.filter(document__in=decided.filter(**same).values("document"), **same)
-        as_written.update(full_text="", full_text_reason="")
-
-    screened = review.candidates.filter(document__in=rows.filter(gave_opinion=True).values("document"))
-    own = {"screener": source.created_by_id, "imported_from": source.filename}
-    others = Opinion.objects.filter(candidate=OuterRef("id")).exclude(**own)
-    untouched = screened.filter(~Exists(others), full_text="")
-    untouched.update(standing=Standing.OPEN, reason="", first_screened_at=None)
-    Opinion.objects.filter(candidate__in=untouched.values("id")).delete()
+    own = Opinion.ever.filter(imported_by=source.job_id)
+    documents = sorted(set(own.values_list(primary_of("candidate__document"), flat=True)))
+    kept = 0
+    for start in range(0, len(documents), RECORDS_PER_WRITE):
+        going: list[int] = []
+        for record in set(load(review, documents[start : start + RECORDS_PER_WRITE]).values()):
+            written = [one for one in record.opinions if one.imported_by_id == source.job_id]
+            staying = [one for one in written if _is_built_on(one, record)]
+            going += [one.id for one in written if one not in staying]
+            kept += bool(staying)
+        # For good, so that a file that was a mistake leaves no mark on the screeners' agreement.
+        own.filter(id__in=going).delete()
+    own.exclude(withdrawn_at=None).delete()
+    restate(review, documents)
     mark_stale(review)
     source.undone_at = timezone.now()
     source.save(update_fields=["undone_at"])
-    return Opinion.objects.filter(candidate__in=screened.values("id"), **own).count()
+    return kept
+
+
+def _is_built_on(opinion: Opinion, record: ScreenedRecord) -> bool:
+    later = (
+        one for one in record.opinions if one.id > opinion.id and one.imported_by_id != opinion.imported_by_id
+    )
+    return opinion.stage == Stage.SCREENING and any(
+        one.stage == Stage.FULL_TEXT or not one.imported_from for one in later
+    )

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Count
 
+from annotation.corpus.services import count_listed
 from annotation.formats.cleaning import clean
 from annotation.screening.models import FullText, Review, Standing
 from annotation.screening.queue import candidates_of
 from annotation.screening.reporting.full_texts import sought
+from annotation.screening.reporting.searches import identified_by
 
 UNNAMED, NO_REASON = "Source not named", "No reason given"
 # Cochrane's Central Register of Controlled Trials is a database of reports, despite its name.
@@ -32,6 +34,7 @@ class Tally:
 class Flow:
     databases: list[Tally]
     registers: list[Tally]
+    left_out: list[Tally]
     duplicates: int
     unreadable: int
     half_screened: int
@@ -89,7 +92,8 @@ def flow_of(review: Review) -> Flow:
     with transaction.atomic():
         review.project.lock()
         review.lock()
-        imports = list(review.project.imports.order_by("id"))
+        searches, others = identified_by(review.project)
+        records = count_listed(review.project)
         standings = Counter(
             dict(candidates_of(review).order_by().values_list("standing").annotate(Count("id")))
         )
@@ -97,13 +101,15 @@ def flow_of(review: Review) -> Flow:
             sought(review).order_by().values_list("full_text", "full_text_reason").annotate(Count("id"))
         )
         studies = list(sought(review, FullText.INCLUDED).values_list("document__study", flat=True))
-    sources = _tallies((source.database or UNNAMED, source.read) for source in imports)
+    sources = _tallies((source.database or UNNAMED, count) for source, count in (searches | others).items())
+    unreadable = sum(source.rejected for source in searches)
     reasons = _tallies((why or NO_REASON, n) for state, why, n in decided if state == FullText.EXCLUDED)
     return Flow(
         databases=[one for one in sources if not REGISTER.match(one.name)],
         registers=[one for one in sources if REGISTER.match(one.name)],
-        duplicates=sum(source.duplicates for source in imports),
-        unreadable=sum(source.rejected for source in imports),
+        left_out=_tallies((source.filename, source.read - count) for source, count in others.items()),
+        duplicates=total(sources) - unreadable - records,
+        unreadable=unreadable,
         half_screened=standings[Standing.HALF],
         in_conflict=standings[Standing.CONFLICT],
         excluded=standings[Standing.EXCLUDE],

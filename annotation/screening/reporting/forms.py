@@ -1,9 +1,9 @@
 from django import forms
 
-from annotation.screening.models import FullText
+from annotation.screening.models import FullText, Stage
 from annotation.screening.reporting.exports import SELECTIONS
 from annotation.screening.reporting.full_texts import MAX_REASON_CHARS, STATE_CHOICES
-from annotation.screening.reporting.models import Outcome, Stage
+from annotation.screening.reporting.models import Outcome
 
 
 class FullTextForm(forms.Form):
@@ -33,7 +33,7 @@ class DecisionFileForm(forms.Form):
         choices=Stage.choices,
         initial=Stage.SCREENING,
         widget=forms.RadioSelect,
-        help_text="Picolight's own export holds both, and needs no choice.",
+        help_text="In Picolight's own export, this applies only to what another tool has added.",
     )
 
 

@@ -6,8 +6,11 @@ from django.db.models import Count, QuerySet
 from annotation.corpus.models import Document
 from annotation.formats.cleaning import clean
 from annotation.review.spans import documents_with_spans
-from annotation.screening.models import PASSED, Candidate, FullText, Review
+from annotation.screening.models import PASSED, Candidate, FullText, Opinion, Review, Stage
+from annotation.screening.opinions import Kind, act, lock_record
 from annotation.screening.queue import candidates_of
+from annotation.screening.records import record_of, save
+from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 
 MAX_REASON_CHARS = 200
@@ -19,7 +22,7 @@ STATES = dict(STATE_CHOICES)
 def sought(review: Review, state: str = "", search: str = "") -> QuerySet[Candidate]:
     passed = candidates_of(review).filter(standing__in=PASSED).order_by("document_id")
     if search:
-        passed = passed.filter(document__in=documents_with_spans(review.project, search).values("id"))
+        passed = passed.filter(document__in=documents_with_spans(review.project, search).primary_ids())
     return passed.filter(full_text="" if state == AWAITING else state) if state else passed
 
 
@@ -44,6 +47,7 @@ def in_words(decision: str, reason: str) -> str:
 def decide(
     review: Review,
     document: Document,
+    person: User,
     decision: str,
     reason: str = "",
     was: str = AWAITING,
@@ -53,12 +57,19 @@ def decide(
     reason = spelt_as_listed(review, reason) if decision == FullText.EXCLUDED else ""
     if decision == FullText.EXCLUDED and not reason:
         raise Refusal("Give a reason to exclude this report, since the PRISMA diagram lists them.")
-    review.lock()
-    if not (candidate := sought(review).filter(document=document.merged_into_id or document.id).first()):
+    record = lock_record(review, document)
+    candidate = record.candidate
+    if candidate.standing not in PASSED:
         raise Refusal("Only a record that has passed screening gets a full-text decision.")
     now = candidate.full_text or AWAITING, candidate.full_text_reason
     if now not in ((was, was_reason), (decision, reason)):
         raise Refusal(f"Nothing was saved: this report changed meanwhile, and is now {in_words(*now)}.")
-    candidate.full_text, candidate.full_text_reason = "" if decision == AWAITING else decision, reason
-    candidate.save(update_fields=["full_text", "full_text_reason"])
-    return candidate
+    if decision == AWAITING:
+        if decided := [one.id for one in record.opinions if one.stage == Stage.FULL_TEXT]:
+            Opinion.objects.filter(id__in=decided).withdraw(act(record, person, Kind.FULL_TEXT))
+            record = record_of(review, document)
+    elif now != (decision, reason):
+        said = {"stage": Stage.FULL_TEXT, "verdict": decision, "reason": reason, "is_ruling": True}
+        record.add(Opinion(screener=person, action=act(record, person, Kind.FULL_TEXT), **said))
+    save([record])
+    return record.candidate

@@ -1,14 +1,9 @@
 from django.db import models
 
 from annotation.corpus.models import Document, upload_key
-from annotation.screening.models import FullText, Review
+from annotation.screening.models import Review, Stage
 from reviewapp.accounts.models import User
 from reviewapp.jobs.models import Job
-
-
-class Stage(models.TextChoices):
-    SCREENING = "screening", "Titles and abstracts"
-    FULL_TEXT = "full-text", "Full texts"
 
 
 class Outcome(models.TextChoices):
@@ -54,10 +49,6 @@ class FileRow(models.Model):
     document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")
     outcome = models.CharField(max_length=10, choices=Outcome)
     cause = models.TextField()
-    # What it wrote, so that undoing the file removes nothing else.
-    gave_opinion = models.BooleanField(default=False)
-    full_text = models.CharField(max_length=15, choices=FullText, default="")
-    full_text_reason = models.CharField(max_length=200, default="")
 
     class Meta:
         ordering = ["id"]

@@ -1,9 +1,10 @@
 from annotation.formats.decisions import read_decisions
 from annotation.formats.records import FormatError
+from annotation.screening.models import Stage
 from annotation.screening.reporting.applying import apply, match, set_aside_contradictions
 from annotation.screening.reporting.files import IMPORT_DECISIONS
 from annotation.screening.reporting.matching import Catalogue
-from annotation.screening.reporting.models import DecisionFile, Outcome, Stage
+from annotation.screening.reporting.models import DecisionFile, Outcome
 from reviewapp.errors import Refusal
 from reviewapp.jobs.running import Run, job_task
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 
 from annotation.corpus.models import Document
 from annotation.projects.access import project_view
@@ -13,13 +12,21 @@ from annotation.review import highlighting
 from annotation.review.passages import marked_text
 from annotation.review.spans import documents_with_spans
 from annotation.screening import opinions, queue
-from annotation.screening.forms import UndoForm, VerdictForm
+from annotation.screening.forms import TakeBackForm, UndoForm, VerdictForm
 from annotation.screening.matching import matches_of
 from annotation.screening.models import Opinion, Review, Standing
+from annotation.screening.opinions import Kind
 from annotation.screening.progress import counts_of
-from annotation.screening.records import candidate_for, standing_spans, visible_opinions
+from annotation.screening.records import record_of, standing_spans
 from annotation.screening.relearning import latest_embedding_job
 from reviewapp.pages import cleaned, wants_fragment
+
+UNDONE_IN = {
+    "queue": [Kind.VERDICT],
+    "inbox": [Kind.VERDICT],
+    "conflicts": [Kind.RULING],
+    "list": [Kind.VERDICT, Kind.RULING],
+}
 
 
 @project_view(Role.REVIEWER)
@@ -28,13 +35,22 @@ def decide(
 ) -> HttpResponse:
     review = get_object_or_404(member.project.reviews, id=review_id)
     if request.method == "POST":
-        document_id = _act(request, member, review) or document_id
+        document_id = _act(request, member, review, source) or document_id
         if not wants_fragment(request):
             return redirect(request.path)
     ranking, counts = queue.ranking_of(review), counts_of(review)
     if document_id is None:
         document_id = _next_id(review, member, source)
-    own = Opinion.objects.filter(candidate__in=queue.candidates_of(review), screener=member.user)
+    document = (
+        get_object_or_404(documents_with_spans(member.project), id=document_id) if document_id else None
+    )
+    if document and document.is_copy:
+        return redirect("screen-record", member.project_id, review.id, document.primary_id)
+    halves = queue.awaiting(review, member.user).filter(standing=Standing.HALF)
+    actions = opinions.actions_of(
+        review, member.user, UNDONE_IN[source], document if source == "list" else None
+    )
+    last = actions.select_related("document").last()
     context = {
         "review": review,
         "source": source,
@@ -42,29 +58,26 @@ def decide(
         "is_unranked": source == "queue" and ranking.is_awaited,
         "embedding": None if ranking.uses_embeddings else latest_embedding_job(member.project),
         "counts": counts,
-        "left": counts[Standing.OPEN]
-        + counts[Standing.HALF]
-        - own.filter(candidate__standing="half").count(),
-        "last": own.filter(is_ruling=source == "conflicts", imported_from="")
-        .select_related("candidate__document")
-        .last(),
+        "left": counts[Standing.OPEN] + halves.count(),
+        "action": last,
+        "last": last and Opinion.objects.filter(action=last).first(),
+        **(_record(review, member, document) if document else {}),
     }
-    if document_id:
-        document = get_object_or_404(documents_with_spans(member.project), id=document_id)
-        if document.merged_into_id:
-            return redirect(
-                reverse("screen-record", args=[member.project_id, review.id, document.merged_into_id])
-            )
-        context |= _record(review, member, document)
     return render(request, "screening/decide.html", context)
 
 
-def _act(request: HttpRequest, member: Membership, review: Review) -> int | None:
+def _act(request: HttpRequest, member: Membership, review: Review, source: str) -> int | None:
     """Returns the document that an undo brings back."""
     documents = member.project.documents
     if "undo" in request.POST:
-        document = get_object_or_404(documents, id=cleaned(UndoForm(request.POST))["undo"])
-        return opinions.take_back(review, document, member.user).document_id
+        asked = cleaned(UndoForm(request.POST))
+        document = get_object_or_404(documents, id=asked["undo"])
+        opinions.undo(review, document, member.user, UNDONE_IN[source], asked["action"])
+        return document.primary_id
+    if "take_back" in request.POST:
+        document = get_object_or_404(documents, id=cleaned(TakeBackForm(request.POST))["take_back"])
+        opinions.take_back(review, document, member.user)
+        return document.primary_id
     given = cleaned(VerdictForm(request.POST))
     document, was = get_object_or_404(documents, id=given.pop("document")), given.pop("was")
     if was:
@@ -84,15 +97,18 @@ def _next_id(review: Review, member: Membership, source: str) -> int | None:
 
 def _record(review: Review, member: Membership, document: Document) -> dict[str, Any]:
     spans = standing_spans(document)
-    candidate = candidate_for(review, document)
-    said = visible_opinions(candidate, member.user)
+    record = record_of(review, document)
+    said = record.visible_to(member.user)
+    own = [one for one in said if one.screener_id == member.user_id]
     return {
         "document": document,
         **marked_text(document, spans),
         "waits": highlighting.open_document(document),
         "matches": matches_of(review, document, spans),
-        "candidate": candidate,
+        "candidate": record.candidate,
         "opinions": said,
-        "is_ruling": any(one.is_ruling or one.screener_id != member.user_id for one in said),
-        "is_mine": any(one.screener_id == member.user_id for one in said),
+        "may_rule": any(one.is_ruling or one not in own for one in said),
+        # Someone who comes back to their own verdict means to change that.
+        "is_ruling": not own or any(one.is_ruling for one in own),
+        "is_mine": bool(own),
     }

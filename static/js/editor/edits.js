@@ -24,7 +24,7 @@ export const statusOf = (span) =>
   pending().get(keyOf(span)) ?? state.spans[keyOf(span)]?.status ?? "suggested";
 
 const change = (span, verdict) => ({ ...span, verdict, was: statusOf(span) });
-const reversed = (changes) => changes.map((one) => ({ ...one, verdict: one.was, was: one.verdict })).reverse();
+const reversed = (changes) => changes.map((one) => ({ ...one, verdict: one.was })).reverse();
 const announce = () => document.dispatchEvent(new Event("edited"));
 
 /** A suggestion is rejected, which teaches the model. A person's own span just goes. */
@@ -40,20 +40,21 @@ const sendCompletion = ({ changes, leaving }) =>
   save({ complete: keysOf(changes), leaving: keysOf(leaving) }, changes);
 
 function forwards(step) {
-  if (step.reopens) return save({ reopen: "" });
-  return step.leaving ? sendCompletion(step) : send(step.changes);
+  const saving = step.reopens ? save({ reopen: "" }) : step.leaving ? sendCompletion(step) : send(step.changes);
+  step.action = saving.then((reply) => reply?.action);
+  return saving;
 }
 
-function backwards(step) {
-  if (step.reopens) return sendCompletion({ changes: [], leaving: [] });
-  return step.changes.length ? send(reversed(step.changes)) : save({ reopen: "" });
+/** The server undoes the step's action, which it may not have named yet. */
+function backwards({ action, changes = [] }) {
+  return save(action.then((undo) => undo && { undo }), reversed(changes));
 }
 
 /** A step that the server refuses is dropped, since there is then nothing to undo. */
 function run(step, direction, stack) {
   stack.push(step);
-  direction(step).then((applied) => {
-    if (!applied) for (const list of Object.values(steps())) if (list.includes(step)) list.splice(list.indexOf(step), 1);
+  direction(step).then((reply) => {
+    if (!reply) for (const list of Object.values(steps())) if (list.includes(step)) list.splice(list.indexOf(step), 1);
     announce();
   });
   announce();
@@ -99,11 +100,12 @@ export const complete = (accepting, leaving) =>
 /** The server finds the typed words, so the step is known only from its reply. */
 export async function addWords(element, words) {
   const { done, undone } = steps();
-  const applied = await save({ element, words });
-  if (applied?.length) {
-    done.push({ changes: applied.map((one) => ({ ...one, element: elementId(one.element) })) });
+  const reply = await save({ element, words });
+  if (reply?.applied.length) {
+    const changes = reply.applied.map((one) => ({ ...one, element: elementId(one.element) }));
+    done.push({ changes, action: Promise.resolve(reply.action) });
     undone.length = 0;
     announce();
   }
-  return Boolean(applied);
+  return Boolean(reply);
 }

@@ -1,3 +1,4 @@
+import { ignoreDoubleClicks } from "../keys.js";
 import { actions } from "./actions.js";
 import { cancel, choice, choose, commit, isSelecting, markAs, moveEdge, select } from "./choice.js";
 import { keyOf, spanOf, state, wordsIn } from "./page.js";
@@ -34,7 +35,9 @@ for (const end of ["pointerup", "pointercancel"]) {
   });
 }
 
-document.addEventListener("click", ({ target }) => {
+ignoreDoubleClicks("button[data-action], button[data-element]");
+document.addEventListener("click", ({ target, defaultPrevented }) => {
+  if (defaultPrevented) return;
   const { action, element } = target.closest("button")?.dataset ?? {};
   const row = target.closest(".span");
   if (row) choose(spanOf(row.dataset.span));

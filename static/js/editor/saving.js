@@ -38,8 +38,8 @@ function complain(text) {
 }
 
 /** The page as it is afterwards, or null if the change was refused. */
-async function deliver({ url, fields }) {
-  for (; ; await pause(RETRY_MS)) {
+async function deliver(url, fields) {
+  for (; fields; await pause(RETRY_MS)) {
     try {
       const reply = await ask(url, { method: "POST", body: new URLSearchParams(fields) });
       if (isSignedOut(reply) || reply.status === 403) report("Not saved. Sign in again, in another tab.", true);
@@ -53,22 +53,25 @@ async function deliver({ url, fields }) {
       report("Not saved yet. Trying again…", true);
     }
   }
+  return null;
 }
 
-/** Resolves to the changes that the server applied, or to null if it refused. */
+/** Resolves to what the server then says of the abstract, or to null if it refused. `fields` may be a promise. */
 export function save(fields, changes = []) {
-  const entry = { url: address, fields, changes };
+  const entry = { url: address, changes };
+  // An earlier refusal has been read by now, and would seem to be about this change.
+  if (!queue.length) refusal.hidden = true;
   if (queue.push(entry) === 1) report("Saving…");
   asked += 1;
   draining = draining.then(async () => {
-    const page = await deliver(entry);
-    const applied = page && JSON.parse(page.getElementById("state").textContent).applied;
+    const page = await deliver(entry.url, await fields);
+    const reply = page && JSON.parse(page.getElementById("state").textContent);
     queue.shift();
-    if (queue.length) return applied;
+    if (queue.length) return reply;
     report(page ? "✓ Saved" : "Not saved", !page);
     if (!page) await refresh();
     else if (entry.url === address) show(page);
-    return applied;
+    return reply;
   });
   return draining;
 }
@@ -94,6 +97,8 @@ export async function go(url, isNew = true) {
   if (!page) return location.assign(url);
   if (isNew) history.pushState(null, "", url);
   asked += 1;
+  if (label.matches(".trouble")) report("");
+  refusal.hidden = true;
   show(page, url);
   scrollTo(0, 0);
 }

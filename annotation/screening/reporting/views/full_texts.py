@@ -10,8 +10,11 @@ from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from annotation.review.passages import marked_text
 from annotation.review.spans import documents_with_spans
-from annotation.screening.models import Review
-from annotation.screening.records import standing_spans
+from annotation.screening import opinions
+from annotation.screening.forms import UndoForm
+from annotation.screening.models import Opinion, Review, Stage
+from annotation.screening.opinions import Kind
+from annotation.screening.records import record_of, standing_spans
 from annotation.screening.reporting import full_texts
 from annotation.screening.reporting.forms import FullTextFilter, FullTextForm
 from annotation.screening.reporting.full_texts import AWAITING, STATES, sought
@@ -26,17 +29,32 @@ def decide(request: HttpRequest, member: Membership, review_id: int) -> HttpResp
     asked["state"] = asked["state"] or AWAITING
     problem = ""
     if request.method == "POST":
-        given = cleaned(FullTextForm(request.POST))
-        document = get_object_or_404(member.project.documents, id=given.pop("document"))
+        is_undo = "undo" in request.POST
+        given = cleaned((UndoForm if is_undo else FullTextForm)(request.POST))
+        document = get_object_or_404(
+            member.project.documents, id=given.pop("undo" if is_undo else "document")
+        )
         try:
-            done = full_texts.decide(review, document, given.pop("verdict"), **given)
+            if is_undo:
+                opinions.undo(review, document, member.user, [Kind.FULL_TEXT], given["action"])
+            else:
+                given["decision"] = given.pop("verdict")
+                full_texts.decide(review, document, member.user, **given)
         except Refusal as refusal:
             # The report is shown as it is now, so that the next choice is an informed one.
-            problem, asked["document"] = str(refusal), document.merged_into_id or document.id
+            problem, asked["document"] = str(refusal), document.primary_id
         else:
-            place = {"after" if done.full_text else "document": done.document_id}
+            place = {"document" if is_undo or given["decision"] == AWAITING else "after": document.primary_id}
             return redirect(f"{request.path}?{urlencode({'state': asked['state'], **place})}")
-    context = {"review": review, "problem": problem, **asked, **_shown(request, review, **asked)}
+    action = opinions.actions_of(review, member.user, [Kind.FULL_TEXT]).select_related("document").last()
+    context = {
+        "review": review,
+        "problem": problem,
+        "action": action,
+        "last": action and Opinion.objects.filter(action=action).first(),
+        **asked,
+        **_shown(request, review, **asked),
+    }
     return render(request, "screening/reporting/full_text.html", context)
 
 
@@ -52,7 +70,6 @@ def _shown(
         "states": [(name, label, counts[name]) for name, label in STATES.items()],
         "has_passed": any(counts.values()),
         "page": page_of(request, listed.select_related("document")),
-        "last": passed.filter(document_id=after).exclude(full_text="").first() if after else None,
         "candidate": current,
         "document": None,
     }
@@ -62,6 +79,7 @@ def _shown(
     ids = listed.values_list("document", flat=True)
     return shown | {
         "document": report,
+        "opinions": record_of(review, report).counted(Stage.FULL_TEXT),
         **marked_text(report, standing_spans(report)),
         "previous": ids.filter(document__lt=report.id).last(),
         "following": ids.filter(document__gt=report.id).first(),

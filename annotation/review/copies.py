@@ -1,0 +1,68 @@
+"""Where a span of one document stands in a merged copy, whose text may differ a little."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from functools import lru_cache
+
+import regex
+
+WORD = regex.compile(r"\w+")
+# How many words on each side tell one occurrence of a phrase from another.
+CONTEXT = 20
+
+
+class Words:
+    """A text without its case, spacing and punctuation."""
+
+    def __init__(self, text: str) -> None:
+        found = list(WORD.finditer(text))
+        self.words = [word[0].casefold() for word in found]
+        self.starts, self.ends = [word.start() for word in found], [word.end() for word in found]
+        self.places: dict[str, list[int]] = defaultdict(list)
+        for place, word in enumerate(self.words):
+            self.places[word].append(place)
+
+    def find(self, source: "Words", first: int, count: int) -> int | None:
+        """Where some of another text's words stand here, amid the most of the same neighbours."""
+        phrase = source.words[first : first + count]
+        found = [at for at in self.places.get(phrase[0], ()) if self.words[at : at + count] == phrase]
+
+        def likeness(at: int) -> tuple[int, int]:
+            before = _shared(source.before(first), self.before(at))
+            return before + _shared(source.after(first + count), self.after(at + count)), -abs(at - first)
+
+        return max(found, key=likeness, default=None)
+
+    def before(self, place: int) -> list[str]:
+        return self.words[max(0, place - CONTEXT) : place][::-1]
+
+    def after(self, place: int) -> list[str]:
+        return self.words[place : place + CONTEXT]
+
+
+def place_in(text: str, source: str, start: int, end: int) -> tuple[int, int] | None:
+    """The offsets in `text` of `source[start:end]`, if it has those words. No two spans get one place."""
+    if text == source:
+        return start, end
+    here, there = _words(text), _words(source)
+    first = bisect_right(there.ends, start)
+    count = bisect_left(there.starts, end) - first
+    at = here.find(there, first, count) if count > 0 else None
+    if at is None or there.find(here, at, count) != first:
+        return None
+    left, right = here.starts[at], here.ends[at + count - 1]
+    # Such as the brackets of "(n = 20)".
+    opening, closing = source[start : there.starts[first]], source[there.ends[first + count - 1] : end]
+    return (
+        left - len(opening) * text.endswith(opening, 0, left),
+        right + len(closing) * text.startswith(closing, right),
+    )
+
+
+_words = lru_cache(32)(Words)
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    """How many words they begin with in common."""
+    pairs = list(zip(one, other, strict=False))
+    return next((count for count, (own, theirs) in enumerate(pairs) if own != theirs), len(pairs))
