@@ -19,9 +19,9 @@ LEAST_ROLE = {
     "worker": "overview label project-detail:get elements-list:get questions-next questions-vote",
     "reviewer": """
         review read export documents-list documents-detail documents-decisions documents-changes
-        documents-complete documents-reopen documents-undo documents-export documents-notes documents-delete-note
-        documents-history dual-review adjudicate dual-review-standing dual-review-detail
-        dual-review-adjudicate
+        documents-complete documents-reopen documents-undo documents-export documents-notes
+        documents-delete-note documents-history dual-review adjudicate dual-review-standing
+        dual-review-detail dual-review-adjudicate
         reviews screen inbox conflicts review-records screen-record review-progress reviews-list:get
         reviews-detail:get reviews-next reviews-records reviews-record reviews-rule reviews-inbox
         reviews-progress reviews-undo

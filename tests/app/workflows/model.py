@@ -1,0 +1,99 @@
+"""What a project should hold after a list of events, worked out without the app.
+
+Every word occurs once in its text, so a span is a word. A record is a set of documents' ids.
+"""
+
+from dataclasses import dataclass, field
+
+PASSED = ("include", "maybe")
+
+
+@dataclass(eq=False)
+class Event:
+    # span, complete, reopen, note, verdict, ruling, full text, or the taking back of one of those.
+    kind: str
+    person: str
+    document: int
+    # The documents that its record had at the time.
+    scope: frozenset
+    value: str = ""
+    word: str = ""
+    reason: str = ""
+    review: int | None = None
+    # Whose side of a dual review it is on, until both have finished.
+    side: str | None = None
+    action: int | None = None
+    is_imported: bool = False
+    # The earlier events that it takes back.
+    withdraws: list = field(default_factory=list)
+
+
+class Model:
+    def __init__(self):
+        self.events = []
+        # By import: its entries and database, or None for a file of votes.
+        self.searches = {}
+        self.assigned = set()
+        # By document: the word of each span that awaits adjudication, with each side's verdict.
+        self.compared = {}
+
+    def in_force(self, kinds, documents=None, **fields):
+        withdrawn = {earlier for event in self.events for earlier in event.withdraws}
+        return [
+            event
+            for event in self.events
+            if event.kind in kinds and event not in withdrawn
+            if documents is None or event.document in documents
+            if all(getattr(event, name) == value for name, value in fields.items())
+        ]
+
+    def spans(self, record, side=None):
+        """Each word's latest verdict."""
+        return {event.word: event.value for event in self.in_force(["span"], record, side=side)}
+
+    def is_complete(self, document, side=None):
+        return bool(self.in_force(["complete"], [document], side=side))
+
+    def has_work(self, documents):
+        kinds = ["span", "complete", "note", "verdict", "ruling", "full text"]
+        return bool(self.in_force(kinds, documents) or self.assigned & set(documents))
+
+    def opinions(self, review, record, kinds=("verdict", "ruling")):
+        """Without those that the same person changed on a record that had them."""
+        said = self.in_force(kinds, record, review=review)
+        return [
+            one
+            for at, one in enumerate(said)
+            if not any(
+                (later.kind, later.person) == (one.kind, one.person) and one.document in later.scope
+                for later in said[at + 1 :]
+            )
+        ]
+
+    def standing(self, review, record, is_dual):
+        said, rulings = self.opinions(review, record), self.in_force(["ruling"], record, review=review)
+        counted = [one for one in said if not any(self._outweighs(ruling, one) for ruling in rulings)]
+        verdicts = {one.value for one in counted}
+        if not counted:
+            return "open"
+        if is_dual and len({one.person for one in counted}) < 2 and not set(counted) & set(rulings):
+            return "half"
+        if "exclude" in verdicts:
+            return "exclude" if len(verdicts) == 1 else "conflict"
+        return "maybe" if "maybe" in verdicts else "include"
+
+    def full_text(self, review, record):
+        decided = self.in_force(["full text"], record, review=review)
+        verdicts = {one.value for one in decided if not any(self._outweighs(other, one) for other in decided)}
+        return verdicts.pop() if len(verdicts) == 1 else "awaiting"
+
+    def _outweighs(self, ruling, other):
+        if self.events.index(ruling) > self.events.index(other):
+            return other.document in ruling.scope
+        return other.kind == "verdict" and ruling.document in other.scope
+
+    def identified(self, sources_by_record):
+        """Each different search once, and each record that none of those found."""
+        firsts = {search: source for source, search in reversed(self.searches.items()) if search}
+        unfound = [sources for sources in sources_by_record if not sources & set(firsts.values())]
+        return sum(len(entries) for entries, _ in firsts) + len(unfound)
