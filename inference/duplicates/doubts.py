@@ -4,6 +4,9 @@ from inference.duplicates.profile import Profile
 from inference.duplicates.titles import Likeness
 from inference.duplicates.verdicts import Pair, agree
 
+# A paper can wait this long for its issue, and then has another volume and other pages too.
+YEARS_IN_PRESS = 2
+
 
 def is_worth_a_look(one: Profile, other: Profile) -> bool:
     """Errata, meeting abstracts and later reports are left out: they are other reports of one study."""
@@ -12,12 +15,18 @@ def is_worth_a_look(one: Profile, other: Profile) -> bool:
         return False
     if one.title.notice != other.title.notice or agree(one.title.part, other.title.part) is False:
         return False
-    if not (pmid or doi) and one.year and other.year and abs(one.year - other.year) > 1:
-        return False
     pair = Pair(one, other)
     if pmid or (doi and not pair.has_side_item and pair.first_page is not False):
         return True
     if pair.is_paper_and_side_item():
+        return False
+    years_apart = abs(one.year - other.year) if one.year and other.year else 0
+    is_described_alike = pair.title is Likeness.SAME and pair.is_specific and pair.authors and pair.journal
+    # A page or two elsewhere is a meeting abstract, though nothing marks it as one.
+    may_have_moved = pair.first_page is not False or (one.pages.is_long and other.pages.is_long)
+    if is_described_alike and may_have_moved and doi is not False and 0 < years_apart <= YEARS_IN_PRESS:
+        return True
+    if years_apart > 1 and not (doi or is_described_alike):
         return False
     disagreements = [doi, pair.authors, pair.year, pair.volume, pair.first_page].count(False)
     # Another journal's name may be a translation, where the volume or the page agrees.

@@ -4,11 +4,13 @@ import html
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import zip_longest
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, Indel
 
+from inference.duplicates.signs import SIGN, Signs, are_alike, are_opposite, facing_signs, respell_signs
 from inference.duplicates.spelling import plain_words
 
 Words = tuple[str, ...]
@@ -54,6 +56,7 @@ class Title(NamedTuple):
     # "erratum", "reply" and so on, or empty for a paper itself.
     notice: str
     part: str
+    signs: Signs
 
     @property
     def is_specific(self) -> bool:
@@ -63,30 +66,56 @@ class Title(NamedTuple):
 
 class Likeness(Enum):
     SAME = auto()  # but for spelling
-    EXTENDED = auto()  # one has a subtitle that the other lacks
+    EXTENDED = auto()  # one has a subtitle or a sign that the other lacks
     REWORDED = auto()  # as two translations are, but so are "in men" and "in women"
-    RENUMBERED = auto()  # "at 6 months" and "at 12 months"
+    RENUMBERED = auto()  # "at 6 months" and "at 12 months", or "HER2+" and "HER2-"
     UNRELATED = auto()
 
 
+def without_markup(raw: str) -> str:
+    return MARKUP.sub("", html.unescape(raw))
+
+
 def read_title(raw: str) -> Title:
-    text = APPENDED.sub("", MARKUP.sub("", html.unescape(raw[:MAX_CHARS]))).lower()
+    text = APPENDED.sub("", without_markup(raw[:MAX_CHARS])).lower()
     notice = NOTICE_HINT.search(text) and NOTICE.search(text)
-    words = _words(text)
+    words, signs = _words_and_signs(text)
     part = PART.search(" " + " ".join(words))
     if "]" in text:
         while (shorter := LAST_BRACKET.sub("", text)) != text and plain_words(shorter):
             text = shorter
-        words = _words(text)
-    return Title(words, "".join(words), (notice.lastgroup or "") if notice else "", part[1] if part else "")
+        words, signs = _words_and_signs(text)
+    kind = (notice.lastgroup or "") if notice else ""
+    return Title(words, "".join(words), kind, part[1] if part else "", signs)
 
 
-def _words(text: str) -> Words:
-    words = [SYNONYMS.get(word, word) for word in plain_words(text) if word not in FILLERS]
-    return tuple(words[1:] if words[:1] == ["a"] else words)
+def _words_and_signs(text: str) -> tuple[Words, Signs]:
+    words: list[str] = []
+    signs = []
+    pieces = SIGN.split(respell_signs(text))
+    for piece, sign in zip_longest(pieces[::2], pieces[1::2]):
+        more = [SYNONYMS.get(word, word) for word in plain_words(piece) if word not in FILLERS]
+        words += more[1:] if not words and more[:1] == ["a"] else more
+        if sign:
+            signs.append((sum(map(len, words)), sign))
+    return tuple(words), tuple(signs)
 
 
 def compare_titles(one: Title, other: Title) -> Likeness:
+    likeness = _compare_words(one, other)
+    if likeness is Likeness.UNRELATED:
+        return likeness
+    # In a fixed order, since the letters can be lined up in several ways.
+    one, other = sorted((one, other))
+    facing = list(facing_signs(one.letters, one.signs, other.letters, other.signs))
+    if any(are_opposite(*place) for place in facing):
+        return Likeness.RENUMBERED
+    if likeness is Likeness.SAME and not all(are_alike(*place) for place in facing):
+        return Likeness.EXTENDED
+    return likeness
+
+
+def _compare_words(one: Title, other: Title) -> Likeness:
     if not (one.letters and other.letters):
         return Likeness.UNRELATED
     if one.letters == other.letters:

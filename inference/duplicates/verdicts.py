@@ -165,6 +165,7 @@ class Pair:
         one, other = self.one, self.other
         return (
             all((self.authors, self.journal, self.year, self.volume, self.issue))
+            and self.title is Likeness.SAME
             and one.title.letters == other.title.letters
             and len(one.title.words) >= LONG_TITLE_WORDS
             and len(one.authors) == len(other.authors) > 1

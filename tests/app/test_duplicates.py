@@ -179,6 +179,40 @@ def test_other_reports_of_a_trial_are_neither_merged_nor_asked(bring, project, o
     assert not project.pairs.exists()
 
 
+@pytest.mark.parametrize(
+    ("changes", "is_asked"),
+    [
+        ({"year": 2021}, True),
+        ({"year": 2021, "volume": 14, "pages": "33-41"}, True),
+        ({"year": 2020, "volume": 13, "pages": "33-41"}, True),
+        ({"year": 2009}, True),
+        ({"year": 2009, "volume": 2, "pages": "33-41"}, False),
+        ({"year": 2021, "volume": 14, "pages": "33"}, False),
+        ({"year": 2021, "authors": "Sato, Ken"}, False),
+        ({"year": 2021, "journal": "Gut"}, False),
+    ],
+)
+def test_one_title_by_one_team_in_one_journal_is_asked_about_across_years(
+    bring, reviewer, project, changes, is_asked
+):
+    bring(PAPER)
+    bring(PAPER | {"abstract": ""} | changes)
+    assert (project.documents.listed().count(), len(pairs(reviewer, state="doubtful"))) == (2, is_asked)
+
+
+def test_opposite_signs_are_not_asked_about_and_a_missing_one_is(bring, project):
+    def about(who):
+        return PAPER | {"title": TITLE.replace("healthy", who), "pages": "S12"}
+
+    bring(about("HIV+"), about("HIV-"))
+    assert not project.pairs.exists()
+    bring(about("HIV+ <65"))
+    bring(about("HIV+ 65"))
+    assert project.documents.listed().count() == 4
+    last_two = {document.id for document in project.documents.all()[2:]}
+    assert last_two in [set(pair.ends) for pair in project.pairs.filter(state="doubtful")]
+
+
 def test_a_regular_column_is_not_its_own_copy_even_against_a_released_import(bring):
     column = PAPER | {"title": "Editorial", "abstract": ""}
     old = bring(column).documents.get()

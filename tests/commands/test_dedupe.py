@@ -111,6 +111,58 @@ def test_other_publications_are_kept_apart(tmp_path, case):
     assert dedupe(table(tmp_path / "search.csv", a=one, b=other)) == []
 
 
+def about(path, one, other, place):
+    return table(path / "search.csv", a=place | retitled("older", one), b=place | retitled("older", other))
+
+
+@pytest.mark.parametrize("place", [{}, UNPLACED, SUPPLEMENT], ids=["paper", "unplaced", "supplement"])
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        *(("HER2+", f"HER2{minus}") for minus in ("-", "−", "–", "‐", "⁻", "(-)", "<sup>-</sup>")),
+        ("HR+/HER2+advanced", "HR+/HER2-advanced"),
+        ("ER+/PR-", "ER-/PR+"),
+        ("HER2+ randomised", "HER2- randomized"),
+        ("ApoE+/-", "ApoE-/-"),
+        ("(+)-catechin", "(-)-catechin"),
+        ("diet + drug", "diet ± drug"),
+        ("<65", ">65"),
+        ("&lt;65", "≥ 65"),
+        ("≤65", "≥65"),
+        ("< or = 65", ">/=65"),
+    ],
+)
+def test_titles_with_opposite_signs_are_two_studies(tmp_path, one, other, place):
+    assert dedupe(about(tmp_path, one, other, place)) == []
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        *(("CD4+ T", plus) for plus in ("CD4(+) T", "CD4<sup>+</sup> T", "CD4⁺T", "CD4 + T", "CD4+-T")),
+        *(("HER2- early", minus) for minus in ("HER2− early", "HER2-early", "HER2(-) early")),
+        *(("≥65", more) for more in (">= 65", "> or = 65", "&gt;/=65", "⩾65", "greater-than-or-equal-to 65")),
+        ("diet ± drug", "diet +/- drug"),
+        ("pre- and post-menopausal", "pre and postmenopausal"),
+        ("6- to 12-year - old", "6 to 12 year: old"),
+        ("65–80", "65 -80"),
+        *(("10⁹", power) for power in ("109", "10(9)", "10^9", "10<sup>9</sup>")),
+        *(("10⁻⁹", power) for power in ("10-9", "10(-9)", "10<sup>−9</sup>")),
+    ],
+)
+def test_a_signs_spelling_and_ordinary_hyphens_make_no_difference(tmp_path, one, other):
+    assert dedupe(about(tmp_path, one, other, UNPLACED)) == ["a;b"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("CD4+", "CD4"), ("≥65", ">65"), ("-20 °C", "20 °C"), ("10⁻⁹", "10⁹"), ("HER2+", "HER2-positive")],
+)
+def test_a_sign_that_one_title_lacks_needs_the_same_whole_pages(tmp_path, one, other):
+    assert dedupe(about(tmp_path, one, other, {"pages": "S12"})) == []
+    assert dedupe(about(tmp_path, one, other, {})) == ["a;b"]
+
+
 def test_a_record_that_matches_two_in_conflict_joins_neither(tmp_path):
     search = table(tmp_path / "search.csv", a={}, vague=UNPLACED, b={"volume": "13"}, c={"pages": "211-9"})
     assert dedupe(search) == ["a;c"]
