@@ -82,6 +82,32 @@ def test_rows_match_by_identifier_or_title_and_never_by_a_guess(admin):
     assert list(found) == [own_id for _, own_id in wanted]
 
 
+def test_a_row_never_matches_a_title_with_the_opposite_sign(admin):
+    team = Team(admin)
+    team.add(
+        ["id", "title", "doi"],
+        ["plus", "Cooling in HER2+ cancer", "10.1/meeting"],
+        ["minus", "Cooling in HER2- cancer", "10.1/meeting"],
+        ["young", "Walks at <65", "10.1/walks"],
+        ["from", "Naps at ≥80", ""],
+        ["over", "Naps at >80", ""],
+        ["dose", "Drops with 10⁹ germs", ""],
+    )
+    wanted = [
+        (["", "Cooling in HER2(+) cancer", ""], "plus"),
+        (["plus", "Cooling in HER2− cancer", "10.1/meeting"], "minus"),
+        (["", "Cooling in HER2 cancer", ""], None),
+        (["", "Walks at >65", ""], None),
+        (["young", "Walks at >65", "10.1/walks"], None),
+        (["", "Walks at &lt;65", ""], "young"),
+        (["", "Naps at > or = 80", ""], "from"),
+        (["", "Drops with 10<sup>9</sup> germs", ""], "dose"),
+    ]
+    team.import_decisions(table(["id", "title", "doi", "decision"], *([*row, "yes"] for row, _ in wanted)))
+    found = team.review.decision_files.get().rows.values_list("document__external_id", flat=True)
+    assert list(found) == [own_id for _, own_id in wanted]
+
+
 def test_files_keep_a_dual_review_blind(admin, reviewer):
     team = Team(admin, is_dual=True)
     team.add_titles("Kept", "Dropped", "Fresh")

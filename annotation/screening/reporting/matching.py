@@ -9,8 +9,9 @@ from django.db.models.functions import Coalesce, Left
 from annotation.formats.cleaning import quoted
 from annotation.formats.decisions import DecisionRow
 from annotation.projects.models import Project
+from inference.duplicates.signs import HYPHEN, Signs, are_opposite, facing_signs, respell_signs
 from inference.duplicates.spelling import plain_words
-from inference.duplicates.titles import Likeness, compare_titles, read_title
+from inference.duplicates.titles import Likeness, compare_titles, read_title, without_markup
 
 # Enough of an abstract to tell two records with one title apart.
 OPENING_CHARS = 80
@@ -35,6 +36,12 @@ class Known:
     opening: str
     # The letters of its title, or of its opening if it has none.
     name: str
+    # What its name was made from.
+    heading: str
+
+    @property
+    def signs(self) -> Signs:
+        return _sure_signs(self.heading)
 
 
 class Unmatched(Exception):
@@ -49,9 +56,10 @@ class Catalogue:
             *(Left("abstract", 2 * OPENING_CHARS), Left("text", 2 * OPENING_CHARS)),
         )
         for own_id, primary, external_id, doi, pmid, year, title, abstract, text in rows.iterator():
-            opening = _opening(abstract or ("" if title else text))
+            start = abstract or ("" if title else text)
+            opening = _opening(start)
             name = _letters(title) or opening
-            known = Known(own_id, primary, external_id, doi, pmid, year, title, opening, name)
+            known = Known(own_id, primary, external_id, doi, pmid, year, title, opening, name, title or start)
             for key in ("id", "external_id", "doi", "pmid", "name"):
                 if value := getattr(known, key):
                     self._by[key, value].append(known)
@@ -61,7 +69,9 @@ class Catalogue:
         opening = _opening(row.abstract)
         name = _letters(row.title) or opening
         found = self._possible(row, name)
-        for key, value in {"doi": row.doi, "name": name, "opening": opening, "year": row.year}.items():
+        signs = _sure_signs(_heading(row))
+        clues = {"doi": row.doi, "name": name, "signs": signs, "opening": opening, "year": row.year}
+        for key, value in clues.items():
             if value:
                 found = [one for one in found if getattr(one, key) == value] or found
         if len(primaries := {one.primary for one in found}) > 1:
@@ -78,11 +88,12 @@ class Catalogue:
                 return found
         # All the abstracts of a conference may share one DOI.
         with_doi = self._having("doi", row.doi)
-        if found := [one for one in with_doi if one.name == name] or [
-            one for one in with_doi if not _has_another_title(one, row)
+        possible = [one for one in with_doi if not _has_opposite_signs(one, row)]
+        if found := [one for one in possible if one.name == name] or [
+            one for one in possible if not _has_another_title(one, row)
         ]:
             return found
-        namesakes = self._having("name", name)
+        namesakes = [one for one in self._having("name", name) if not _has_opposite_signs(one, row)]
         if found := [one for one in namesakes if not _is_contradicted(one, row)]:
             return found
         if with_doi:
@@ -99,7 +110,21 @@ class Catalogue:
 
 
 def _letters(text: str) -> str:
-    return "".join(plain_words(text))
+    return "".join(plain_words(respell_signs(without_markup(text).lower())))
+
+
+def _heading(row: DecisionRow) -> str:
+    return row.title or row.abstract[: 2 * OPENING_CHARS]
+
+
+def _sure_signs(heading: str) -> Signs:
+    return tuple((at, sign) for at, sign in _title(heading).signs if sign != HYPHEN)
+
+
+def _has_opposite_signs(known: Known, row: DecisionRow) -> bool:
+    own, given = _title(known.heading), _title(_heading(row))
+    facing = facing_signs(own.letters, own.signs, given.letters, given.signs)
+    return any(are_opposite(*place) for place in facing)
 
 
 def _opening(abstract: str) -> str:
@@ -107,7 +132,7 @@ def _opening(abstract: str) -> str:
 
 
 def _agrees(known: Known, row: DecisionRow, name: str) -> bool:
-    if _is_contradicted(known, row):
+    if _is_contradicted(known, row) or _has_opposite_signs(known, row):
         return False
     if name:
         return name == known.name
