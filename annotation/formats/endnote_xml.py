@@ -10,6 +10,7 @@ from annotation.formats.assembly import assemble
 from annotation.formats.decoding import numbered_pieces
 from annotation.formats.records import FormatError, Record, Rejection
 from annotation.formats.vendors import vendor_pmid
+from annotation.formats.xml_text import text_of
 
 MARKER = r"(?:\A\s*<[?!](?s:.*?)|<\?xml[^<>]*>\s*)?<xml(?:\s[^<>]*)?>\s*<records\b"
 RECORD_START = re.compile(r"<record(?=[\s/>])")
@@ -106,4 +107,4 @@ def _values(group: Element, prefix: str = "") -> Iterator[tuple[str, str]]:
         elif element.tag == "ref-type" and "name" in element.attrib:
             yield element.tag, element.attrib["name"]
         else:
-            yield prefix + element.tag, "".join(element.itertext()).strip()
+            yield prefix + element.tag, text_of(element).strip()

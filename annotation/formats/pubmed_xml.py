@@ -12,6 +12,7 @@ from annotation.formats import limits
 from annotation.formats.assembly import assemble
 from annotation.formats.cleaning import clean
 from annotation.formats.records import FormatError, Record, Rejection
+from annotation.formats.xml_text import text_of
 
 MARKER = r"<(?:\?xml|!DOCTYPE Pubmed|Pubmed(?:Book)?Article)"
 ARTICLES = {"PubmedArticle", "PubmedBookArticle"}
@@ -101,7 +102,7 @@ def _record(line: int, article: Element) -> Record | Rejection:
 
 
 def _text(element: Element | None) -> str:
-    return "" if element is None else clean("".join(element.itertext()))
+    return "" if element is None else clean(text_of(element))
 
 
 def _section(element: Element) -> str:

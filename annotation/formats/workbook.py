@@ -7,9 +7,11 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime, time
+from typing import Any
 
 from annotation.formats import limits
 from annotation.formats.cleaning import storable
+from annotation.formats.notation import Piece, Place, written
 from annotation.formats.records import FormatError
 from annotation.formats.workbook_archive import check_archive
 
@@ -19,6 +21,7 @@ CELL_BREAK = "\0"
 LINE_BREAK = re.compile(r"(?:_x000D_|\r)\n?|_x000A_|\n")
 ESCAPED_CHARACTER = re.compile(r"_x([0-9A-F]{4})_")
 EXCEL_ROWS = 1 << 20
+PLACES = {"superscript": Place.RAISED, "subscript": Place.LOWERED}
 
 
 def sheet_texts(data: bytes) -> dict[str, str]:
@@ -47,16 +50,18 @@ def _sheets(data: bytes) -> Iterator[tuple[str, list[Sequence[object]]]]:
     from openpyxl import load_workbook
 
     cells = chars = 0
-    with closing(load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)) as book:
+    book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False, rich_text=True)
+    with closing(book):
         for sheet in book.worksheets:
             if sheet.sheet_state != "visible":
                 continue
             # Some programs state too small a range, and the rows outside it would be dropped.
             sheet.reset_dimensions()
             rows: list[Sequence[object]] = []
-            for row in sheet.iter_rows(values_only=True):
+            for values in sheet.iter_rows(values_only=True):
+                row = [_unstyled(value) if isinstance(value, list) else value for value in values]
                 rows.append(row)
-                cells += len(row) or 1
+                cells += sum(len(value) if isinstance(value, list) else 1 for value in values) or 1
                 # One stored string can fill any number of cells.
                 chars += sum(len(value) for value in filter(None, row) if isinstance(value, str))
                 if cells > limits.MAX_WORKBOOK_CELLS or len(rows) > EXCEL_ROWS:
@@ -66,6 +71,14 @@ def _sheets(data: bytes) -> Iterator[tuple[str, list[Sequence[object]]]]:
                     cause = f"the workbook has more than {limits.MAX_UNPACKED_BYTES:,} characters"
                     raise FormatError(f"{cause}; split it", len(rows))
             yield sheet.title, rows
+
+
+def _unstyled(runs: list[Any]) -> str:
+    """A cell whose text has several styles is a list of strings and of runs with a font."""
+    return written(
+        Piece(run) if isinstance(run, str) else Piece(run.text, PLACES.get(run.font.vertAlign, Place.LINE))
+        for run in runs
+    )
 
 
 def _tab_separated(rows: list[Sequence[object]]) -> str:
