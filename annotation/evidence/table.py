@@ -1,6 +1,5 @@
 """The evidence table: a row for each study, and a cell for each element."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -94,9 +93,7 @@ def all_rows(project: Project, search: str = "", people_only: bool = False) -> I
 
 
 def _has_word(word: str) -> Q:
-    # SQLite holds the authors as JSON with its accents escaped.
-    anywhere = [("text__icontains", word), ("authors__icontains", json.dumps(word)[1:-1])]
-    anywhere += [("authors__icontains", word)] if not word.isascii() else []
+    anywhere = [("text__icontains", word), ("authors__icontains", word)]
     anywhere += [(f"{field}__iexact", word) for field in ("year", "doi", "pmid", "external_id")]
     return Q(*anywhere, ("study__name__icontains", word), _connector=Q.OR)
 

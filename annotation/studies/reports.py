@@ -1,6 +1,5 @@
 """Listed documents, as the pages and the API of studies show them."""
 
-import json
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -69,6 +68,4 @@ def search_reports(project: Project, words: str) -> QuerySet[Document]:
 
 
 def _in_citation(word: str) -> Q:
-    # SQLite keeps the authors' JSON with its accents escaped.
-    escaped = json.dumps(word)[1:-1]
-    return Q(title__icontains=word) | Q(authors__icontains=word) | Q(authors__icontains=escaped)
+    return Q(title__icontains=word) | Q(authors__icontains=word)
