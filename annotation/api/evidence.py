@@ -39,7 +39,10 @@ class Exports(ProjectViewSet):
     )
     @action(["GET"], False, url_path="<slug:content>/<slug:extension>", content_negotiation_class=AnyAccept)
     def file(self, request: Request, project_id: int, content: str, extension: str) -> StreamingHttpResponse:
-        """`table` as csv or xlsx, `spans` as csv, jsonl, conll or spacy, and `references` as ris."""
+        """`table` as csv or xlsx, `spans` as csv, jsonl, conll or spacy, and `references` as ris.
+
+        CoNLL leaves out the records that nothing has read. The header `Picolight-Unread-Records` counts them.
+        """
         filters = valid(TableFilterSerializer, request.query_params)
         return files.export(self.project, content, extension, **filters)
 

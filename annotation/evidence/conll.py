@@ -7,8 +7,9 @@ from functools import lru_cache
 
 from annotation.corpus.models import Document
 from annotation.evidence.tokens import Tokens, tokenise
+from annotation.evidence.training_data import read_documents
 from annotation.projects.models import Project
-from annotation.review.exports import exported_documents, exported_spans, whose
+from annotation.review.exports import exported_spans, whose
 
 DOCUMENT_START = "-DOCSTART- -X- O O\n"
 OUTSIDE = "O"
@@ -16,7 +17,7 @@ RESERVED = re.compile(r"[%_|/]")
 
 
 def spans_conll(project: Project) -> Iterator[str]:
-    for document, spans in exported_spans(exported_documents(project).prefetch_related("sentences")):
+    for document, spans in exported_spans(read_documents(project)):
         yield DOCUMENT_START + "".join(_lines(document, tokenise(document, spans))) + "\n"
 
 

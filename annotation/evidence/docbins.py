@@ -14,7 +14,6 @@ from reviewapp.jobs.models import Job, JobKind, Queue, Status
 BUILDING = JobKind("build-docbin", Queue.LIGHT)
 # One DocBin, or several where one would not fit in memory.
 EXTENSIONS = ("spacy", "zip")
-NO_RECORDS = "This project has no records to export yet."
 
 
 @transaction.atomic
@@ -22,7 +21,7 @@ def start_building(project: Project) -> Job:
     """The job that is building it, started now if there is none."""
     project.lock()
     if not project.documents.exists():
-        raise Refusal(NO_RECORDS)
+        raise Refusal("This project has no records to export yet.")
     return active_job(project, BUILDING) or start_job(project, BUILDING, "Build the spaCy file")
 
 

@@ -8,6 +8,7 @@ from annotation.evidence import docbins
 from annotation.evidence.conll import spans_conll
 from annotation.evidence.references import references_ris
 from annotation.evidence.sheets import table_csv, table_xlsx
+from annotation.evidence.training_data import count_unread
 from annotation.projects.models import Project
 from annotation.review import exports
 from reviewapp.pages import download
@@ -26,7 +27,10 @@ def export(project: Project, content: str, extension: str, **filters: Any) -> St
         case "spans", "csv" | "jsonl":
             return exports.export(project, extension)
         case "spans", "conll":
-            return download(name, extension, spans_conll(project))
+            reply = download(name, extension, spans_conll(project))
+            # Not in the file, since CoNLL has no comments and converters would read them as tokens.
+            reply["Picolight-Unread-Records"] = count_unread(project)
+            return reply
         case "spans", "spacy":
             return docbins.download(project)
         case "references", "ris":

@@ -31,7 +31,7 @@ def _doc(vocab: Vocab, document: Document, spans: Sequence[ReviewSpan], elements
     for by in (PERSON, MODEL):
         doc.spans[by] = [span for span in every if span.id_ == by]
     unread, complete = not_yet_read(document, elements), complete_elements(document)
-    # Where nothing has read the text, an unmarked word is unknown, and not outside every span.
+    # Where there are only a person's first spans, an unmarked word is unknown, and not outside every span.
     unmarked = "missing" if unread == elements and not complete else "outside"
     doc.set_ents([in_doc(*pair) for pair in tokens.without_overlaps()], default=unmarked)
     doc.user_data = {

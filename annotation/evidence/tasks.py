@@ -8,12 +8,12 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 
 from annotation.corpus.models import Document
-from annotation.evidence.docbins import BUILDING, NO_RECORDS, builds, delete_files, storage_key
+from annotation.evidence.docbins import BUILDING, builds, delete_files, storage_key
 from annotation.evidence.spacy_docs import docbin
+from annotation.evidence.training_data import count_unread, read_documents
 from annotation.projects.models import Project
-from annotation.review.exports import exported_documents, exported_spans
+from annotation.review.exports import exported_spans
 from annotation.review.spans import ReviewSpan
-from reviewapp.errors import Refusal
 from reviewapp.jobs.running import Run, job_task
 
 # spaCy holds a DocBin in memory whole, and several times over as it saves it.
@@ -27,6 +27,7 @@ def build_docbin(run: Run) -> None:
     run.say("Writing the records with their spans")
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "spans")
+        unread = count_unread(project)
         written = _write_parts(run, project, folder)
         path, *others = folder.iterdir()
         if others:
@@ -36,7 +37,7 @@ def build_docbin(run: Run) -> None:
             default_storage.save(storage_key(run.job_id, path.suffix[1:]), File(file))
     run.advance(written, written)
     with run.writing():
-        run.finish(f"Wrote {written:,} records")
+        run.finish(f"Records written: {written:,}. Left out, since nothing has read them: {unread:,}.")
     delete_files(builds(project).filter(id__lt=run.job_id))
 
 
@@ -48,12 +49,12 @@ def _write_parts(run: Run, project: Project, folder: Path) -> int:
         part.to_disk(folder / f"spans-{written // DOCUMENTS_PER_DOCBIN + 1:03}.spacy")
         written += len(part)
     if not written:
-        raise Refusal(NO_RECORDS)
+        part.to_disk(folder / "spans.spacy")
     return written
 
 
 def _with_progress(run: Run, project: Project) -> Iterator[tuple[Document, list[ReviewSpan]]]:
-    documents = exported_documents(project).prefetch_related("sentences")
+    documents = read_documents(project)
     total = documents.count()
     for done, pair in enumerate(exported_spans(documents)):
         run.advance(done, total)

@@ -3,6 +3,7 @@ from django.shortcuts import redirect, render
 
 from annotation.evidence import docbins, files, table
 from annotation.evidence.forms import TableFilter
+from annotation.evidence.training_data import count_unread
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from reviewapp.pages import cleaned, page_of
@@ -31,6 +32,7 @@ def exports(request: HttpRequest, member: Membership) -> HttpResponse:
     built, extension = docbins.stored(project) or (None, "")
     context = {
         "has_records": project.documents.exists(),
+        "unread": count_unread(project),
         "job": job,
         "live": bool(job and job.is_active),
         "built": built,

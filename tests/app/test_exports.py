@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from collections import defaultdict
+from itertools import product
 
 import pytest
 from django.core.files.storage import default_storage
@@ -117,6 +118,28 @@ def test_an_elements_name_cannot_break_a_conll_line(marked, project):
     assert conll_spans(marked.file("spans.conll"), "Nausea") == {("harm%2Fside_effect", 0, 6, "person")}
 
 
+def test_records_that_nothing_has_read_are_left_out_of_training_files_and_counted(marked, reviewer):
+    texts = ["Read", "Marked here", "Complete", "Unread", "Withdrawn", "Blind", "Copy"]
+    read, by_hand, complete, _, withdrawn, blind, copy = marked.add(*texts)
+    assert (marked.file("spans.conll"), docs_in(built(marked))) == (b"", [])
+    marked.suggest(read)
+    marked.decide(by_hand, "outcome", "Marked")
+    for document, verdict in product([complete, withdrawn], ["accepted", "rejected"]):
+        marked.decide(document, "outcome", document.text, verdict)
+    assert reviewer.api("post", f"documents/{complete.id}/complete").status_code == 200
+    marked.decide_blind(blind, "outcome", "Blind")
+    marked.merge(copy, into=read)
+
+    reply = reviewer.api("get", "exports/spans/conll")
+    from_conll = conll_ner_to_docs(reply.getvalue().decode(), n_sents=0, no_print=True)
+    from_docbin = docs_in(built(marked))
+    assert [doc.text.strip() for doc in from_conll] == [doc.text for doc in from_docbin] == texts[:3]
+    assert [token.ent_iob_ for token in from_docbin[1]] == ["B", ""]
+    assert reply["Picolight-Unread-Records"] == "3"
+    assert "nothing has read them: 3." in reviewer.api("get", "exports/docbin").json()["log"]
+    assert "leave out <strong>3 records</strong>" in reviewer.get("evidence/exports/").text
+
+
 def test_the_released_span_files_keep_their_routes_and_columns(marked, admin, document):
     released = "source,id,title,year,journal,doi,element,start,end,text,score,status,model_version,reviewer"
     assert list(marked.rows("spans.csv")[0])[:15] == [*released.split(","), "not_yet_read"]
@@ -130,6 +153,7 @@ def test_the_released_span_files_keep_their_routes_and_columns(marked, admin, do
 def test_blind_decisions_are_in_no_export(marked, admin):
     honey, copy = marked.add("Honey for cough", "Zinc for colds")
     marked.merge(copy, into=honey)
+    marked.suggest(honey)
 
     def everything():
         (doc,) = docs_in(built(marked))
@@ -183,7 +207,7 @@ def test_the_api_gives_the_same_files(marked, reviewer, document):
 
 def test_a_docbin_is_built_once_at_a_time_and_replaces_the_last(marked, reviewer, work):
     assert reviewer.api("post", "exports/docbin").status_code == 409
-    marked.add("Honey for cough")
+    marked.suggest(*marked.add("Honey for cough"))
     assert reviewer.api("get", "exports/docbin").status_code == 404
     assert reviewer.api("get", "exports/spans/spacy").status_code == 409
     first, again = (reviewer.api("post", "exports/docbin") for _ in range(2))
@@ -192,10 +216,9 @@ def test_a_docbin_is_built_once_at_a_time_and_replaces_the_last(marked, reviewer
     work()
     assert reviewer.api("get", "exports/docbin").json()["status"] == "done"
 
-    marked.add("Zinc for colds")
+    marked.suggest(*marked.add("Zinc for colds"))
     reviewer.api("post", "exports/docbin")
-    (unread,) = docs_in(reviewer.api("get", "exports/spans/spacy").getvalue())
-    assert not unread.has_annotation("ENT_IOB")
+    assert len(docs_in(reviewer.api("get", "exports/spans/spacy").getvalue())) == 1
     work()
     assert len(docs_in(reviewer.api("get", "exports/spans/spacy").getvalue())) == 2
     assert not default_storage.exists(f"exports/{first.json()['id']}.spacy")
@@ -204,6 +227,7 @@ def test_a_docbin_is_built_once_at_a_time_and_replaces_the_last(marked, reviewer
 def test_a_large_project_comes_as_a_zip_of_docbins(marked, monkeypatch):
     monkeypatch.setattr("annotation.evidence.tasks.DOCUMENTS_PER_DOCBIN", 2)
     texts = ["Honey for cough", "Zinc for colds", "Tea for hiccups"]
-    marked.add(*texts)
+    for document in marked.add(*texts):
+        marked.suggest(document)
     parts = zipfile.ZipFile(io.BytesIO(built(marked)))
     assert [doc.text for name in sorted(parts.namelist()) for doc in docs_in(parts.read(name))] == texts

@@ -1,0 +1,29 @@
+"""The records that a tagger may learn from. One that nothing has read would teach it to find nothing."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from annotation.corpus.models import Document
+from annotation.projects.models import Project
+from annotation.review.exports import exported_documents
+from annotation.review.models import Completion, Decision, Reading, Verdict
+
+
+def read_documents(project: Project) -> QuerySet[Document]:
+    return exported_documents(project).filter(_is_read()).prefetch_related("sentences")
+
+
+def count_unread(project: Project) -> int:
+    return project.documents.listed().filter(~_is_read()).count()
+
+
+def _is_read() -> Q:
+    """By a model, or by a person who marked it complete or whose span still stands."""
+    shared = Decision.objects.filter(assignment=None)
+    same_span = {field: OuterRef(field) for field in ("document", "element", "start", "end")}
+    standing = shared.filter(~Exists(shared.filter(id__gt=OuterRef("id"), **same_span)))
+    signs = (
+        Reading.objects.filter(shown=True),
+        Completion.objects.all(),
+        standing.filter(verdict=Verdict.ACCEPTED),
+    )
+    return Q(*(Exists(rows.filter(document=OuterRef("id"))) for rows in signs), _connector=Q.OR)
