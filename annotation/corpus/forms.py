@@ -5,9 +5,11 @@ from django import forms
 
 from annotation.corpus.models import Split, Upload
 from annotation.corpus.services import validate_search_date
+from annotation.formats.cleaning import clean
 from annotation.formats.column_map import IGNORE, MEANINGS
 
 SPLITS = [("", "Training and development (usual)"), *Split.choices]
+DATABASE_CHARS = 120
 
 
 class ImportForm(forms.Form):
@@ -23,14 +25,16 @@ class PasteForm(forms.Form):
 
 
 class DatabaseForm(forms.Form):
-    database = forms.CharField(max_length=120, required=False)
+    database = forms.CharField(max_length=DATABASE_CHARS, required=False)
     is_search = forms.NullBooleanField(required=False)
 
 
 class DetailsForm(forms.Form):
     """Where one waiting file came from. Every file's fields are sent by the page's one Import button."""
 
-    database = forms.CharField(max_length=120, required=False, widget=forms.TextInput({"list": "databases"}))
+    database = forms.CharField(
+        max_length=DATABASE_CHARS, required=False, widget=forms.TextInput({"list": "databases"})
+    )
     searched_on = forms.DateField(
         label="Search date",
         required=False,
@@ -41,9 +45,13 @@ class DetailsForm(forms.Form):
     split = forms.ChoiceField(label="Use votes on it for", choices=SPLITS, required=False)
 
     def __init__(self, upload: Upload, **options: Any) -> None:
-        super().__init__(prefix=str(upload.id), initial={"database": upload.preview["database"]}, **options)
+        initial = upload.preview.get("details") or {"database": upload.preview["database"]}
+        super().__init__(prefix=str(upload.id), initial=initial, **options)
         for field in self.fields.values():
             field.widget.attrs["form"] = "confirm"
+
+    def typed(self) -> dict[str, str]:
+        return {field.name: clean(field.data or "")[:DATABASE_CHARS] for field in self}
 
 
 class ColumnsForm(forms.Form):

@@ -41,10 +41,12 @@ def map_columns(upload: Upload, columns: ColumnMap) -> None:
     with upload.file.open("rb") as stored:
         preview = asdict(preview_file(File(stored, upload.filename), columns))
     # The open page knows the columns by their positions in the first preview.
-    upload.preview = {**preview, "columns": upload.preview["columns"]}
-    upload.columns = columns
-    # Not `save`, which would bring back a row that another tab has just imported.
-    Upload.objects.filter(id=upload.id).update(columns=columns, preview=upload.preview)
+    _amend(upload, {**preview, "columns": upload.preview["columns"]}, columns=columns)
+
+
+def keep_details(upload: Upload, typed: dict[str, str]) -> None:
+    """As they were typed. They are checked when the file is imported."""
+    _amend(upload, {"details": typed})
 
 
 @transaction.atomic
@@ -74,6 +76,16 @@ def discard(upload: Upload) -> None:
 def discard_abandoned() -> None:
     for upload in Upload.objects.filter(created_at__lt=timezone.now() - timedelta(hours=HOURS_KEPT)):
         discard(upload)
+
+
+@transaction.atomic
+def _amend(upload: Upload, preview: dict[str, Any], **fields: Any) -> None:
+    """The details can change while the file is read again, and another tab may have imported it."""
+    row = Upload.objects.filter(id=upload.id)
+    current = row.select_for_update().first() or upload
+    fields["preview"] = current.preview | preview
+    vars(upload).update(fields)
+    row.update(**fields)
 
 
 def _claim(upload: Upload) -> bool:

@@ -1,5 +1,6 @@
 """The preview of the files that wait to be imported."""
 
+from http import HTTPStatus
 from typing import Any
 
 from django.contrib import messages
@@ -35,12 +36,13 @@ def add(request: HttpRequest, member: Membership) -> HttpResponse:
 
 @project_view(Role.ADMIN)
 def previews(request: HttpRequest, member: Membership) -> HttpResponse:
-    # A file that was added since the page was drawn has not been seen, and so is not confirmed.
-    shown = request.POST.getlist("upload")
-    details = {
-        upload: DetailsForm(upload, data=request.POST if str(upload.id) in shown else None)
-        for upload in staging.waiting_for(member)
-    }
+    """Every POST keeps what was typed. It then imports the files, unless `then` says otherwise."""
+    details = _kept_details(request, member)
+    match request.POST.get("then"):
+        case "stay":
+            return HttpResponse(status=HTTPStatus.NO_CONTENT)
+        case "add":
+            return HttpResponseClientRedirect(reverse("imports", args=[member.project_id]))
     started = _confirm(request, details)
     if not details:
         if len(started) == 1:
@@ -75,6 +77,16 @@ def discard(request: HttpRequest, member: Membership, upload_id: int) -> HttpRes
     if wants_fragment(request) and staging.waiting_for(member).exists():
         return HttpResponse()
     return _to_previews(request, member)
+
+
+def _kept_details(request: HttpRequest, member: Membership) -> dict[Upload, DetailsForm]:
+    # A file that was added since the page was drawn has not been seen, and so is not confirmed.
+    shown, details = request.POST.getlist("upload"), {}
+    for upload in staging.waiting_for(member):
+        details[upload] = form = DetailsForm(upload, data=request.POST if str(upload.id) in shown else None)
+        if form.is_bound:
+            staging.keep_details(upload, form.typed())
+    return details
 
 
 def _confirm(request: HttpRequest, details: dict[Upload, DetailsForm]) -> list[Import]:

@@ -42,6 +42,22 @@ def test_files_wait_with_a_preview_and_a_bad_one_does_not_stop_the_rest(admin, p
     assert "2 files have not been imported yet" in admin.get("imports/").text
 
 
+@pytest.mark.parametrize("then", ["stay", "add"])
+def test_what_was_typed_outlasts_more_files_and_a_mapping(admin, project, then):
+    add(admin, table=TABLE)
+    table = project.uploads.get()
+    typed = {"database": "LIVIVO", "searched_on": "2024-03-01", "split": "dev"}
+    fields = {f"{table.id}-{name}": value for name, value in typed.items()}
+    admin.post("imports/uploads/", upload=table.id, then=then, **fields)
+    # A mapping that began before they were kept.
+    staging.map_columns(table, {"Titel": "title"})
+    page = add(admin, search=RIS)
+    first, second = (card["details"] for card in page.context["cards"])
+    assert {field.name: field.value() for field in first} == typed
+    assert not any(field.value() for field in second)
+    assert not project.imports.exists()
+
+
 def test_a_table_waits_until_it_is_mapped_and_its_report_says_where_it_came_from(admin, project, work):
     add(admin, search=RIS, table=TABLE)
     page = confirm(admin, project.uploads.all(), database="LIVIVO <b>", searched_on="2024-03-01").text
