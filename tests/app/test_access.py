@@ -1,18 +1,23 @@
 """Walks every route. A new one fails here until it is given a rule."""
 
 import re
+from collections import Counter
+from html.parser import HTMLParser
+from urllib.parse import parse_qs, urljoin, urlsplit
 
 import pytest
 from django.test import Client
-from django.urls import URLResolver, get_resolver
+from django.urls import URLResolver, get_resolver, resolve
 
 from annotation.archives.services import start_archive
 from annotation.concepts.models import Correction
 from annotation.projects.services import create_project
 from annotation.studies.linking import link
 from reviewapp.accounts.models import User
+from tests import tiny
 from tests.app.conftest import Person
 from tests.app.crowd import Stranger
+from tests.app.history import History
 
 ROLES = ["worker", "reviewer", "admin"]
 LEAST_ROLE = {
@@ -64,6 +69,7 @@ LEAST_ROLE = {
 }
 RULES = {route: role for role, routes in LEAST_ROLE.items() for route in routes.split()}
 SITE_ADMIN = "site admin"
+PAGES_OF_A_KIND = 3
 FOR_THE_SITE = {
     *("create-project", "create-demo", "project-list:post", "restore-project", "restorations-list:post"),
     *(
@@ -244,3 +250,70 @@ def test_absurd_ids_are_simply_not_found(admin, project):
             assert status(admin, method, fill(pattern, 10**30, 10**30)) in (404, 405), name
             assert status(admin, method, fill(pattern, project.id, 10**30)) < 500, name
     assert admin.get("review/", source=10**30).status_code == 200
+
+
+class Offers(HTMLParser):
+    """The method and address of each of a page's links, forms and buttons."""
+
+    def __init__(self, page, address):
+        super().__init__()
+        self.address, self.form_method, self.found = address, "get", []
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        offers = [(method, given.get(f"hx-{method}")) for method in ("get", "post")]
+        if tag == "a":
+            offers.append(("get", given.get("href")))
+        elif tag == "form":
+            self.form_method = given.get("method", "get")
+            offers.append((self.form_method, given.get("action", "")))
+        offers.append((given.get("formmethod", self.form_method), given.get("formaction")))
+        self.found += [(method, urljoin(self.address, to)) for method, to in offers if to is not None]
+
+
+def crawl(member, role):
+    """The routes that it is offered, and the offers that it may not take up. No form is sent."""
+    refused, seen, visits, ahead = [], set(), Counter(), [("", "get", "/")]
+    for page, method, address in ahead:
+        parts = urlsplit(address)
+        if parts.netloc or (offer := (method, parts.path, parts.query)) in seen:
+            continue
+        seen.add(offer)
+        name = resolve(parts.path).url_name
+        needed = rule_for(name, method)
+        kind = (name, method, frozenset(parse_qs(parts.query)))
+        visits[kind] += 1
+        if needed in (SITE_ADMIN, *ROLES[ROLES.index(role) + 1 :]):
+            refused.append((page, method, address))
+        elif method == "get" and visits[kind] <= PAGES_OF_A_KIND:
+            reply = member.browser.get(address)
+            assert reply.status_code < 400, (page, address)
+            if reply.status_code == 302:
+                ahead.append((page, "get", reply.url))
+            elif reply["Content-Type"].startswith("text/html"):
+                ahead += [(address, *offer) for offer in Offers(reply.text, address).found]
+            reply.close()
+    return {name for name, _, _ in visits}, refused
+
+
+@pytest.mark.parametrize("state", ["empty", "importing", "stopped", "full"])
+def test_no_role_is_offered_what_it_may_not_use(admin, person, work, state, request):
+    members = {role: person(f"the-{role}", role) for role in ROLES}
+    if state == "full":
+        request.getfixturevalue("starter")
+        History(0, admin, [members["reviewer"], members["admin"]], work).live(more=0)
+    else:
+        admin.api("post", "reviews", {"name": "Colds", "outcome": "colds"})
+    if state in ("importing", "stopped"):
+        request.getfixturevalue("starter")
+        admin.upload(tiny.corpus(2))
+    if state == "stopped":
+        while not (job := admin.project.jobs.filter(task="highlight").first()):
+            work(1)
+        admin.api("post", f"jobs/{job.id}/cancel")
+    reached = {"worker": {"label"}, "reviewer": {"evidence", "prisma"}, "admin": {"imports", "people"}}
+    for role, member in members.items():
+        offered, refused = crawl(member, role)
+        assert (role, refused) == (role, [])
+        assert offered >= reached[role]
