@@ -68,7 +68,7 @@ class PacedRetry(Retry):
 class PubMed(requests.Session):
     def __init__(self) -> None:
         super().__init__()
-        # Only quick failures are retried here. After a slow one the job first lets others have the worker.
+        # Only quick failures are retried here. After a slow one the job first lets other fetches go.
         retry = PacedRetry(
             total=2,
             connect=0,

@@ -5,7 +5,7 @@ from annotation.living.fetching import Fetcher
 from annotation.living.services import FETCH
 from reviewapp.jobs.running import Run, job_task
 
-# Screeners' rankings and other imports share this queue, and a large fetch takes many minutes.
+# Other projects' fetches wait for this one's thread, and a large fetch takes many minutes.
 TURN_SECONDS = 5
 
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import Error, connection
-from django.db.models import QuerySet
+from django.db.models import Exists, QuerySet
 from django.db.models.functions import Now
 
-from reviewapp.jobs.models import SCHEDULER, Job, Status, WorkerDevice
+from reviewapp.jobs.models import SCHEDULER, SIDE_TASKS, Job, Status, WorkerDevice
 
 REPORT_SECONDS = 5
 GONE_AFTER = timedelta(seconds=4 * REPORT_SECONDS)
@@ -47,18 +47,18 @@ def unserved_queues() -> list[str]:
     return sorted(set(waiting.values_list("queue", flat=True)))
 
 
-def idle_queues() -> set[str]:
-    """Those for which a worker is free."""
-    idle = workers().exclude(name__in=Job.objects.filter(status=Status.RUNNING).values("worker"))
-    return {queue for worker in idle for queue in worker.queue_names}
+def jobs_for(worker: WorkerDevice) -> QuerySet[Job]:
+    """Those that it could start now. While it runs any but a side task, it hears no message."""
+    running = Job.objects.filter(status=Status.RUNNING, worker=worker.name)
+    waiting = Job.objects.filter(status=Status.WAITING, queue__in=worker.queue_names)
+    is_busy = Exists(running.exclude(task__in=SIDE_TASKS))
+    return waiting.filter(~is_busy).exclude(task__in=running.values("task"))
 
 
 def job_left_by(name: str) -> Job | None:
     """The oldest that waits, though this worker has started, is free, and could take it."""
     worker = WorkerDevice.objects.filter(name=name).first()
-    if not worker or Job.objects.filter(status=Status.RUNNING, worker=name).exists():
-        return None
-    return Job.objects.filter(status=Status.WAITING, queue__in=worker.queue_names).order_by("id").first()
+    return jobs_for(worker).order_by("id").first() if worker else None
 
 
 def forget(name: str) -> None:

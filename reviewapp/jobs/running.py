@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
@@ -17,7 +18,7 @@ from django.db.models.functions import Now
 from reviewapp.celery import app as celery
 from reviewapp.errors import Refusal
 from reviewapp.jobs import presence, services
-from reviewapp.jobs.models import Job, JobKind, Queue, Status
+from reviewapp.jobs.models import SIDE_TASKS, Job, JobKind, Queue, Status
 from reviewapp.storage import STORAGE_TROUBLE
 
 logger = logging.getLogger(__name__)
@@ -100,7 +101,12 @@ class Run:
             queues = [Queue.LIGHT]
         else:
             queues = [Queue.TRAINING, Queue.EXTRACTION]
-        return Job.objects.filter(status=Status.WAITING, queue__in=queues).exclude(task=but_for).exists()
+        waiting = Job.objects.filter(status=Status.WAITING, queue__in=queues).exclude(task=but_for)
+        if side_task := self._held.filter(task__in=SIDE_TASKS).values_list("task", flat=True).first():
+            return waiting.filter(task=side_task).exists()
+        # One that waits behind a side task would not start if this job stepped aside.
+        beside = Job.objects.filter(status=Status.RUNNING, worker=self.worker, task__in=SIDE_TASKS)
+        return waiting.exclude(task__in=beside.values("task")).exists()
 
     def step_aside(self) -> None:
         """Goes to the back of the queue, to continue later."""
@@ -162,15 +168,34 @@ def job_task(kind: JobKind) -> Callable[[Callable[[Run], None]], Any]:
     """Makes a function the Celery task for a kind of job. A message delivered twice does nothing."""
 
     def register(work: Callable[[Run], None]) -> Any:
-        @celery.task(name=kind.task, bind=True)
-        def task(self: Any, job_id: int) -> None:
+        # Its thread starts with the first job that it is given.
+        side = ThreadPoolExecutor(1, kind.task)
+
+        def attempt(job_id: int, worker: str) -> None:
             run, started = Run(job_id), time.monotonic()
-            facts = {"job": job_id, "task": kind.task, "worker": self.request.hostname or ""}
-            if run.claim(self.request.hostname or ""):
+            facts = {"job": job_id, "task": kind.task, "worker": worker}
+            if run.claim(worker):
                 logger.info("Job %s has started", job_id, extra=facts)
                 run.perform(work)
                 facts["seconds"] = round(time.monotonic() - started, 2)
                 logger.info("Job %s has left its worker", job_id, extra=facts)
+
+        def attempt_aside(job_id: int, worker: str) -> None:
+            """Celery logs the failures of its own thread, and closes its connection, but not this one's."""
+            try:
+                attempt(job_id, worker)
+            except Exception:
+                logger.exception("Job %s could not be started", job_id)
+            finally:
+                connection.close()
+
+        @celery.task(name=kind.task, bind=True)
+        def task(self: Any, job_id: int) -> None:
+            worker = self.request.hostname or ""
+            if kind.task in SIDE_TASKS and not self.request.called_directly:
+                side.submit(attempt_aside, job_id, worker)
+            else:
+                attempt(job_id, worker)
 
         return task
 

@@ -85,7 +85,8 @@ def sweep() -> None:
     _recover(Job.objects.filter(status=Status.RUNNING, lease_until__lt=Now()))
     ring_all(rung_at__lt=Now() - RING_AGAIN_AFTER)
     if Job.objects.filter(status=Status.WAITING).exists():
-        ring_all(rung_at__lt=Now() - RING_THE_IDLE_AFTER, queue__in=presence.idle_queues())
+        ready = {job.id for worker in presence.workers() for job in presence.jobs_for(worker).only("id")}
+        ring_all(rung_at__lt=Now() - RING_THE_IDLE_AFTER, id__in=ready)
 
 
 def worker_died(worker: str) -> None:

@@ -5,10 +5,12 @@ import sys
 
 import pytest
 
+from annotation.concepts.vocabularies import LOADING
+from annotation.living.services import FETCH
 from annotation.projects.services import start_job
 from reviewapp import workers
 from reviewapp.jobs import services
-from reviewapp.jobs.models import Job, JobKind, Queue, WorkerDevice
+from reviewapp.jobs.models import SIDE_TASKS, Job, JobKind, Queue, WorkerDevice
 from reviewapp.jobs.running import Run
 
 
@@ -49,6 +51,21 @@ def test_a_free_worker_that_ignores_a_job_is_replaced(worker, job):
 def test_a_busy_worker_is_left_alone(worker, job, project):
     assert Run(start_job(project, JobKind("long", Queue.LIGHT), "Long").id).claim(worker.name)
     assert not is_replaced(worker)
+
+
+def test_a_worker_with_only_a_side_task_must_still_hear_other_jobs(worker, job, project):
+    assert Run(start_job(project, FETCH, "Fetch").id).claim(worker.name)
+    assert is_replaced(worker)
+
+
+def test_a_worker_is_not_blamed_for_a_side_task_that_waits_behind_another(worker, project):
+    assert Run(start_job(project, FETCH, "Fetch").id).claim(worker.name)
+    start_job(project, FETCH, "Another")
+    assert not is_replaced(worker)
+
+
+def test_the_jobs_that_download_are_side_tasks():
+    assert {FETCH.task, LOADING.task} == set(SIDE_TASKS)
 
 
 def test_a_worker_that_is_still_starting_is_left_alone(worker, job):
