@@ -51,6 +51,11 @@ class SavedSearch(models.Model):
     def is_due(self) -> bool:
         return not self.is_paused and self.next_run_at <= timezone.now()
 
+    def failed_runs(self) -> list["Fetch"]:
+        """Those that `failures` counts, the latest first."""
+        failed = self.runs.filter(status=Status.FAILED).select_related("job")
+        return list(failed.only("search", "error", "job__created_at")[: self.failures])
+
 
 class Fetches(models.QuerySet["Fetch"]):
     def under_way(self) -> "Fetches":

@@ -18,6 +18,7 @@ from annotation.living.pasted import read_pmids, read_query
 from annotation.living.scheduling import search_where_due
 from annotation.projects.services import create_project
 from annotation.screening.models import Candidate
+from annotation.screening.relearning import mark_stale
 from reviewapp.accounts.models import User
 from reviewapp.celery import app as celery
 from reviewapp.jobs import services as jobs
@@ -290,20 +291,65 @@ def test_workers_share_the_limit_on_requests_and_say_who_they_are(settings, monk
     assert senders == {("picolight", "a@example.org", key)}
 
 
-def test_a_fetch_steps_aside_and_goes_on_where_it_was(world, admin, monkeypatch):
+def test_a_fetch_steps_aside_for_another_and_goes_on_where_it_was(world, admin, monkeypatch):
     monkeypatch.setattr(tasks, "TURN_SECONDS", 0)
     monkeypatch.setattr(fetching, "IDS_PER_REQUEST", 2)
     for pmid in range(1, 6):
         world.publish(pmid)
     admin.api("post", "pubmed-fetches", {"query": "asthma"})
     assert admin.api("post", "pubmed-fetches", {"pmids": [1]}).status_code == 409
-    admin.upload(b"title,pmid\nAnother file,77\n")
+    other = Person(admin.user, create_project(admin.user, name="Other"))
+    other.api("post", "pubmed-fetches", {"pmids": [1]})
     for requests in range(1, 6):
         job = world.run_a_job()
         job.refresh_from_db()
         assert (job.status, len(world.pubmed.requests)) == ("waiting", requests)
     world.run()
-    assert (world.stored, len(world.pubmed.requests)) == ([1, 2, 3, 4, 5, 77], 5)
+    assert (world.stored, len(world.pubmed.requests)) == ([1, 2, 3, 4, 5], 6)
+
+
+@pytest.mark.postgres
+def test_a_silent_pubmed_holds_up_no_ranking(world, admin):
+    def send(job):
+        """As a worker is given it."""
+        celery.tasks[job.task].apply([job.id])
+
+    def hang(*_):
+        asked.set()
+        may_answer.wait(60)
+
+    asked, may_answer, world.pubmed.fault = threading.Event(), threading.Event(), hang
+    admin.api("post", "pubmed-fetches", {"query": "asthma"})
+    fetch = Job.objects.get()
+    try:
+        send(fetch)
+        assert asked.wait(60)
+        mark_stale(world.project.reviews.create(name="Asthma"))
+        send(Job.objects.get(task="rank-review"))
+        assert dict(Job.objects.values_list("task", "status")) == {
+            fetch.task: "running",
+            "rank-review": "done",
+        }
+    finally:
+        may_answer.set()
+        while Job.objects.get(id=fetch.id).is_active:
+            threading.Event().wait(0.01)
+    assert Job.objects.get(id=fetch.id).status == "done"
+
+
+def test_screeners_see_since_when_and_why_a_search_is_failing(world, admin, reviewer):
+    review = world.project.reviews.create(name="Asthma")
+    pages = ["screening/", f"screening/{review.id}/queue/", f"screening/{review.id}/inbox/"]
+    world.save(name="Wheezing")
+    for fault in (DOWN, None, DOWN, (502, "", {})):
+        world.pubmed.fault = lambda *_, fault=fault: fault
+        world.run(days=1)
+        for page in pages:
+            assert ("“Wheezing” has been failing" in reviewer.get(page).text) == bool(fault)
+    text = reviewer.get(pages[1]).text
+    assert all(words in text for words in ("since 13 Mar 2025, 15:00 UTC", "error 502", "tries again"))
+    assert "Open the search" not in text
+    assert "Open the search" in admin.get(pages[1]).text
 
 
 def test_new_records_reach_every_inbox_once_even_if_they_match_late(world):
