@@ -45,6 +45,9 @@ def root(under: str, index: str = "") -> Piece:
 
 def written(pieces: Iterable[Piece]) -> str:
     """A script comes down to the line, as in CO2 and kg/m2, unless that would change a number."""
+    pieces = list(pieces)
+    if all(piece.place is Place.LINE for piece in pieces):
+        return "".join(piece.text for piece in pieces)
     runs = _runs(pieces)
     parts, before = [], ""
     for (text, place), after in zip(runs, [*runs[1:], Piece("")], strict=False):
