@@ -11,7 +11,6 @@ from functools import cache
 from typing import Any
 
 from django.db.models import Field, JSONField, Lookup
-from django.db.models.fields.json import JSONIContains
 from django.db.models.lookups import IContains, IExact, Regex
 
 # No later character has a case.
@@ -45,7 +44,7 @@ class Equals(AnyCase, IExact):
     frame = r"\A{}\Z"
 
 
-class JSONContains(AnyCase, JSONIContains):
+class JSONContains(Contains):
     def get_prep_lookup(self) -> Any:
         """Or a quote would find the JSON's own."""
         value = super().get_prep_lookup()
