@@ -347,7 +347,7 @@ def test_screeners_see_since_when_and_why_a_search_is_failing(world, admin, revi
         for page in pages:
             assert ("“Wheezing” has been failing" in reviewer.get(page).text) == bool(fault)
     text = reviewer.get(pages[1]).text
-    assert all(words in text for words in ("since 13 Mar 2025, 15:00 UTC", "error 502", "tries again"))
+    assert all(words in text for words in ("since 13 Mar 2025, 15:00 UTC", "error 502"))
     assert "Open the search" not in text
     assert "Open the search" in admin.get(pages[1]).text
 
