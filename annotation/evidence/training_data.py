@@ -2,10 +2,11 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from annotation.corpus.models import Document
+from annotation.corpus.models import Document, in_record
 from annotation.projects.models import Project
 from annotation.review.exports import exported_documents
-from annotation.review.models import Completion, Decision, Reading, Verdict
+from annotation.review.models import Completion, Reading, Verdict
+from annotation.review.spans import standing_decisions
 
 
 def read_documents(project: Project) -> QuerySet[Document]:
@@ -18,12 +19,6 @@ def count_unread(project: Project) -> int:
 
 def _is_read() -> Q:
     """By a model, or by a person who marked it complete or whose span still stands."""
-    shared = Decision.objects.filter(assignment=None)
-    same_span = {field: OuterRef(field) for field in ("document", "element", "start", "end")}
-    standing = shared.filter(~Exists(shared.filter(id__gt=OuterRef("id"), **same_span)))
-    signs = (
-        Reading.objects.filter(shown=True),
-        Completion.objects.all(),
-        standing.filter(verdict=Verdict.ACCEPTED),
-    )
-    return Q(*(Exists(rows.filter(document=OuterRef("id"))) for rows in signs), _connector=Q.OR)
+    signs = (Reading.objects.filter(shown=True), Completion.objects.all())
+    is_read = Q(*(Exists(rows.filter(document=OuterRef("id"))) for rows in signs), _connector=Q.OR)
+    return is_read | in_record(standing_decisions().filter(assignment=None, verdict=Verdict.ACCEPTED))

@@ -9,6 +9,7 @@ from django.utils import timezone
 from annotation.duplicates.searching import start_search
 from annotation.living.models import INTERVALS, Fetch, SavedSearch
 from annotation.living.services import run_if_due
+from annotation.living.terms import FIRST_DAY, OVERLAP
 from annotation.screening.inbox import deliver
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import ACTIVE, Status
@@ -73,7 +74,8 @@ def _plan_next_run(search: SavedSearch, run: Fetch) -> None:
     else:
         # From its start, so that the time of day holds. One that waited out a long stop is overdue at once.
         search.next_run_at, search.failures = run.job.created_at + INTERVALS[search.schedule], 0
-    # While PubMed lists a record that it does not send, the window stays open for it.
-    if run.status == Status.DONE and not run.missing:
+    # The window stays open for a record that PubMed lists and does not send, or that an undo took meanwhile.
+    joins_up = not run.window_start or run.window_start + OVERLAP <= (search.covered_until or FIRST_DAY)
+    if run.status == Status.DONE and not run.missing and joins_up:
         search.covered_until = run.searched_on
     search.save()

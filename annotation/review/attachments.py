@@ -25,7 +25,7 @@ def _objection(one: Collection[int], other: Collection[int]) -> str:
 
 
 def _regroup(change: Regrouping) -> None:
-    for review in list(UNSETTLED.filter(document__in=change.documents, tallies=None)):
+    for review in list(UNSETTLED.filter(document__in=change.documents, tallies__isnull=True)):
         for part in [review, *_split(review, change)]:
             restate(part)
     if Decision.objects.filter(document__in=change.documents).exists():

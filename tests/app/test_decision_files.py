@@ -201,3 +201,72 @@ def test_a_row_about_a_merged_copy_decides_its_primary(admin):
     assert (outcomes(rows), team.states()) == (["applied", "unchanged"], {"Zinc": "include"})
     (row,) = csv.DictReader(io.StringIO(team.export("csv").decode()))
     assert (row["title"], row["doi"], row["screening_decision"]) == ("Zinc", "10.1/z", "include")
+
+
+def said(team, title, person=None):
+    found = team.api("get", f"records/{team.id_of(title)}", person=person).json()
+    return found["standing"], [(one["screener"], one["verdict"], one["reason"]) for one in found["opinions"]]
+
+
+def test_each_of_rayyans_screeners_counts_as_one_person(admin, reviewer):
+    team = Team(admin, is_dual=True)
+    team.add_titles("One", "Both", "Split", "Mine")
+    reasons = " | RAYYAN-EXCLUSION-REASONS: wrong population,animals"
+    data = table(
+        ["title", "notes"],
+        ["One", rayyan(Ann="Excluded") + reasons],
+        ["Both", rayyan(Ann="Included", Bo="Maybe")],
+        ["Split", rayyan(Ann="Included", Bo="Excluded") + reasons],
+        ["Mine", rayyan(Reviewer="Included")],
+    )
+    rows = team.import_decisions(data)
+    assert (outcomes(rows), "exclude" in rows[0][1]) == (["applied"] * 4, False)
+    assert outcomes(team.import_decisions(data)) == ["unchanged"] * 4
+    excluded = ("exclude", "Wrong population; animals")
+    assert [said(team, title) for title in ("One", "Both", "Split")] == [
+        ("half", []),
+        ("maybe", [("Ann", "include", ""), ("Bo", "maybe", "")]),
+        ("conflict", [("Ann", "include", ""), ("Bo", *excluded)]),
+    ]
+    for title in ("One", "Mine"):
+        team.screen(title, "exclude", person=reviewer)
+    assert said(team, "One") == ("exclude", [("Ann", *excluded), ("reviewer", "exclude", "")])
+    assert said(team, "Mine", reviewer) == ("half", [("reviewer", "exclude", "")])
+
+    other = Team(admin, is_dual=True)
+    other.import_decisions(team.export("csv"))
+    assert [said(other, one) for one in ("One", "Split")] == [said(team, one) for one in ("One", "Split")]
+    assert admin.api("post", "erasures", {"kind": "imported", "name": "ann"}).status_code == 200
+    assert "Ann" not in team.export("csv").decode()
+    assert said(team, "Split")[0] == "conflict"
+
+
+def test_two_screeners_files_of_one_name_make_a_pair_and_are_undone_apart(admin):
+    team, files = Team(admin, is_dual=True), []
+    team.add_titles("Zinc")
+    for vote in ({"Ann": "Included"}, {"Bo": "Excluded"}):
+        team.import_decisions(table(["title", "notes"], ["Zinc", rayyan(**vote)]))
+        files.append(team.file)
+    assert team.states() == {"Zinc": "conflict"}
+    assert team.api("post", f"{files[0]}/undo").json() == {"kept": 0}
+    assert team.api("get", "progress").json()["agreements"] == []
+    team.screen("Zinc", "exclude")
+    assert said(team, "Zinc") == ("exclude", [("Bo", "exclude", ""), ("admin", "exclude", "")])
+
+
+def test_an_export_that_was_screened_in_another_tool_comes_back_decided(admin):
+    team = Team(admin)
+    old = rayyan(Old="Excluded")
+    team.add(["title", "notes"], ["Zinc", old], ["Honey", old])
+    header, *rows = csv.reader(io.StringIO(team.export("csv").decode("utf-8-sig")))
+    ris = team.export("ris").decode()
+    assert "RAYYAN" not in ris
+    returned = [
+        table([*header, "asreview_label"], *([*row, 1] for row in rows)),
+        table([*header, "notes"], *([*row, rayyan(Ann="Included")] for row in rows)),
+        ris.replace("\r\nER  -", f" | {rayyan(Ann='Included')}\r\nER  -").encode(),
+    ]
+    for content in returned:
+        other = Team(admin)
+        other.import_decisions(content)
+        assert other.states() == {"Zinc": "include", "Honey": "include"}

@@ -134,3 +134,14 @@ def test_assigning_an_import_covers_its_records_that_were_merged_into_others(adm
     source = project.imports.first().id
     admin.api("post", "dual-review", {"reviewers": ["first", "second"], "source": source})
     assert titles(pair[0], status="mine") == titles(admin, source=source) == ["Zinc 🙂 lozenges", "Tea"]
+
+
+def test_an_assignment_can_be_handed_back_with_its_work(admin, pair, document):
+    mark(pair[0], document, "fever")
+    for reviewer, to in (("first", "admin"), ("admin", "first")):
+        assert admin.api("post", "dual-review/hand-over", {"reviewer": reviewer, "to": to}).status_code == 200
+    assert (accepted(pair[0], document), accepted(admin, document)) == (["fever"], [])
+    assert titles(pair[0], status="mine") == [document.title]
+    assert (
+        admin.api("post", "dual-review/hand-over", {"reviewer": "first", "to": "second"}).status_code == 409
+    )

@@ -500,18 +500,39 @@ def test_the_api_changes_runs_and_deletes_a_search_in_its_own_project_only(world
     assert admin.api("delete", search).status_code == 204
 
 
-def test_an_undone_import_comes_back_when_all_dates_are_rechecked(world, admin):
+@pytest.mark.parametrize("run", ["first", "later", "by hand"])
+def test_the_records_of_an_undone_import_come_back_by_themselves(world, admin, run):
     review = world.project.reviews.create(name="A")
     world.publish(1, days_ago=100)
+    if run == "by hand":
+        source = world.fetch(pmids=[1])["imports"][0]
     search = world.save()
     world.run()
-    assert admin.api("post", f"imports/{world.last['imports'][0]['id']}/undo").status_code == 202
+    if run == "later":
+        world.publish(2)
+        world.run(days=1)
+    if run != "by hand":
+        (source,) = world.last["imports"]
+    before = world.stored
+    for _ in range(2):
+        world.run(days=30)
+    assert admin.api("post", f"imports/{source['id']}/undo").status_code == 202
     world.run()
+    assert world.stored == before[:-1]
     world.run(days=1)
-    assert world.stored == inbox(review) == []
+    assert world.stored == inbox(review) == before
+    assert world.get(search)["covered_until"] == world.last["searched_on"]
+
+
+def test_rechecking_all_dates_finds_what_a_window_missed(world, admin):
+    search = world.save()
+    world.run()
+    world.publish(1, days_ago=100)
+    world.run(days=1)
+    assert world.stored == []
     admin.api("post", f"{search}/run", {"from_start": True})
     world.run()
-    assert world.stored == inbox(review) == [1]
+    assert world.stored == [1]
 
 
 def test_a_restored_project_fetches_nothing_until_its_search_is_resumed(world, admin, work, settings):

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from annotation.screening.reporting.wrapping import width_of
+from tests import tiny
 from tests.app.crowd import at_once
 from tests.app.reporting import Team, finish
 
@@ -84,6 +85,37 @@ def test_a_database_can_be_named_after_its_import(team, admin):
     assert team.flow()["databases"] == [{"name": "PubMed", "count": 4}]
     assert admin.api("put", f"{path}/database", {"database": "ISRCTN"}).json()["database"] == "ISRCTN"
     assert team.flow()["registers"] == [{"name": "ISRCTN", "count": 1}]
+
+
+def test_only_searches_count_and_each_of_them_once(admin):
+    team = Team(admin)
+
+    def counts(content, **details):
+        team.upload("imports", content, **details)
+        finish("import")
+        return tuple(map(team.flow().get, ("identified", "duplicates", "not_screened")))
+
+    search = tiny.corpus(5, elements=())
+    assert counts(search) == (5, 0, 5)
+    assert counts(b"".join(reversed(search.splitlines(keepends=True))), database="PubMed") == (5, 0, 5)
+    assert counts(search, database="pubmed") == counts(tiny.corpus(2)) == (5, 0, 5)
+    assert counts(team.export("csv")) == counts(team.export("ris")) == (5, 0, 5)
+    assert team.flow()["databases"] == [{"name": "PubMed", "count": 5}]
+    # Another database found the same, and a file of votes brings one record that no search found.
+    assert counts(search, database="Embase") == (10, 5, 5)
+    assert counts(tiny.corpus(2, start=4)) == (11, 5, 6)
+    assert "no search or repeat one" in admin.get(f"{team.pages}/prisma/").text
+
+    page = admin.post(f"imports/{team.project.imports.first().id}/", is_search="true")
+    assert ("Counted as a search" in page.text, team.flow()["identified"]) == (True, 12)
+
+
+def test_an_import_that_stopped_and_was_repeated_counts_once(admin):
+    team = Team(admin)
+    team.add_titles("Zinc", "Honey")
+    team.project.jobs.filter(task="import").update(status="cancelled")
+    team.add_titles("Zinc", "Honey", "Garlic")
+    assert (team.flow()["identified"], team.flow()["duplicates"]) == (3, 0)
 
 
 def assert_reconciles(team, entries):

@@ -260,3 +260,44 @@ def test_a_hidden_copys_verdict_never_replaces_a_later_one(start, admin, project
 
 def test_a_review_needs_a_question(admin):
     assert "at least one part" in admin.post("screening/new/", name="Empty").text
+
+
+@pytest.mark.parametrize("way", ["change", "delete", "undo"])
+def test_agreement_is_on_the_verdicts_that_were_given_blind(start, way):
+    one, other = start(is_dual=True)
+    for verdict in ("exclude", "include"):
+        one.say(TITLES[0], verdict)
+    assert other.say(TITLES[0], "exclude")["standing"] == "conflict"
+    if way != "change":
+        path = other.record(TITLES[0])
+        other.api(*(("delete", path) if way == "delete" else ("post", f"{path}/undo")))
+    assert other.say(TITLES[0], "include")["standing"] == "include"
+
+    # A slip that is put right before anyone has seen another verdict does not count.
+    other.say(TITLES[1], "include")
+    other.api("post", f"{other.record(TITLES[1])}/undo")
+    for screener in (one, other):
+        screener.say(TITLES[1], "exclude")
+    assert [(pair["records"], pair["agreed"]) for pair in one.progress()["agreements"]] == [(2, 1)]
+
+
+def test_a_verdict_that_was_given_in_sight_of_another_is_no_agreement(start):
+    one, other = start()
+    for screener in (one, other):
+        screener.say(TITLES[0], "include")
+    assert one.progress()["agreements"] == []
+
+
+def test_my_changed_verdict_stays_my_verdict_and_a_third_person_rules(start, person, project):
+    one, other = start(is_dual=True)
+    one.say(TITLES[0], "include")
+    other.say(TITLES[0], "exclude")
+    page = f"screening/{project.reviews.get().id}/{one.record(TITLES[0])}/"
+    ticked = 'name="was" value="conflict" checked'
+    assert ticked in person("third", "reviewer").get(page).text
+    assert ticked not in other.person.get(page).text
+    after = other.person.post(page, document=project.documents.first().id, verdict="maybe").context
+    assert [(said.verdict, said.is_ruling) for said in after["opinions"]] == [
+        ("include", False),
+        ("maybe", False),
+    ]

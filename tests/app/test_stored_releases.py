@@ -17,6 +17,7 @@ from reviewapp.accounts.models import User
 from reviewapp.backups.commands import restore
 from reviewapp.backups.upgrading import pending_migrations, upgrade
 from tests import tiny
+from tests.app.archiving import Archivist
 from tests.app.conftest import Person
 from tests.app.crowd import Stranger
 from tests.app.installations import Installations, picolight
@@ -85,6 +86,49 @@ def check_it_is_whole(stored, installations, work):
 def test_a_releases_backup_opens(archive, installations, work):
     restore(archive)
     check_it_is_whole(archive, installations, work)
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("kept_as", ["backup", "archive"])
+def test_ed22192s_decisions_keep_their_meaning_and_hidden_ones_come_out(
+    kept_as, installations, work, request
+):
+    stored = RELEASES / "ed22192" / f"{kept_as}.zip"
+    if kept_as == "backup":
+        restore(stored)
+        installations.restart()
+        admin = Person(User.objects.get(username="admin"), Project.objects.get(name="Stored copies"))
+    else:
+        admin = Archivist(request.getfixturevalue("admin"), work).restore(stored.read_bytes())
+    work()
+    single, dual = (f"reviews/{review.id}" for review in admin.project.reviews.all())
+
+    def listed(path, value, **query):
+        records = admin.api("get", path, query).json()["results"]
+        return {one["title"]: one[value] for one in records if one[value] != "open"}
+
+    assert listed(f"{dual}/records", "standing") == {"Zink": "conflict"}
+    assert listed(f"{single}/records", "standing") == {
+        "Zink": "include",
+        "Honey": "exclude",
+        "Garlic": "maybe",
+        "Steam": "include",
+        "Tea": "exclude",
+    }
+    full_texts = {"Zink": "awaiting", "Garlic": "excluded", "Steam": "included"}
+    assert listed(f"{single}/full-texts", "decision") == full_texts
+    assert listed("documents", "abstract", status="noted") == {"Rest in bed": "Adults rested."}
+
+    (file,) = admin.api("get", f"{single}/decision-files").json()["results"]
+    assert admin.api("post", f"{single}/decision-files/{file['id']}/undo").json() == {"kept": 0}
+    garlic = admin.project.documents.get(title="Garlic").id
+    admin.api(
+        "put",
+        f"{single}/full-texts/{garlic}",
+        {"decision": "included", "was": "excluded", "was_reason": "Rats"},
+    )
+    admin.api("post", f"{single}/records/{garlic}/undo")
+    assert listed(f"{single}/full-texts", "reason") == {"Zink": "", "Garlic": "Rats"}
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="The folder holds a SQLite database")

@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
-from django.db.models.functions import Coalesce, Left
+from django.db.models.functions import Left
 
+from annotation.corpus.models import primary_of
 from annotation.formats.cleaning import quoted
 from annotation.formats.decisions import DecisionRow
 from annotation.projects.models import Project
@@ -52,7 +53,7 @@ class Catalogue:
     def __init__(self, project: Project) -> None:
         self._by: dict[tuple[str, object], list[Known]] = defaultdict(list)
         rows = project.documents.values_list(
-            *("id", Coalesce("merged_into", "id"), "external_id", "doi", "pmid", "year", "title"),
+            *("id", primary_of(), "external_id", "doi", "pmid", "year", "title"),
             *(Left("abstract", 2 * OPENING_CHARS), Left("text", 2 * OPENING_CHARS)),
         )
         for own_id, primary, external_id, doi, pmid, year, title, abstract, text in rows.iterator():

@@ -303,7 +303,7 @@ class Workflows(RuleBasedStateMachine):
 
     def compare_if_both_finished(self, event):
         (document,) = (one for one in self.documents if one.id == event.document)
-        review = document.dual_reviews.exclude(tallies=None).last()
+        review = document.dual_reviews.exclude(tallies__isnull=True).last()
         sides = (
             [one.reviewer.username for one in review.assignments.filter(handed_over=False)] if review else []
         )

@@ -128,6 +128,37 @@ def test_adding_resizing_and_undoing_by_pointer_and_by_keyboard(first, page):
     expect_stored(page, first, ("outcome", narrow[1]), ("outcome", f"𝑛 {FAMILY}"))
 
 
+def test_a_double_click_acts_once_and_undo_brings_complete_back(first, page):
+    first.open_in(page)
+    for word in ("pain", "fever"):
+        page.locator("#words").fill(word)
+        press(page, "Add as Outcome")
+        expect(page.locator("#words")).to_have_value("")
+    both = ("outcome", "pain"), ("outcome", "fever")
+    press(page, "Mark complete")
+    expect(page.locator("#completion")).to_contain_text("Complete")
+
+    # The second click comes once the next span's button has moved under the pointer.
+    page.get_by_role("button", name="Delete pain").click()
+    expect_stored(page, first, both[1])
+    page.get_by_role("button", name="Delete fever").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    expect(page.locator("#completion")).to_contain_text("That change reopened the abstract")
+    expect_stored(page, first, both[1])
+    keys(page, "z")
+    expect_stored(page, first, *both)
+    expect(page.get_by_role("button", name="Reopen")).to_be_visible()
+
+    page.locator("#words").fill("absent")
+    press(page, "Add as Outcome")
+    expect(page.locator("#saving")).to_have_text("Not saved")
+    page.locator("#words").fill("tea")
+    press(page, "Add as Outcome")
+    expect(page.locator("#saving")).to_have_text("✓ Saved")
+    expect(page.locator("#refused")).to_be_hidden()
+
+
 def test_two_review_blind_and_their_differences_are_settled(app, project, first, page, new_page):
     page.goto(f"{app.url}/{project}/")
     second = sign_up(new_page(), invite(page, "reviewer"), "second")
