@@ -7,7 +7,7 @@ from django.core.files import File
 from django.db import connection, transaction
 from django.db.models import Max, Model
 
-from annotation.concepts.models import Mention
+from annotation.concepts.models import Mention, SpanWords
 from annotation.concepts.vocabularies import load_file
 from annotation.corpus.models import Document, Split
 from annotation.projects.models import Project
@@ -87,6 +87,7 @@ def copy_highlights(originals: int, size: int) -> None:
             _copy(Prediction, f"reading_id IN ({its_readings})", reading_id=more_readings)
             _copy(Outline, f"document_id <= {last}", document_id=shift)
             _copy(Mention, f"document_id <= {last}", document_id=shift)
+            _copy(SpanWords, f"document_id <= {last}", document_id=shift)
 
 
 def update_statistics() -> None:

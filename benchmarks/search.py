@@ -24,6 +24,7 @@ PICO = {
     "middling": "population=cardiovascular+diseases&intervention=placebo&outcome=blood+pressure",
     "broad": "population=neoplasms",
     "unlinked_words": "outcome=score",
+    "concept_or_words": "intervention=celecoxib+or+rofecoxib",
     "broadest": "population=age+groups&intervention=organic+chemicals&intervention=heterocyclic+compounds",
 }
 PAGES = {

@@ -7,7 +7,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.api.base import InProject, ProjectViewSet, valid
+from annotation.api.base import ElementKey, InProject, ProjectViewSet, valid
 from annotation.api.jobs import JobSerializer
 from annotation.concepts import corrections, lookup, vocabularies
 from annotation.concepts.models import Correction, Vocabulary
@@ -144,11 +144,17 @@ class NewCorrectionSerializer(serializers.Serializer):
     everywhere = serializers.BooleanField(default=False, help_text="For all spans with the same words.")
 
 
+class RenamingSerializer(serializers.Serializer):
+    element = ElementKey()
+    group = serializers.CharField(help_text="Its term now.")
+    term = serializers.CharField()
+
+
 class Corrections(mixins.ListModelMixin, mixins.DestroyModelMixin, ProjectViewSet):
     """Reviewers' own links. One with no document is for all of an element's spans with its words."""
 
     serializer_class = CorrectionSerializer
-    roles = dict.fromkeys(["list", "create", "destroy"], Role.REVIEWER)
+    roles = dict.fromkeys(["list", "create", "rename", "destroy"], Role.REVIEWER)
 
     def get_queryset(self) -> QuerySet[Correction]:
         return corrections.corrections_in(self.project)
@@ -158,6 +164,15 @@ class Corrections(mixins.ListModelMixin, mixins.DestroyModelMixin, ProjectViewSe
         sent = NewCorrectionSerializer(data=request.data, context=self.get_serializer_context())
         sent.is_valid(raise_exception=True)
         correction = corrections.correct(self.member, **sent.validated_data)
+        return Response(self.get_serializer(correction).data, status.HTTP_201_CREATED)
+
+    @extend_schema(request=RenamingSerializer, responses={201: CorrectionSerializer})
+    @action(["POST"], detail=False)
+    def rename(self, request: Request, **path: int) -> Response:
+        """Renames a group of spans, for one element."""
+        sent = RenamingSerializer(data=request.data, context=self.get_serializer_context())
+        sent.is_valid(raise_exception=True)
+        correction = corrections.rename_group(self.member, **sent.validated_data)
         return Response(self.get_serializer(correction).data, status.HTTP_201_CREATED)
 
     def perform_destroy(self, instance: Any) -> None:

@@ -55,9 +55,12 @@ class MeaningSerializer(serializers.Serializer):
     element = serializers.CharField(source="term.element.key")
     typed = serializers.CharField(source="term.typed")
     exact = serializers.BooleanField(source="term.exact")
+    read_as = serializers.CharField(source="label", help_text="Its parts, joined by +, or and not.")
     concepts = NamedConceptSerializer(source="named", many=True)
     narrower = serializers.IntegerField(help_text="How many narrower concepts are included.")
-    free_text = serializers.BooleanField(source="is_free_text", help_text="Sought anywhere in the text.")
+    free_text = serializers.BooleanField(
+        source="is_free_text", help_text="Some of it is sought anywhere in the text."
+    )
 
 
 class FacetSerializer(serializers.Serializer):

@@ -78,7 +78,7 @@ def _add_concepts(spans: Mapping[str, Sequence[dict[str, Any]]], text: str, lexi
     definitions = defined_in(text)
     for element, own in spans.items():
         for span in own:
-            senses = Phrase(span["text"], definitions).link(element, lexicon)
+            senses = Phrase(text, definitions, (span["start"], span["end"])).link(element, lexicon)
             span["concepts"] = [{"id": sense.code, "term": sense.term} for sense in senses]
 
 

@@ -28,8 +28,9 @@ def choices(project: Project, ticked: Sequence[Mapping[str, str]], typed: str) -
     boxes = [Choice(code, terms[code], True) for code in codes if code in terms]
     boxes += [Choice("", one["term"], True) for one in ticked if one.get("term") and not one.get("id")]
     if key := key_of(typed):
-        found = [*suggestions(project, typed, limit=OFFERED), *concepts_in(project, None, typed)]
+        found = [*suggestions(project, typed, limit=OFFERED), *concepts_in(project, typed)]
         boxes += [Choice(concept.code, concept.term) for concept in found]
-        if all(key_of(box.term) != key for box in boxes):
+        # Another spelling of a group's name renames it.
+        if not any(box.code and key_of(box.term) == key for box in boxes):
             boxes.append(Choice("", typed))
     return [box for at, box in enumerate(boxes) if all(box.value != other.value for other in boxes[:at])]

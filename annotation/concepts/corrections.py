@@ -1,20 +1,21 @@
 """A reviewer's say over which concepts a span names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from django.db import transaction
 from django.db.models import F, QuerySet
 
 from annotation.concepts.links import Link, checksum_of, is_about, links_of
-from annotation.concepts.models import Correction, Linking, Mention
+from annotation.concepts.lookup import groups_called
+from annotation.concepts.models import Concept, Correction, Linking, Mention, Name
 from annotation.corpus.models import Document
 from annotation.formats.cleaning import clean
 from annotation.formats.limits import MAX_TERM_CHARS
-from annotation.projects.models import Membership, Project
+from annotation.projects.models import Element, Membership, Project
 from annotation.review.desk import Desk, desk_of
 from annotation.review.models import Verdict
 from annotation.review.span_changes import note_changes
-from inference.concepts.names import key_of
+from inference.concepts.names import key_of, spelling_of
 from reviewapp.errors import Refusal
 
 MAX_CONCEPTS = 20
@@ -67,8 +68,8 @@ def correct(
     earlier.filter(
         id__in=[one.id for one in earlier.filter(document=document) if is_about(one, link.span)]
     ).delete()
-    if everywhere:
-        earlier.filter(document=None, key=link.key).delete()
+    for replaced in earlier.filter(document=None, key=link.key) if everywhere else ():
+        take_back(replaced)
     correction = Correction.objects.create(
         element=link.span.element,
         wording=link.wording,
@@ -77,8 +78,41 @@ def correct(
         reviewer=member.user,
         **{} if everywhere else {"document": document, "start": start, "end": end},
     )
+    _respell(project, [one["term"] for one in chosen.values() if not one["id"]])
     _note_affected(project, correction)
     return correction
+
+
+@transaction.atomic
+def rename_group(member: Membership, element: Element, group: str, term: str) -> Correction:
+    """Wherever the element's spans name it. A name that is taken, in the vocabulary too, joins the two."""
+    project = member.project
+    project.lock()
+    old, new = group_named(element, group), _named(project, {"term": term})
+    key, earlier = key_of(old.term), Correction.objects.filter(element=element)
+    # The group may be one that reviewers made, or renamed before.
+    changed = [one for one in earlier if any(_is_group(concept, key) for concept in one.concepts)]
+    for one in changed:
+        one.concepts = [new if _is_group(concept, key) else concept for concept in one.concepts]
+    Correction.objects.bulk_update(changed, ["concepts"])
+    correction, _ = Correction.objects.get_or_create(
+        element=element,
+        document=None,
+        key=key,
+        defaults={"wording": old.term, "concepts": [new], "reviewer": member.user},
+    )
+    if not correction.concepts:
+        correction.concepts = [new]
+        correction.save(update_fields=["concepts"])
+    _respell(project, [new["term"]])
+    _note_affected(project, correction)
+    return correction
+
+
+def group_named(element: Element, term: str) -> Concept:
+    if group := groups_called(element.project, term).filter(mentions__element=element).first():
+        return group
+    raise Refusal(f"No {element.name.lower()} span is grouped under “{term:.60}”, or none is yet.")
 
 
 @transaction.atomic
@@ -86,7 +120,21 @@ def take_back(correction: Correction) -> None:
     project = correction.element.project
     project.lock()
     _note_affected(project, correction)
+    if any(_is_group(concept, correction.key) for concept in correction.concepts):
+        _respell(project, [correction.wording])
     correction.delete()
+
+
+def _is_group(concept: Mapping[str, str], key: str) -> bool:
+    return not concept["id"] and key_of(concept["term"]) == key
+
+
+def _respell(project: Project, terms: Iterable[str]) -> None:
+    """Names with one key are one group, which takes the spelling that a reviewer gave last."""
+    for term in terms:
+        for group in groups_called(project, term).exclude(term=term):
+            Concept.objects.filter(id=group.id).update(term=term)
+            group.names.update(spelling=spelling_of(term))
 
 
 def _named(project: Project, choice: Mapping[str, str]) -> dict[str, str]:
@@ -105,8 +153,11 @@ def _named(project: Project, choice: Mapping[str, str]) -> dict[str, str]:
 def _note_affected(project: Project, correction: Correction) -> None:
     if correction.document:
         return note_changes([correction.document])
-    same_words = Mention.objects.filter(words=checksum_of(correction.key), element=correction.element)
-    ids = same_words.values_list("document", flat=True).distinct()
+    mentions = Mention.objects.filter(element=correction.element).values_list("document", flat=True)
+    # A span that lists the words among others is known by their group, or by what they were linked to.
+    keys = [correction.key, *(key_of(one["term"]) for one in correction.concepts)]
+    concepts = Name.objects.filter(project=project, key__in=keys).values("concept")
+    ids = {*mentions.filter(words=checksum_of(correction.key)), *mentions.filter(concept__in=concepts)}
     # A batch that is being linked has no mentions to find yet, so it must start again.
     Linking.objects.filter(project=project).update(edition=F("edition") + 1)
     return note_changes(Document(id=one, project=project) for one in ids)

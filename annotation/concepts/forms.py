@@ -21,6 +21,15 @@ class Choices(forms.Field):
         return [{kind: words} for kind, _, words in (one.partition(":") for one in value or ())]
 
 
+class RenamingForm(forms.Form):
+    term = forms.CharField(
+        label="New name",
+        max_length=MAX_TERM_CHARS,
+        help_text="If a concept or another group has this name, the two become one.",
+        widget=forms.TextInput({"autofocus": True}),
+    )
+
+
 class CorrectionForm(forms.Form):
     concepts = Choices(required=False)
     everywhere = forms.BooleanField(required=False)

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
 
-from annotation.concepts.models import Branch, Name
+from annotation.concepts.models import Branch, Correction, Name
 from annotation.projects.models import Project
 from inference.concepts.lexicon import Sense
+from inference.concepts.names import key_of
 
 Item = TypeVar("Item")
 
@@ -24,7 +25,14 @@ class Index:
         self.lexicon: dict[str, list[Sense]] = {}
         self.groups: dict[str, list[Sense]] = {}
         self.ids: dict[Sense, int] = {}
-        names = Name.objects.filter(project=project)
+        self._project = project
+        self._keys: set[str] = set()
+        self.add(keys)
+
+    def add(self, keys: Collection[str]) -> None:
+        keys = set(keys) - self._keys
+        self._keys |= keys
+        names = Name.objects.filter(project=self._project)
         rows = [
             row
             for some in batches(list(keys))
@@ -47,8 +55,12 @@ class Index:
         """One that is new has no id."""
         return self.groups.setdefault(key, [Sense("", wording)])[0]
 
-    def as_today(self, key: str, code: str, term: str) -> Sense:
-        """A concept that someone chose. Its term leads, since another vocabulary may reuse its id."""
+    def chosen_in(self, correction: Correction) -> list[Sense]:
+        return [self._as_today(one["id"], one["term"]) for one in correction.concepts]
+
+    def _as_today(self, code: str, term: str) -> Sense:
+        """Its term leads, since another vocabulary may reuse its id."""
+        key = key_of(term)
         senses = self.lexicon.get(key, ())
         best = min(senses, key=lambda sense: (sense.code != code, sense.term != term), default=None)
         return best or self.group(key, term)

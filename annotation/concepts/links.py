@@ -1,9 +1,10 @@
-"""Which concepts each span names: as a reviewer said, or else the vocabulary, or else its own words."""
+"""Which concepts each span names: as a reviewer said, or else by the vocabulary and its own words."""
 
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from annotation.concepts.index import Index, batches
 from annotation.concepts.models import Correction
@@ -13,28 +14,37 @@ from annotation.review.models import Verdict
 from annotation.review.spans import ReviewSpan
 from inference.concepts.abbreviations import defined_in
 from inference.concepts.lexicon import Sense
-from inference.concepts.linking import Phrase
+from inference.concepts.linking import Phrase, Reading
 from inference.concepts.names import key_of
-from inference.concepts.wording import wording_of
+from inference.concepts.wording import groups_in, whole_wording
 
 
 @dataclass
 class Link:
     document: Document
     span: ReviewSpan
-    phrase: Phrase
+    reading: Reading
+    # Of the whole span. Corrections for all spans with the same words go by its key.
     wording: str
-    key: str
     correction: Correction | None = None
     senses: list[Sense] = field(default_factory=list)
+
+    @cached_property
+    def key(self) -> str:
+        return key_of(self.wording)
 
     @property
     def checksum(self) -> int:
         return checksum_of(self.key)
 
     @property
+    def groups(self) -> list[Sense]:
+        return [sense for sense in self.senses if not sense.code]
+
+    @property
     def is_own_words(self) -> bool:
-        return not (self.correction and self.correction.concepts) and not any(one.code for one in self.senses)
+        is_chosen = self.correction and self.correction.concepts
+        return not is_chosen and all(not one.code and key_of(one.term) == self.key for one in self.senses)
 
 
 def checksum_of(key: str) -> int:
@@ -43,38 +53,54 @@ def checksum_of(key: str) -> int:
 
 def links_of(project: Project, spans: Mapping[Document, Sequence[ReviewSpan]]) -> tuple[list[Link], Index]:
     """For all but the rejected spans. It takes a few queries, however many the documents."""
-    links = []
-    for document, its_own in spans.items():
-        definitions = defined_in(document.text) if its_own else {}
-        for span in its_own:
-            if span.status != Verdict.REJECTED:
-                wording = wording_of(span.text, definitions)
-                links.append(Link(document, span, Phrase(span.text, definitions), wording, key_of(wording)))
-    _find_corrections(project, links)
+    definitions = {document: defined_in(document.text) for document, its_own in spans.items() if its_own}
+    phrases = [
+        (document, span, Phrase(document.text, definitions[document], (span.start, span.end)))
+        for document, its_own in spans.items()
+        for span in its_own
+        if span.status != Verdict.REJECTED
+    ]
+    index = Index(project, {key for _, _, phrase in phrases for key in phrase.keys})
+    links, groups = [], []
+    for document, span, phrase in phrases:
+        reading = phrase.read(span.element.key, index.lexicon)
+        links.append(Link(document, span, reading, whole_wording(reading, definitions[document])))
+        groups.append(
+            {key_of(one): one for one in groups_in(reading, span.element.key, definitions[document])}
+        )
 
-    keys = {key for link in links for key in (link.key, *link.phrase.keys)}
-    chosen = {one["term"] for link in links if link.correction for one in link.correction.concepts}
-    index = Index(project, keys | set(map(key_of, chosen)))
-    for link in links:
-        if link.correction:
-            senses = (index.as_today(key_of(c["term"]), c["id"], c["term"]) for c in link.correction.concepts)
-            link.senses = list(dict.fromkeys(senses))
-        else:
-            link.senses = link.phrase.link(link.span.element.key, index.lexicon)
-        if link.key and not link.senses:
-            link.senses = [index.group(link.key, link.wording)]
+    keys = {link.key for link in links}.union(*groups)
+    for_words = corrections_for_words(project, keys)
+    _find_corrections(links, for_words)
+    corrections = [*for_words.values(), *(link.correction for link in links if link.correction)]
+    index.add(keys | {key_of(one["term"]) for correction in corrections for one in correction.concepts})
+    for link, own in zip(links, groups, strict=True):
+        senses = index.chosen_in(link.correction) if link.correction else link.reading.senses
+        for key, wording in () if link.correction else own.items():
+            renaming = for_words.get((link.span.element.id, key))
+            senses += (renaming and index.chosen_in(renaming)) or [index.group(key, wording)]
+        link.senses = list(dict.fromkeys(senses)) or (
+            [index.group(link.key, link.wording)] if link.key else []
+        )
     return links, index
 
 
-def _find_corrections(project: Project, links: Sequence[Link]) -> None:
-    corrections = Correction.objects.filter(element__project=project).select_related("reviewer")
-    for_words = {
+def corrections_for_words(project: Project, keys: Collection[str]) -> dict[tuple[int, str], Correction]:
+    """By element and key."""
+    corrections = Correction.objects.filter(element__project=project, document=None).select_related(
+        "reviewer"
+    )
+    return {
         (one.element_id, one.key): one
-        for keys in batches(list({link.key for link in links}))
-        for one in corrections.filter(document=None, key__in=keys)
+        for some in batches(list(keys))
+        for one in corrections.filter(key__in=some)
     }
+
+
+def _find_corrections(links: Sequence[Link], for_words: Mapping[tuple[int, str], Correction]) -> None:
+    corrections = Correction.objects.filter(document__in={link.document.id for link in links})
     for_spans = defaultdict(list)
-    for one in corrections.filter(document__in={link.document.id for link in links}):
+    for one in corrections.select_related("reviewer"):
         for_spans[one.document_id, one.element_id].append(one)
     for link in links:
         element = link.span.element.id

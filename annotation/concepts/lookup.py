@@ -1,17 +1,20 @@
 """From typed words to concepts, quickly enough for a web request."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 
 from django.db import connection
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Length
 
 from annotation.concepts.index import Index
-from annotation.concepts.models import Branch, Concept, Correction, Mention, Name
+from annotation.concepts.links import corrections_for_words
+from annotation.concepts.models import Branch, Concept, Mention, Name
 from annotation.projects.models import Element, Project
 from inference.concepts.abbreviations import USUAL
+from inference.concepts.asking import Asked, phrases_in
 from inference.concepts.branches import suits
-from inference.concepts.linking import Phrase
+from inference.concepts.linking import Phrase, Reading
 from inference.concepts.mesh_usage import VAGUE
 from inference.concepts.names import key_of, spelling_of
 from inference.concepts.wording import wording_of
@@ -22,21 +25,44 @@ CANDIDATES = 200
 AS_PRINTED = {short.lower(): short for short in USUAL}
 
 
-def concepts_in(project: Project, element: Element | None, text: str) -> list[Concept]:
-    """What a short phrase names: the vocabulary's concepts, or else the groups of spans with its words."""
-    text = text[:LONGEST_PHRASE]
-    phrase = Phrase(" ".join(AS_PRINTED.get(word, word) for word in text.split()))
-    own_key, kind = key_of(wording_of(text)), element.key if element else ""
-    correction = Correction.objects.filter(element=element, document=None, key=own_key).first()
-    chosen = (
-        [(key_of(one["term"]), one["id"], one["term"]) for one in correction.concepts] if correction else []
-    )
-    index = Index(project, {own_key, *phrase.keys, *(key for key, _, _ in chosen)})
-    senses = [index.as_today(*one) for one in chosen] if correction else phrase.link(kind, index.lexicon)
-    senses = senses or index.groups.get(own_key) or phrase.link(kind, index.groups)
-    ids = [index.ids[sense] for sense in dict.fromkeys(senses) if sense in index.ids]
-    concepts = Concept.objects.in_bulk(ids)
-    return [concepts[one] for one in ids if one in concepts]
+def concepts_in(project: Project, text: str) -> list[Concept]:
+    """What a short phrase names: concepts from any branch, or else the groups of spans with its words."""
+    phrase, own_key = _typed(text[:LONGEST_PHRASE]), key_of(wording_of(text))
+    index = Index(project, {own_key, *phrase.keys})
+    senses = phrase.link("", index.lexicon) or index.groups.get(own_key) or phrase.link("", index.groups)
+    concepts = Concept.objects.in_bulk([index.ids[sense] for sense in senses])
+    return [concepts[index.ids[sense]] for sense in senses if index.ids[sense] in concepts]
+
+
+def asked_in(
+    element: Element, text: str, read: Callable[[Reading, str], Asked]
+) -> tuple[Asked, dict[str, Reading], Index]:
+    """How `read` joins the text's phrases, and what each names. Reviewers' corrections hold here too."""
+    whole = _typed(text)
+    index = Index(element.project, whole.keys)
+    asked = read(whole.read(element.key, index.lexicon), element.key)
+    phrases = {one: Phrase(one) for one in phrases_in(asked)}
+    keys = {one: key_of(wording_of(one)) for one in phrases}
+    corrections = corrections_for_words(element.project, keys.values())
+    chosen = {key_of(one["term"]) for correction in corrections.values() for one in correction.concepts}
+    index.add(chosen.union(*(phrase.keys for phrase in phrases.values())))
+    readings = {one: phrase.read(element.key, index.lexicon) for one, phrase in phrases.items()}
+    for one, key in keys.items():
+        if correction := corrections.get((element.id, key)):
+            readings[one] = readings[one].meaning(
+                [sense for sense in index.chosen_in(correction) if sense.code]
+            )
+    return asked, readings, index
+
+
+def _typed(text: str) -> Phrase:
+    return Phrase(re.sub(r"\w+", lambda word: AS_PRINTED.get(word[0], word[0]), " ".join(text.split())))
+
+
+def groups_called(project: Project, term: str) -> QuerySet[Concept]:
+    """However it is spelt, so a bookmark outlasts a change of spelling."""
+    names = Name.objects.filter(project=project, key=key_of(term))
+    return Concept.objects.filter(id__in=names.values("concept"), code="")
 
 
 def with_narrower(concepts: Iterable[Concept]) -> QuerySet[Concept]:

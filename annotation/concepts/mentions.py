@@ -1,15 +1,17 @@
 """Makes some documents' mentions again from their spans."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from django.db.models import Exists, OuterRef
 
 from annotation.concepts.index import Index, batches
 from annotation.concepts.links import Link, links_of
-from annotation.concepts.models import Concept, Mention, Name
+from annotation.concepts.models import Concept, Mention, Name, SpanWords
 from annotation.projects.models import Project
 from annotation.review.spans import documents_with_spans, spans_of
-from inference.concepts.names import spelling_of
+from inference.concepts.linking import DENIED
+from inference.concepts.names import spelling_of, stems
 
 
 def find_links(project: Project, document_ids: Collection[int]) -> tuple[list[Link], Index]:
@@ -25,6 +27,7 @@ def store_mentions(
     remaining = set(project.documents.filter(id__in=document_ids).values_list("id", flat=True))
     links = [link for link in links if link.document.id in remaining]
     _add_groups(project, links, index)
+    _store_words(document_ids, links)
     wanted = {
         (
             link.document.id,
@@ -45,6 +48,23 @@ def store_mentions(
     for some in batches([mention for mention, row in stored.items() if row not in wanted]):
         Mention.objects.filter(id__in=some).delete()
         _drop_empty_groups({stored[mention][2] for mention in some})
+
+
+def _store_words(document_ids: Collection[int], links: Sequence[Link]) -> None:
+    wanted: dict[tuple[int, int], str] = defaultdict(str)
+    for link in links:
+        own = link.reading.stems
+        # A reviewer's name for a group need not be in the span. Its own words are, and may be denied.
+        said = {stem.removeprefix(DENIED) for stem in own}
+        own.update(stem for group in link.groups for stem in stems(group.term) if stem not in said)
+        wanted[link.document.id, link.span.element.id] += (
+            f"{link.span.start}:{link.span.end} {' '.join(sorted(own))} \n"
+        )
+    SpanWords.objects.filter(document__in=document_ids).delete()
+    SpanWords.objects.bulk_create(
+        SpanWords(document_id=document, element_id=element, lines=lines)
+        for (document, element), lines in wanted.items()
+    )
 
 
 def _add_groups(project: Project, links: Sequence[Link], index: Index) -> None:

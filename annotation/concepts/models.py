@@ -77,8 +77,20 @@ class Mention(models.Model):
         indexes = [models.Index(fields=["concept", "element", "document"])]
 
 
+class SpanWords(models.Model):
+    """The stems of a document's spans for one element. Derived along with its mentions.
+
+    A search by words reads all of an element's rows, so they are as few and as narrow as they can be.
+    """
+
+    document = models.ForeignKey(Document, models.CASCADE, related_name="+")
+    element = models.ForeignKey(Element, models.CASCADE, related_name="+")
+    lines = models.TextField(help_text="For each span, `start:end` and its stems, each followed by a space.")
+
+
 class Correction(models.Model):
     """A reviewer's own links for one span or, with no document, for all with the same words.
+    Those words may be one of several things that a span lists, so this also renames a group.
 
     It points at text and at terms, not at predictions or concepts, so it outlives models and vocabularies.
     """

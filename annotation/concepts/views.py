@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from annotation.concepts import corrections, vocabularies
 from annotation.concepts.choices import choices
-from annotation.concepts.forms import CorrectionForm, VocabularyForm
+from annotation.concepts.forms import CorrectionForm, RenamingForm, VocabularyForm
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from reviewapp.pages import back, cleaned, form_for, page_of, refusals_in
@@ -90,6 +90,19 @@ def correct_link(
         "after": document.text[end : around["last"]],
     }
     return render(request, "concepts/correct.html", context)
+
+
+@project_view(Role.REVIEWER)
+def rename_group(request: HttpRequest, member: Membership, element_id: int) -> HttpResponse:
+    element = get_object_or_404(member.project.elements, id=element_id)
+    group = corrections.group_named(element, request.GET.get("group", ""))
+    form = form_for(request, RenamingForm, initial={"term": group.term})
+    if form.is_valid():
+        with refusals_in(form):
+            corrections.rename_group(member, element, group.term, **form.cleaned_data)
+            messages.success(request, f"“{group.term}” is now “{form.cleaned_data['term']}”.")
+            return redirect("vocabulary", member.project_id)
+    return render(request, "concepts/rename.html", {"element": element, "group": group, "form": form})
 
 
 @require_POST

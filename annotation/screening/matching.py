@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from annotation.concepts.lookup import concepts_in, with_narrower
+from annotation.concepts.links import Link, links_of
+from annotation.concepts.lookup import asked_in
 from annotation.corpus.models import Document
 from annotation.projects.models import Element
 from annotation.review.spans import ReviewSpan
 from annotation.screening.models import Review
-from inference.ranking.overlap import shared_words
+from inference.concepts.asking import read_question
+from inference.concepts.linking import Reading
+from inference.concepts.ticks import Question
 
 
 @dataclass(frozen=True)
@@ -20,22 +23,25 @@ class Match:
 
 
 def matches_of(review: Review, document: Document, spans: Sequence[ReviewSpan]) -> list[Match]:
-    """A span fits if it names one of the part's concepts or a narrower one, or has one of its words."""
+    """The links are worked out afresh, so a tick does not wait for the job that stores them."""
     elements = {element.key: element for element in review.project.elements.filter(key__in=review.question)}
+    links, _ = links_of(review.project, {document: spans})
     return [
-        Match(elements[part], asked, _best(document, elements[part], asked, spans))
+        Match(elements[part], asked, _best(elements[part], asked, links))
         for part, asked in review.question.items()
         if part in elements
     ]
 
 
-def _best(document: Document, element: Element, asked: str, spans: Sequence[ReviewSpan]) -> ReviewSpan | None:
-    wanted = with_narrower(concepts_in(element.project, element, asked))
-    named = set(document.mentions.filter(element=element, concept__in=wanted).values_list("start", "end"))
-    fits = [
-        (fit, span)
-        for span in spans
-        if span.element == element
-        and (fit := shared_words(asked, span.text) + ((span.start, span.end) in named))
-    ]
-    return max(fits, key=lambda pair: pair[0])[1] if fits else None
+def _best(element: Element, text: str, links: Sequence[Link]) -> ReviewSpan | None:
+    if not (own := [link for link in links if link.span.element == element]):
+        return None
+    asked, readings, _ = asked_in(element, text, read_question)
+    place = Question(asked, readings, element.key).best([_as_linked(link) for link in own])
+    return None if place is None else own[place].span
+
+
+def _as_linked(link: Link) -> Reading:
+    """With the concepts that reviewers chose, where they differ from the vocabulary's."""
+    senses = [sense for sense in link.senses if sense.code]
+    return link.reading if senses == link.reading.senses else link.reading.meaning(senses)

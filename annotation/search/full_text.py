@@ -3,25 +3,16 @@
 import regex
 from django.db import connection
 
-from annotation.projects.models import Project
 from annotation.search.ids import Ids, parsed
 
 WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 
 
 def documents_with(text: str) -> Ids:
-    """Those of any project that have all of its words. The parts of "double-blind" must be neighbours."""
-    return _ask(text, "{}")
+    """Those of any project that have all of its words. The parts of "double-blind" must be neighbours.
 
-
-def first_documents_with(text: str, project: Project, limit: int) -> Ids:
-    # A cross join makes SQLite start from the index.
-    own = "SELECT found.id FROM ({}) found CROSS JOIN corpus_document d WHERE d.id = found.id"
-    return _ask(text, f"{own} AND d.project_id = {project.id:d} LIMIT {limit:d}")
-
-
-def _ask(text: str, around: str) -> Ids:
-    """Only letters and digits reach the database, so nothing that was typed can act as an operator."""
+    Only letters and digits reach the database, so nothing that was typed can act as an operator.
+    """
     phrases = [" ".join(words) for chunk in text.split() if (words := WORD.findall(chunk))]
     if not phrases:
         return parsed("")
@@ -33,5 +24,5 @@ def _ask(text: str, around: str) -> Ids:
         joined = "string_agg(id::text, ',')"
         rows = f"SELECT document_id AS id FROM search_text WHERE words @@ ({wanted})"
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {joined} FROM ({around.format(rows)}) matches", phrases)
+        cursor.execute(f"SELECT {joined} FROM ({rows}) matches", phrases)
         return parsed(cursor.fetchone()[0])

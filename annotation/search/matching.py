@@ -6,17 +6,18 @@ read the documents' wide rows, and do so again for the count, the page and each 
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
 from annotation.concepts.models import Mention
 from annotation.corpus.models import Document
-from annotation.projects.models import Project
+from annotation.projects.models import Element, Project
 from annotation.search.full_text import documents_with
-from annotation.search.ids import Ids, among, columns, distinct, replaced, shared
-from annotation.search.meanings import Meaning, meaning_of
+from annotation.search.ids import Ids, among, columns, distinct, parsed, replaced, shared
+from annotation.search.meanings import Combined, Meaning, Part, meaning_of
 from annotation.search.query import Query
+from inference.concepts.asking import Joint
 
 
 @dataclass
@@ -50,23 +51,34 @@ def find(project: Project, query: Query) -> Found:
     def having(words: str) -> Ids:
         return replaced(documents_with(words), copies, primaries)
 
-    def meeting(meaning: Meaning) -> Ids:
-        if meaning.is_free_text:
-            return having(meaning.term.typed)
-        mentions = Mention.objects.filter(element=meaning.term.element)
-        each = [columns(mentions.filter(concept__in=among(ids)), "document")[0] for ids in meaning.needed]
-        others = np.array([document for document, _, _ in meaning.spans], dtype=np.int64)
-        spans.extend([*each, others])
-        return np.concatenate([reduce(shared, each), others])
+    @cache
+    def everything() -> Ids:
+        return columns(project.documents.all(), "id")[0]
+
+    def meeting(one: Combined | Part, element: Element, is_wanted: bool = True) -> Ids:
+        if isinstance(one, Combined):
+            each = [meeting(part, element, is_wanted and one.joint is not Joint.NOT) for part in one.parts]
+            if one.joint is Joint.NOT:
+                return everything()[~np.isin(everything(), each[0])]
+            return np.concatenate(each) if one.joint is Joint.OR else reduce(shared, each)
+        if one.is_free_text:
+            # The text can't say whether it denies them, so no record is left out on its word.
+            return shared(having(one.label), everything()) if is_wanted else parsed("")
+        if one.concept_ids:
+            mentions = Mention.objects.filter(element=element, concept__in=among(one.concept_ids))
+            documents = columns(mentions, "document")[0]
+        else:
+            documents = np.array([document for document, _ in one.spans], dtype=np.int64)
+        spans.extend([documents] * is_wanted)
+        return documents
 
     alternatives = defaultdict(list)
     for meaning in meanings:
-        alternatives[meaning.term if meaning.term.exact else meaning.term.element].append(meeting(meaning))
-    conditions = [np.concatenate(either) for either in alternatives.values()]
+        term = meaning.term
+        alternatives[term if term.exact else term.element].append(meeting(meaning.whole, term.element))
+    conditions = [np.concatenate(either) for either in alternatives.values()] or [everything()]
     if query.text:
         conditions.append(having(query.text))
-    if not meanings or any(meaning.is_free_text for meaning in meanings):
-        conditions.append(columns(project.documents.all(), "id")[0])
     records = distinct(reduce(shared, sorted(conditions, key=len)))
     return Found(project, query, meanings, _ranked(records[~np.isin(records, copies)], spans))
 

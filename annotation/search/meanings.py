@@ -1,87 +1,180 @@
-"""Which concepts a search's term stands for."""
+"""What a search's term stands for: concepts and words, joined as they were typed."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import F, Q, Value
-from django.db.models.functions import Concat, Substr
+from django.db.models import Q
 
-from annotation.concepts.lookup import concepts_in, with_narrower
-from annotation.concepts.models import Concept, Mention, Name
+from annotation.concepts.lookup import asked_in, groups_called, with_narrower
+from annotation.concepts.models import Concept, Name, SpanWords
 from annotation.projects.models import Element, Project
-from annotation.search.full_text import first_documents_with
-from annotation.search.ids import among, columns
+from annotation.search.ids import columns
 from annotation.search.query import Term
-from inference.concepts.names import key_of, stems
-from inference.concepts.wording import wording_of
+from inference.concepts.asking import Asked, Joint, read_term
+from inference.concepts.everyday import FILLERS
+from inference.concepts.lexicon import Sense
+from inference.concepts.linking import DENIED, Reading, Word
+from inference.concepts.names import key_of
 
-# Words in more records than this are not sought inside linked spans, since each has to be read.
-RARE = 500
+
+@dataclass(frozen=True)
+class Part:
+    """One concept, or some words. With neither concepts nor spans, nothing has it."""
+
+    label: str
+    concept: Concept | None = None
+    # The concept, and those that it takes in.
+    concept_ids: set[int] = field(default_factory=set)
+    # Those that have the words, each as its document and `start:end`.
+    spans: list[tuple[int, str]] = field(default_factory=list)
+    # No span has the words, so they are looked for anywhere in the text.
+    is_free_text: bool = False
+
+
+@dataclass(frozen=True)
+class Combined:
+    joint: Joint
+    parts: list["Combined | Part"]
+
+    @property
+    def label(self) -> str:
+        labels = [f"({part.label})" if _needs_brackets(part) else part.label for part in self.parts]
+        if self.joint is Joint.NOT:
+            return f"not {labels[0]}"
+        return (" or " if self.joint is Joint.OR else " + ").join(labels)
 
 
 @dataclass(frozen=True)
 class Meaning:
     term: Term
-    # The concepts to show it as. There are none for words that merely occur in spans.
-    named: list[Concept]
-    # A record needs a concept from each set: "children with asthma" has two, and "asthma or COPD" one.
-    needed: list[set[int]]
-    # Or else one of these spans: a document, a start and an end.
-    spans: set[tuple[int, int, int]] = field(default_factory=set)
-
-    @property
-    def is_free_text(self) -> bool:
-        """No concept or span is known by these words, so they are looked for anywhere in the text."""
-        return not self.needed
+    whole: Combined | Part
 
     @property
     def label(self) -> str:
-        joint = " + " if len(self.needed) > 1 else " or "
-        return joint.join(concept.term for concept in self.named) or self.term.typed
+        return self.whole.label or self.term.typed
+
+    @property
+    def wanted(self) -> list[Part]:
+        """Not those that a record must lack."""
+        return list(_wanted(self.whole))
+
+    @property
+    def named(self) -> list[Concept]:
+        return list(dict.fromkeys(part.concept for part in self.wanted if part.concept))
 
     @property
     def narrower(self) -> int:
-        return sum(map(len, self.needed)) - len(self.named) if self.named else 0
+        return len({pk for part in self.wanted for pk in part.concept_ids}) - len(self.named)
+
+    @property
+    def in_spans(self) -> list[str]:
+        return [part.label for part in self.wanted if not part.concept and not part.is_free_text]
+
+    @property
+    def in_text(self) -> list[str]:
+        return [part.label for part in self.wanted if part.is_free_text]
+
+    @property
+    def is_free_text(self) -> bool:
+        return bool(self.in_text)
 
 
 def meaning_of(project: Project, term: Term) -> Meaning:
     if term.exact:
-        concepts = Concept.objects.filter(project=project)
-        named = list(concepts.filter(code=term.typed)[:1] or concepts.filter(code="", term=term.typed)[:1])
-        return Meaning(term, named, [{concept.id for concept in named}])
-    named = _picked(project, term) or concepts_in(project, term.element, term.typed)
-    if coded := [concept for concept in named if concept.code]:
-        parts = [coded] if "or" in term.typed.casefold().split() else [[concept] for concept in coded]
-        return Meaning(term, coded, [set(columns(with_narrower(part), "id")[0].tolist()) for part in parts])
-    words = wording_of(term.typed) or term.typed
-    groups, spans = _groups_with(project, words), _linked_spans_with(project, term.element, words)
-    return Meaning(term, [], [groups] if groups or spans else [], spans)
+        concept = (
+            project.concepts.filter(code=term.typed).first() or groups_called(project, term.typed).first()
+        )
+        return Meaning(term, Part(concept.term, concept, {concept.id}) if concept else Part(term.typed))
+    if picked := _picked(project, term):
+        return Meaning(term, _concept_part(picked))
+    asked, readings, index = asked_in(term.element, term.typed, read_term)
+    known = Concept.objects.in_bulk({index.ids[sense] for one in readings.values() for sense in one.senses})
+    concepts = {sense: known[pk] for sense, pk in index.ids.items() if pk in known}
+    if not readings:
+        return Meaning(term, Part(term.typed, is_free_text=True))
+    return Meaning(term, _resolved(asked, readings, concepts, term.element))
 
 
-def _picked(project: Project, term: Term) -> list[Concept]:
+def _picked(project: Project, term: Term) -> Concept | None:
     """The concept with this very term. Reviewers can link spans to one that the words would not give."""
     names = Name.objects.filter(project=project, key=key_of(term.typed)).select_related("concept")
     same = (name.concept for name in names if name.concept.code and name.concept.term == term.typed)
-    return [concept for concept in same if concept.mentions.filter(element=term.element).exists()][:1]
+    return next((concept for concept in same if concept.mentions.filter(element=term.element).exists()), None)
 
 
-def _groups_with(project: Project, words: str) -> set[int]:
-    """Outside a vocabulary there is no tree, but "severe asthma" is still a kind of "asthma"."""
-    if not (wanted := stems(words)):
-        return set()
-    names = Name.objects.filter(project=project, concept__code="").alias(
-        spaced=Concat(Value(" "), "key", Value(" "))
-    )
-    having = names.filter(*(Q(key__contains=stem, spaced__contains=f" {stem} ") for stem in wanted))
-    return set(columns(having, "concept")[0].tolist())
+def _resolved(
+    asked: Asked, readings: Mapping[str, Reading], concepts: Mapping[Sense, Concept], element: Element
+) -> Combined | Part:
+    parts: list[Combined | Part]
+    if isinstance(asked, str):
+        reading = readings[asked]
+        parts = [_concept_part(concepts[sense]) for sense in reading.senses if sense in concepts]
+        if (words := _other_words(reading)) or not parts:
+            parts.append(_words_part(element, words or reading.words))
+        return parts[0] if len(parts) == 1 else Combined(Joint.AND, parts)
+    own = list(asked.parts)
+    if asked.joint is Joint.AND:
+        # "Patients with asthma" asks no more than "asthma".
+        own = [
+            one
+            for one in own
+            if not isinstance(one, str) or readings[one].senses or _other_words(readings[one])
+        ] or own
+    parts = [_resolved(one, readings, concepts, element) for one in own]
+    return parts[0] if len(parts) == 1 and asked.joint is not Joint.NOT else Combined(asked.joint, parts)
 
 
-def _linked_spans_with(project: Project, element: Element, words: str) -> set[tuple[int, int, int]]:
-    """A drug that is newer than the vocabulary leaves no mention in "newmab or placebo"."""
-    wanted, documents = set(stems(words)), first_documents_with(words, project, RARE + 1)
-    if not wanted or len(documents) > RARE:
-        return set()
-    linked = Mention.objects.filter(document__in=among(documents.tolist()), element=element)
-    spans = linked.exclude(concept__code="").values_list(
-        "document", "start", "end", Substr("document__text", F("start") + 1, F("end") - F("start"))
-    )
-    return {(document, start, end) for document, start, end, text in set(spans) if wanted <= set(stems(text))}
+def _other_words(reading: Reading) -> list[Word]:
+    """Those outside its names. An "a" counts, as in "vitamin A", unless it comes first."""
+    words = reading.words[reading.text.lower().startswith("a ") :]
+    return [word for word in words if not reading.is_named(word) and not FILLERS.issuperset(word.written)]
+
+
+def _concept_part(concept: Concept) -> Part:
+    return Part(concept.term, concept, set(columns(with_narrower([concept]), "id")[0].tolist()))
+
+
+def _words_part(element: Element, words: Sequence[Word]) -> Part:
+    """All in one span, whatever it is linked to. An abbreviation also finds what it stands for."""
+    label = " ".join(word.text for word in words)
+    if not words:
+        return Part(label)
+    spellings = {
+        tuple(stem for word in words for stem in word.written),
+        tuple(stem for word in words for stem in word.spelt_out),
+    }
+    either = Q()
+    for spelling in spellings:
+        either |= Q(*(Q(lines__contains=f"{stem.removeprefix(DENIED)} ") for stem in spelling))
+    rows = list(SpanWords.objects.filter(either, element=element).values_list("document", "lines"))
+    spans = _spans_with(rows, [[f" {stem} " for stem in spelling] for spelling in spellings])
+    if spans:
+        return Part(label, spans=spans)
+    # Where spans have the words only to deny them, the text would bring those very records back.
+    undenied = [(document, lines.replace(f" {DENIED}", " ")) for document, lines in rows]
+    denying = _spans_with(undenied, [[f" {stem} " for stem in spelling] for spelling in spellings])
+    return Part(label, is_free_text=not denying)
+
+
+def _spans_with(rows: Sequence[tuple[int, str]], spellings: Sequence[Sequence[str]]) -> list[tuple[int, str]]:
+    found: dict[tuple[int, str], None] = {}
+    for first, *rest in spellings:
+        found |= {
+            (document, line.partition(" ")[0]): None
+            for document, lines in rows
+            for line in lines.split("\n")
+            if first in line and all(stem in line for stem in rest)
+        }
+    return list(found)
+
+
+def _wanted(one: Combined | Part) -> Iterator[Part]:
+    if isinstance(one, Part):
+        yield one
+    elif one.joint is not Joint.NOT:
+        for part in one.parts:
+            yield from _wanted(part)
+
+
+def _needs_brackets(one: Combined | Part) -> bool:
+    return isinstance(one, Combined) and one.joint is not Joint.NOT

@@ -56,9 +56,12 @@ def results(found: Found, page: Iterable[int]) -> list[Result]:
     documents = Document.objects.select_related("study").prefetch_related("copies").in_bulk(ids)
     elements = found.project.elements.in_bulk()
     wanted: dict[int, set[int]] = defaultdict(set)
+    by_words = set()
     for meaning in found.meanings:
-        wanted[meaning.term.element.id].update(*meaning.needed)
-    by_words = {(*span, meaning.term.element.id) for meaning in found.meanings for span in meaning.spans}
+        own = meaning.term.element.id
+        for part in meaning.wanted:
+            wanted[own] |= part.concept_ids
+            by_words |= {(document, place, own) for document, place in part.spans if document in documents}
 
     # A span has a mention for each of its concepts.
     places: dict[int, dict[tuple[int, int, int], bool]] = defaultdict(lambda: defaultdict(bool))
@@ -66,10 +69,10 @@ def results(found: Found, page: Iterable[int]) -> list[Result]:
     for document, start, end, element, concept in mentions.values_list(
         "document", "start", "end", "element", "concept"
     ):
-        matches = concept in wanted[element] or (document, start, end, element) in by_words
+        matches = concept in wanted[element] or (document, f"{start}:{end}", element) in by_words
         places[document][start, end, element] |= matches
 
-    free = [meaning.term.typed for meaning in found.meanings if meaning.is_free_text]
+    free = [label for meaning in found.meanings for label in meaning.in_text]
     words = " ".join([found.query.text, *free])
 
     def result(document: Document) -> Result:

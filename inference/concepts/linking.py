@@ -1,15 +1,17 @@
 """Finds a vocabulary's names in a span: the longest first, from the branches that suit its element."""
 
 import re
-from collections.abc import Iterator, Mapping
-from itertools import accumulate
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 from inference.concepts.abbreviations import USUAL
-from inference.concepts.ages import AGED_VERB, age_groups
+from inference.concepts.ages import AGED_VERB, STATED, age_groups
 from inference.concepts.branches import suits
 from inference.concepts.lexicon import Lexicon, Sense
 from inference.concepts.mesh_usage import MORE_NAMES, VAGUE
 from inference.concepts.names import key_of, stems
+from inference.concepts.negation import REACH, Denial, denials
 
 LONGEST_NAME = 8
 # Alone, these name a concept only in capitals: "ALL" is a leukaemia, and "all" is not.
@@ -17,57 +19,159 @@ SMALL_WORDS = frozenset(
     stems("a all an and are as at be but by can for had has he if in is it may no not of on or to was who")
 )
 TOKEN = re.compile(r"[^\W_]+(?:['’]s\b)?")
+# Before a stem, it says that the text denies the word.
+DENIED = "-"
+
+
+@dataclass(frozen=True)
+class Token:
+    text: str
+    start: int
+    # The stems of each thing that it may stand for.
+    meanings: list[list[str]]
+    # It is an abbreviation that the abstract defines.
+    is_defined: bool
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    start: int
+    end: int
+    # Its stems as it is written, and with an abbreviation spelt out. Denied ones are marked.
+    written: tuple[str, ...]
+    spelt_out: tuple[str, ...]
+    is_denied: bool
+
+
+@dataclass(frozen=True)
+class Named:
+    sense: Sense
+    start: int
+    end: int
+    is_denied: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A phrase's words, and the vocabulary's names among them."""
+
+    text: str
+    words: list[Word]
+    names: list[Named]
+
+    @property
+    def senses(self) -> list[Sense]:
+        return list(dict.fromkeys(name.sense for name in self.names if not name.is_denied))
+
+    def is_named(self, word: Word) -> bool:
+        return any(name.start <= word.start < name.end and not name.is_denied for name in self.names)
+
+    @property
+    def stems(self) -> set[str]:
+        return {stem for word in self.words for stem in (*word.written, *word.spelt_out)}
+
+    def meaning(self, senses: Sequence[Sense]) -> "Reading":
+        """As a reviewer has it: all of its words together name these."""
+        if not self.words:
+            return self
+        names = [Named(sense, self.words[0].start, self.words[-1].end, False) for sense in senses]
+        return replace(self, names=names)
 
 
 class Phrase:
-    """A span's words, with every run of them that could be a name."""
+    """A span's words, with every run of them that could be a name.
 
-    def __init__(self, text: str, definitions: Mapping[str, str] | None = None) -> None:
-        self._pieces = list(_pieces(AGED_VERB.sub("age", text), definitions or {}))
+    A span often leaves out the "without" before it, so `text` may be a whole abstract, and `place` the span.
+    """
+
+    def __init__(
+        self, text: str, definitions: Mapping[str, str] | None = None, place: tuple[int, int] | None = None
+    ) -> None:
+        start, end = place or (0, len(text))
+        self.text, self._lead = text[start:end], min(start, REACH)
+        self._context = text[start - self._lead : end + REACH]
+        self._tokens = list(_tokens(AGED_VERB.sub("age ", self.text), definitions or {}))
+        # For each word with abbreviations spelt out, where its token stands.
+        self._places = [(token.start, token.end) for token in self._tokens for _ in token.meanings[0]]
         runs = [run for run in dict.fromkeys(self._all_runs()) if not _dangles(run[1])]
         self._runs = sorted(runs, key=lambda run: (-len(run[0]), run[0].start))
-        # Ages are in no word of the span, so each group has a place of its own after them.
-        after = sum(len(meanings[0]) for _, meanings, _ in self._pieces)
-        self._runs += [(range(at, at + 1), key_of(name)) for at, name in enumerate(age_groups(text), after)]
+        # Ages are in no one word of the span, so each group has a place of its own after them.
+        for stated in STATED.finditer(self.text):
+            for name in age_groups(stated[0]):
+                self._runs.append((range(len(self._places), len(self._places) + 1), key_of(name)))
+                self._places.append(stated.span())
 
     @property
     def keys(self) -> set[str]:
-        """All that `link` may look up, so that a database can be asked for them at once."""
+        """All that `read` may look up, so that a database can be asked for them at once."""
         return {key for _, key in self._runs}
 
     def link(self, element: str, lexicon: Lexicon) -> list[Sense]:
-        found: dict[int, Sense] = {}
+        return self.read(element, lexicon).senses
+
+    def read(self, element: str, lexicon: Lexicon) -> Reading:
+        denied = [
+            Denial(one.start - self._lead, one.end - self._lead, one.cue - self._lead)
+            for one in denials(self._context, element)
+        ]
+        names = self._names(element, lexicon, denied)
+        words = []
+        for token in self._tokens:
+            is_denied = any(one.start <= token.start < one.end for one in denied)
+            written, spelt_out = (_marked(own, is_denied) for own in (stems(token.text), token.meanings[0]))
+            words.append(Word(token.text, token.start, token.end, written, spelt_out, is_denied))
+        return Reading(self.text, words, names)
+
+    def _names(self, element: str, lexicon: Lexicon, denied: list[Denial]) -> list[Named]:
+        found: dict[int, Named] = {}
         taken: set[int] = set()
         for places, key in self._runs:
             suitable = [sense for sense in lexicon.get(key, ()) if suits(element, sense.tree_numbers)]
-            if suitable and taken.isdisjoint(places):
-                taken.update(places)
-                best = min(suitable, key=lambda sense: _preference(sense, key))
-                if best.code not in VAGUE:
-                    found[places.start] = best
-        return list(dict.fromkeys(sense for _, sense in sorted(found.items())))
+            if not suitable or not taken.isdisjoint(places):
+                continue
+            start, end = self._places[places[0]][0], self._places[places[-1]][1]
+            over = [
+                one for one in denied if one.start < end and start < one.end and not start <= one.cue < end
+            ]
+            # "Non-small cell lung cancer" neither is small cell lung cancer, nor denies lung cancer.
+            if over and not any(one.start <= start and end <= one.end for one in over):
+                continue
+            taken.update(places)
+            best = min(suitable, key=lambda sense: _preference(sense, key))
+            if best.code not in VAGUE:
+                found[places.start] = Named(best, start, end, bool(over))
+        return [name for _, name in sorted(found.items())]
 
     def _all_runs(self) -> Iterator[tuple[range, str]]:
         """Their places count the words with abbreviations spelt out."""
-        edges = [0, *accumulate(len(meanings[0]) for _, meanings, _ in self._pieces)]
-        written = [stems(token) for token, _, _ in self._pieces]
+        edges = [0, *accumulate(len(token.meanings[0]) for token in self._tokens)]
+        written = [stems(token.text) for token in self._tokens]
         for first, last in _windows(len(written)):
-            token, _, is_defined = self._pieces[first]
+            token = self._tokens[first]
             key = " ".join(word for words in written[first:last] for word in words)
-            if last - first > 1 or not (is_defined or (key in SMALL_WORDS and not _is_acronym(token))):
+            if last - first > 1 or not (
+                token.is_defined or (key in SMALL_WORDS and not _is_acronym(token.text))
+            ):
                 yield range(edges[first], edges[last]), key
-        spelt_out = [word for _, meanings, _ in self._pieces for word in meanings[0]]
+        spelt_out = [word for token in self._tokens for word in token.meanings[0]]
         ends = set(edges)
         for first, last in _windows(len(spelt_out)):
             words = spelt_out[first:last]
+            if first not in ends and spelt_out[first - 1] == "non":
+                continue
             # Of a long form's single words, only the last says what it is.
             if len(words) > 1 or (last in ends and words[0] not in SMALL_WORDS and len(words[0]) > 2):
                 yield range(first, last), " ".join(words)
             if "of" in words[1:-1]:
                 at = words.index("of", 1)
                 yield range(first, last), " ".join(words[at + 1 :] + words[:at])
-        for at, (_, meanings, _) in enumerate(self._pieces):
-            for words in meanings[1:]:
+        for at, token in enumerate(self._tokens):
+            for words in token.meanings[1:]:
                 yield range(edges[at], edges[at + 1]), " ".join(words)
 
 
@@ -76,22 +180,27 @@ def _preference(sense: Sense, key: str) -> tuple[bool, bool, str]:
     return key not in map(key_of, MORE_NAMES.get(sense.code, ())), key_of(sense.term) != key, sense.code
 
 
-def _pieces(text: str, definitions: Mapping[str, str]) -> Iterator[tuple[str, list[list[str]], bool]]:
-    """Each token, the stems of what it may stand for, and whether the abstract said so."""
-    for token in _tokens(text, definitions):
+def _tokens(text: str, definitions: Mapping[str, str]) -> Iterator[Token]:
+    for start, token in _pieces(text, definitions):
         short = token if token in definitions or token in USUAL else token.removesuffix("s")
         meanings = [definitions[short]] if short in definitions else USUAL.get(short, [token])
         if stems(meanings[0]):
-            yield token, [stems(meaning) for meaning in meanings], short in definitions
+            yield Token(token, start, [stems(meaning) for meaning in meanings], short in definitions)
 
 
-def _tokens(text: str, definitions: Mapping[str, str]) -> Iterator[str]:
+def _pieces(text: str, definitions: Mapping[str, str]) -> Iterator[tuple[int, str]]:
     """An abbreviation such as "5-FU" stays whole."""
-    for chunk in re.findall(r"[^\W_][\w/+.'’-]*", text):
-        if chunk.rstrip(".").removesuffix("s") in definitions:
-            yield chunk.rstrip(".")
+    for chunk in re.finditer(r"[^\W_][\w/+.'’-]*", text):
+        if chunk[0].rstrip(".").removesuffix("s") in definitions:
+            yield chunk.start(), chunk[0].rstrip(".")
         else:
-            yield from TOKEN.findall(chunk)
+            yield from ((found.start(), found[0]) for found in TOKEN.finditer(text, *chunk.span()))
+
+
+def _marked(own: list[str], is_denied: bool) -> tuple[str, ...]:
+    """So that "nondiabetic" is the same two stems as "non-diabetic"."""
+    parted = re.sub(r"\bnon(?=[a-z]{4})(?!etheless|agenarian)", "non ", " ".join(own)).split()
+    return tuple(DENIED * (is_denied or last == "non") + stem for last, stem in pairwise(["", *parted]))
 
 
 def _windows(count: int) -> Iterator[tuple[int, int]]:

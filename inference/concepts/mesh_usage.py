@@ -57,6 +57,8 @@ MORE_NAMES = {
     "D007231": ("neonatal",),
     "D003922": ("type 1 diabetes", "type 1 diabetic"),
     "D003924": ("type 2 diabetes", "type 2 diabetic"),
+    # MeSH gives the word to the class above, which takes in the ulcer drugs.
+    "D006634": ("antihistamines",),
     # MeSH has only "agents", so the usual long form of NSAIDs would link to the class above them.
     "D000894": (
         *("non-steroidal anti-inflammatory drugs", "nonsteroidal anti-inflammatory drugs"),

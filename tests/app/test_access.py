@@ -38,7 +38,7 @@ LEAST_ROLE = {
         duplicates duplicate-pair merge-by-hand find-duplicates
         duplicates-list duplicates-detail duplicates-decide duplicates-search
         vocabulary:get correct-link take-back-correction vocabulary-standing vocabulary-concepts links-detail
-        corrections-list corrections-detail
+        corrections-list corrections-detail corrections-rename rename-group
         search evidence-map suggest-terms search-list search-facets search-map search-suggestions
     """,
     "admin": """

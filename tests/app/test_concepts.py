@@ -194,7 +194,7 @@ def test_a_correction_outlives_models_and_vocabularies(admin, reviewer, document
     assert mentioned(first) == ["Pain"]
 
 
-def test_a_correction_for_the_same_words_yields_to_one_for_a_span(reviewer, project, documents, settle, load):
+def test_a_correction_for_the_same_words_yields_to_one_for_a_span(reviewer, documents, settle, load):
     first, second = documents
     load()
     everywhere = correct(
@@ -202,8 +202,8 @@ def test_a_correction_for_the_same_words_yields_to_one_for_a_span(reviewer, proj
     )
     settle()
     assert mentioned(first) == mentioned(second) == [MI, "Pain", "Tremor"]
-    typed = concepts_in(project, project.elements.get(key="outcome"), "Wobbles")
-    assert [concept.term for concept in typed] == ["Pain", "Tremor"]
+    for typed in ("Wobbles", "tremor"):
+        assert reviewer.api("get", "search", {"outcome": typed}).json()["count"] == 2
     correct(reviewer, second, "wobble")
     settle()
     assert (mentioned(first), mentioned(second)) == ([MI, "Pain", "Tremor"], [MI, "wobble"])
@@ -264,9 +264,9 @@ def test_lookups(reviewer, project, documents, load):
     def terms(concepts):
         return [concept.term for concept in concepts]
 
-    assert terms(concepts_in(project, population, "children after mi")) == ["Child", MI]
-    assert terms(concepts_in(project, outcome, "a wobble")) == ["wobbles"]
-    assert set(terms(with_narrower(concepts_in(project, None, "heart disease")))) == {"Heart Diseases", MI}
+    assert terms(concepts_in(project, "children after mi")) == ["Child", MI]
+    assert terms(concepts_in(project, "a wobble")) == ["wobbles"]
+    assert set(terms(with_narrower(concepts_in(project, "heart disease")))) == {"Heart Diseases", MI}
     assert terms(suggestions(project, "hea", outcome)) == [MI, "Heart Diseases"]
     assert terms(suggestions(project, "MI", intervention)) == ["Motivational Interviewing"]
     assert suggestions(project, "%") == suggestions(project, "wob", population) == []

@@ -209,7 +209,7 @@ def test_arrivals_are_scored_for_each_review_and_leave_its_inbox_when_screened(s
 
 def test_a_record_shows_which_parts_of_the_question_its_spans_match(starter, start):
     one, _ = start(
-        [" ".join(tiny.abstract(500))], population="sailors", intervention="zinc aspirin honey placebo"
+        [" ".join(tiny.abstract(500))], population="sailors", intervention="zinc, aspirin, honey or placebo"
     )
     population, intervention = one.api("post", "next").json()["matches"]
     assert population["span"] is None

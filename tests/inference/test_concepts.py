@@ -11,7 +11,7 @@ from inference.concepts.lexicon import lexicon_of
 from inference.concepts.linking import Phrase
 from inference.concepts.names import key_of
 from inference.concepts.participants import participants_in
-from inference.concepts.wording import wording_of
+from inference.concepts.wording import groups_in, wording_of
 from tests.vocabulary import TABLE
 
 LEXICON = lexicon_of(read_vocabulary(io.BytesIO(TABLE)).entries)
@@ -39,6 +39,14 @@ def terms(span, element, abstract="", lexicon=LEXICON):
         ("boys aged 7 to 9 years", "population", ["Child"]),
         ("aged 7-9 months", "population", []),
         ("mean age 71.5", "population", ["Aged"]),
+        ("children without pain or bleeding", "population", ["Child"]),
+        ("pain-free children, not taking aspirin", "eligibility", ["Child"]),
+        ("no previous pain, and 20 children", "population", ["Child"]),
+        ("children with and without pain", "population", ["Child", "Pain"]),
+        ("children with bleeding were excluded", "population", ["Child"]),
+        ("no treatment or aspirin", "intervention", ["Aspirin"]),
+        ("no difference between aspirin and placebo", "intervention", ["Aspirin"]),
+        ("no bleeding", "outcome", ["Hemorrhage"]),
     ],
 )
 def test_links(span, element, expected):
@@ -51,6 +59,14 @@ def test_an_abstracts_own_definitions_come_first():
     assert terms("MI", "outcome", abstract) == []
     assert terms("fatal HAs", "outcome", abstract) == ["Myocardial Infarction"]
     assert terms("oral FU-R.", "intervention", abstract) == ["Fluorouracil"]
+
+
+def test_a_name_may_have_a_denial_in_it():
+    names = ["Migraine without Aura", "Aura", "Small Cell Lung Cancer", "Lung Cancer"]
+    lexicon = lexicon_of(Entry(name, name, (), ()) for name in names)
+    assert terms("migraine without aura", "population", lexicon=lexicon) == ["Migraine without Aura"]
+    for span in ("non-small cell lung cancer", "NSCLC"):
+        assert terms(span, "population", lexicon=lexicon) == ["Lung Cancer"]
 
 
 def test_nsaids_spelt_out_are_not_the_class_above_them():
@@ -86,6 +102,26 @@ def test_spans_group_by_what_they_say():
 
 
 @pytest.mark.parametrize(
+    ("span", "element", "expected"),
+    [
+        ("rofecoxib's", "intervention", ["rofecoxib"]),
+        ("aspirin/zorbex", "intervention", ["zorbex"]),
+        ("selective COX-2 inhibitor rofecoxib 25 mg b.i.d.", "intervention", ["rofecoxib"]),
+        ("micronised aspirin or zorbex therapy", "intervention", ["zorbex"]),
+        (
+            "vitamin D plus hormone replacement therapy",
+            "intervention",
+            ["vitamin d", "hormone replacement therapy"],
+        ),
+        ("40 children with Crohn's disease (n = 20) but no gout", "population", ["crohn's disease"]),
+        ("reduction in pain and time to relapse", "outcome", ["time to relapse"]),
+    ],
+)
+def test_what_a_vocabulary_lacks_is_grouped_beside_what_it_has(span, element, expected):
+    assert groups_in(Phrase(span).read(element, LEXICON), element, {}) == expected
+
+
+@pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("We randomised 1,204 adults with gout.", 1204),
@@ -96,6 +132,22 @@ def test_spans_group_by_what_they_say():
         ("We studied 12 men and 14 women.", 26),
         ("Three groups of 11 patients were treated.", 33),
         ("In 2004 patients with type 2 diabetes got 50 mg for 12 weeks in 3.5% of cases.", None),
+        ("Between 2012 and June 2013, 13\u2009339 women were randomised.", 13339),
+        ("We saw 44 patients (26 men and 18 women).", 44),
+        ("Adults (n = 60) got zinc (n = 30) or placebo (n = 30).", 60),
+        ("We compared users (n = 12, 304) with all others (n = 900,100).", None),
+        ("Pain fell in responders (n = 24). It rose in the rest (n = 33).", None),
+        ("We saw 68 patients with gastric ulcers and 51 with duodenal ones.", None),
+        ("There were 50 patients in the zinc group. The placebo group had 48.", None),
+        ("Of these, 92 were randomized to zinc and 42 to placebo.", None),
+        ("Eleven patients took part. Ten healthy volunteers served as controls.", None),
+        ("We ran two trials. One enrolled 736 patients. The other had 693 patients.", None),
+        ("We randomised 1174 women. An additional 435 women chose their treatment.", None),
+        ("Of 63 men who were seen, 50 who qualified were enrolled.", None),
+        ("It was given to more than 300 patients, or to about 400 patients.", None),
+        ("A total of 2,700 patients will be randomised.", None),
+        ("Nausea occurred in 11 patients.", None),
+        ("Thirty patients completed the course.", None),
     ],
 )
 def test_participants(text, expected):

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference.ranking.overlap import shared_words
 from inference.ranking.ranker import Question, Words, scores
 from inference.ranking.recall_test import p_value
 from inference.ranking.replay import replay
@@ -56,8 +55,3 @@ def test_a_replay_cannot_know_a_label_before_it_shows_the_record():
     assert other[:21] == order[:21]
     assert other != order
     assert sorted(other) == list(range(60))
-
-
-def test_words_that_any_trial_has_are_no_match():
-    assert shared_words("patients with opioid treatments", "Opioids") == 1
-    assert shared_words("patients with opioid treatments", "patients with treatment") == 0

@@ -1,0 +1,82 @@
+"""The words of trial reports that name nothing by themselves."""
+
+import re
+
+from inference.concepts.names import stems
+from inference.concepts.numbers import VALUES
+
+# Nothing is lost from a search without these.
+FILLERS = frozenset(
+    stems("an any at both by either for from in of on other their to who patient subject participant people")
+)
+UNITS = frozenset(
+    stems("mg g kg mcg microg microgram µg ml l iu u mmol m n d h hr min hour day week wk month year yr")
+)
+# How something was given, rather than what it was.
+GIVING = frozenset(
+    stems("""
+    acetate active add added addition additional adjunctive adjuvant administered administration agent alone
+    arm based bid bolus capsule coadministration combination combined comparator concomitant containing
+    continuous control controlled conventional course cream daily dosage dose dosing drug extended fixed
+    followed formulation gel given group hcl high higher hydrochloride im immediate induced infusion inhaled
+    injection intake intervention intramuscular intranasal intravenous intravenously iv long low lower
+    maintenance maleate matched matching medication mesylate micro mixture monotherapy new newer novel once
+    only oral orally patch per po postoperative preoperative pretreatment prophylactic qd qid received
+    receiving regimen release selective short single slow sodium solution spray sr standard subcutaneous
+    sulfate supplement supplementation sustained tablet term therapy three tid time topical traditional
+    transdermal treated treatment twice use user using
+    """)
+)
+# What is said of any population or outcome.
+REPORTING = frozenset(
+    stems("""
+    a age aged all allocated also are as assessed average baseline be been but case change clinical
+    clinically completed consecutive decrease decreased degree diagnosed diagnosis difference duration
+    effect eligible enrolled evaluable evaluated excluded frequency had has have history hundred identified
+    improve improved improvement incidence included increase increased individual inpatient is it its least
+    less level many mean measure measured median more most no non not number old older one outcome
+    outpatient over overall per percentage primary proportion randomised randomized randomly range rate
+    recruited reduce reduced reduction respectively result risk sample score sd secondary severity
+    significant significantly study than that these they this those total trial under value volunteer was
+    were which within without
+    """)
+)
+EMPTY = FILLERS | UNITS | GIVING | REPORTING | VALUES.keys()
+
+# These end a name, as in "hormone replacement therapy" and "calcium antagonists", and are none alone.
+KINDS = frozenset(
+    stems("""
+    acid agent agonist antagonist blockade blocker blocking disease disorder drug inhibition inhibitor
+    intervention medication replacement system technique test therapy treatment
+    """)
+)
+
+# In "breast or lung cancer" and "mild or severe asthma", the first word needs the last.
+MODIFIERS = frozenset(
+    stems("""
+    acute advanced ankle back bladder bone bowel brain breast colon current dual early elbow foot former
+    hand head heart high hip intermittent kidney knee late left liver long low lower lung major mild minor
+    moderate neck ovary persistent prostate recurrent right severe short shoulder skin spine stable stomach
+    triple unstable upper wrist
+    """)
+)
+ADJECTIVE = re.compile(r"(?<!surviv)(?<!withdraw)(?<!barbit)(?<!hospit)al$|(?<!mus)ic$|ous$|ular$|[^i]ary$")
+# The stems that the WHO gives to drugs' generic names, as far as no English word ends in them.
+DRUG = re.compile(
+    r"[a-z]{2,}(?:coxib|mab|[ai]nib|parib|ciclib|lisib|zomib|statin|sartan|pril|olol|azole|dipine|triptan"
+    r"|gliptin|gliflozin|glitazone|tide|xaban|gatran|grel|grelor|parin|vir|cillin|mycin|oxacin|cycline"
+    r"|platin|taxel|rubicin|setron|lukast|tadine|tidine|astine|izine|oxetine|apine|idone|azepam|caine"
+    r"|profen|fenac|oxicam|dronate|afil|terol|sonide|asone|olone|limus|ercept|ifene|osin|prost|semide)"
+)
+
+
+def is_empty(stem: str) -> bool:
+    return stem in EMPTY or stem.isdigit()
+
+
+def is_modifier(text: str) -> bool:
+    """Whether it is a lone adjective or part of the body, or a label such as "type 1"."""
+    words = stems(text)
+    if len(words) == 2 and words[0] in ("type", "stage", "grade", "class"):
+        return True
+    return len(words) == 1 and (words[0] in MODIFIERS or bool(ADJECTIVE.search(words[0])))
