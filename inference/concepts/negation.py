@@ -14,7 +14,7 @@ HISTORY = r"(?:history|evidence|signs?|symptoms|diagnosis|presence|use) of "
 BEFORE = re.compile(
     r"\b(?:without|no|(?:with|had|received) neither|free (?:of|from)|absence of|negative for"
     r"|other than|excluding|except(?: for)?"
-    r"|exclusion criteri\w+(?: were| was| included|:)|we excluded"
+    r"|exclusion criteri\w+(?: were| was| included|:)|(?:we )?excluded(?: \w+){0,4}? with|we excluded"
     r"|(?:not|never|\w+n['’]t)(?: (?:yet|previously|currently|been))*"
     r" (?:ha(?:ve|d|ving)|receiv\w+|tak\w+|us(?:e|ed|ing)|on|suffer\w* from|(?:treated|diagnosed) with)"
     r"|(?:was|were|is|are) not(?= [a-z]+(?:ic|ive|ese|ant)\b))"
@@ -42,7 +42,7 @@ AFTER = re.compile(
     r"|\b(?:with|who had) (?P<list>(?:(?!with |who |were )[^\s.;:()]+ ){1,12})(?:was|were) (?P<out>excluded)",
     re.IGNORECASE,
 )
-NON = re.compile(r"\bnon[-‐ ]([^\W_]+)", re.IGNORECASE)
+NON = re.compile(r"\b(?:non[-‐ ]|never[-‐])([^\W_]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from inference.concepts.asking import Asked, Joined, Joint, phrases_in
+from inference.concepts.branches import MESH_NUMBER
 from inference.concepts.everyday import FILLERS, REPORTING, UNITS, is_modifier
 from inference.concepts.lexicon import Sense
 from inference.concepts.linking import DENIED, Reading, Word
@@ -28,13 +29,13 @@ PEOPLE = YOUNG | GROWN | FEMALE | MALE
 # Where staff are asked for, those in "patients referred by their physicians" did not take part.
 STAFF = _stems("physician doctor nurse clinician practitioner professional provider pharmacist surgeon staff")
 PATIENTS = PEOPLE | _stems("patient inpatient outpatient")
-# The letters stay, for "vitamin D".
-UNTELLING = {stem for stem in FILLERS | UNITS | REPORTING if len(stem) > 1} | _stems(
+# Some stay, for "vitamin D" and "overall survival".
+UNTELLING = {stem for stem in FILLERS | UNITS | REPORTING if len(stem) > 1 and stem != "overall"} | _stems(
     "agent condition drug intervention medication new newer relief therapy treatment use"
 )
 # "Function" does not ask for platelet function, so a span must say no more than these.
 BROAD = _stems(
-    "care complication control event function functioning healing recurrence relapse response symptom"
+    "balance care complication control event fall function healing recurrence relapse response symptom"
 )
 # These three are read in stems.
 HARM = re.compile(r"\badvers\b(?: (?:drug )?(?:event|reaction|experience)\b)?|\bside effect\b")
@@ -46,8 +47,14 @@ OTHER_DISEASE = re.compile(
 ASIDE = re.compile(
     r"[- ](?:induced|related|associated|resistant|refractory|intolerant|diagnosed|rated)\b", re.I
 )
-ENDINGS = {"", "a", "al", "e", "ed", "ia", "ic", "ing", "ion", "is", "ism", "ity", "ive", "tic", "y"}
+# Not "ing", since a nursing home is no nurse.
+ENDINGS = {"", "a", "al", "e", "ed", "ia", "ic", "ion", "is", "ism", "ity", "ive", "tic", "y"}
 SHORTEST_ROOT = 4
+# MeSH's species, diseases, operations, mental disorders and people.
+KINDS = ("B", "C", "E04", "F03", "M01")
+DRUG_CLASSES, SYMPTOMS = "D27", "C23.888"
+# What follows these is not what the participants have.
+AT_ONE_REMOVE = re.compile(r"\b(risk|relatives|family)(?: factors| history)? (?:of|for)\b", re.I)
 
 
 class Question:
@@ -103,12 +110,19 @@ class Question:
             if any(stem.removeprefix(DENIED) in span.stems for stem in lacking):
                 return 0
             aside |= lacking
+        # A narrower concept does for a name, but not for a name with other words about it.
+        is_name = aside.issuperset(_telling([word for word in phrase.words if not phrase.is_named(word)]))
         for words in self._items(span):
             if BROAD.issuperset(telling) and not BROAD.issuperset(_telling(words)):
                 continue
             ends = {word.end for word in words}
             senses = [name.sense for name in span.names if name.is_denied == denied and name.end in ends]
-            met = [name for name in phrase.names if not name.is_denied and _has_kind(senses, name.sense)]
+            met = [
+                name
+                for name in phrase.names
+                if not name.is_denied
+                and (name.sense in senses or (is_name and _has_kind(senses, name.sense)))
+            ]
             rest = [
                 word for word in phrase.words if not any(one.start <= word.start < one.end for one in met)
             ]
@@ -119,9 +133,14 @@ class Question:
         return 0
 
     def _items(self, span: Reading) -> list[list[Word]]:
-        end = len(span.text)
+        """Without what is not about the participants themselves."""
+        ends = [len(span.text)]
         if self._said & STAFF and not self._said & PATIENTS:
-            end = next((word.start for word in span.words if PATIENTS.intersection(word.spelt_out)), end)
+            ends += [word.start for word in span.words if PATIENTS.intersection(word.spelt_out)]
+        found = AT_ONE_REMOVE.search(span.text)
+        if found and self._is_population and self._said.isdisjoint(stems(found[1])):
+            ends.append(found.end())
+        end = min(ends)
         return [
             [word for word in item if word.start < end and not ASIDE.match(span.text, word.end)]
             for item in items_of(span)
@@ -141,16 +160,24 @@ def _telling(words: Sequence[Word]) -> list[str]:
 def _evened(words: Iterable[Sequence[str]]) -> list[str]:
     """Their stems, with the several words of one thing made one."""
     text = HARM.sub("harm", " ".join(stem for word in words for stem in word))
+    text = text.replace("functioning", "function")
     for pattern in (OTHER_DISEASE, PREFIXED):
         text = pattern.sub(lambda found: key_of(found[0].replace(" ", "")), text)
     return text.split()
 
 
 def _has_kind(senses: Collection[Sense], wanted: Sense) -> bool:
-    below = tuple(f"{number}." for number in wanted.tree_numbers)
-    return any(
-        sense == wanted or any(number.startswith(below) for number in sense.tree_numbers) for sense in senses
-    )
+    below = tuple(f"{number}." for number in wanted.tree_numbers if _has_kinds_below(wanted, number))
+    return any(number.startswith(below) for sense in senses for number in sense.tree_numbers)
+
+
+def _has_kinds_below(sense: Sense, number: str) -> bool:
+    """MeSH files injections below chemotherapy, sufentanil below fentanyl, and headache below pain."""
+    if not MESH_NUMBER.fullmatch(number):
+        return True
+    if number.startswith("D"):
+        return number.startswith(DRUG_CLASSES) or sense.term.endswith("s")
+    return number.startswith(KINDS) and not any(one.startswith(SYMPTOMS) for one in sense.tree_numbers)
 
 
 def _is_form_of(one: str, other: str) -> bool:

@@ -30,7 +30,7 @@ CASES = {
         (
             "adults with diabetes",
             "diabetic men; people with or without diabetes",
-            "non-diabetic men; no history of gout, asthma or diabetes",
+            "women at risk of diabetes; non-diabetic men; no history of gout, asthma or diabetes",
         ),
         (
             "adults without diabetes",
@@ -52,7 +52,7 @@ CASES = {
         ("chronic non-cancer pain", "chronic back pain", "chronic cancer pain; chronic asthma and pain"),
         ("postmenopausal women aged 50 to 60", "post-menopausal women", "pre-menopausal women; women"),
         ("children", "40 children with asthma", "adults"),
-        ("physicians and nurses", "90 nurses", "patients referred by physicians"),
+        ("physicians and nurses", "90 nurses", "patients referred by physicians; nursing mothers"),
     ],
     "intervention": [
         (
