@@ -1,10 +1,16 @@
-"""`extract --vocabulary` on EBM-NLP's test abstracts, against the headings that MEDLINE gives them."""
+"""`extract --vocabulary` on EBM-NLP's test abstracts, against the headings that MEDLINE gives them.
+
+Also the number of participants, against the sample sizes marked in PICO-Corpus's test abstracts.
+"""
 
 import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks._corpora import records
 from benchmarks._harness import data_folder, picolight, score
+from inference.concepts.numbers import value_of
+from inference.concepts.participants import participants_in
 
 
 def main() -> None:
@@ -18,6 +24,13 @@ def main() -> None:
     spans = [span for line in lines for own in line["spans"].values() for span in own]
     figures["spans_linked"] = round(sum(bool(span["concepts"]) for span in spans) / len(spans), 3)
     figures["with_participants"] = round(sum(bool(line["participants"]) for line in lines) / len(lines), 3)
+    marked = [
+        (participants_in(one["text"]), {value_of(one["text"][start:end]) for start, end in sizes})
+        for one in records(data, "new-elements/test")
+        if (sizes := one["spans"]["sample-size"])
+    ]
+    given = [number in sizes for number, sizes in marked if number]
+    figures["sample_sizes"] = {"marked": len(marked), "given": len(given), "right": sum(given)}
     print(json.dumps(figures))
 
 

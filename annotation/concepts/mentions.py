@@ -10,7 +10,7 @@ from annotation.concepts.links import Link, links_of
 from annotation.concepts.models import Concept, Mention, Name, SpanWords
 from annotation.projects.models import Project
 from annotation.review.spans import documents_with_spans, spans_of
-from inference.concepts.linking import DENIED
+from inference.concepts.linking import DENIED, in_order
 from inference.concepts.names import spelling_of, stems
 
 
@@ -58,7 +58,7 @@ def _store_words(document_ids: Collection[int], links: Sequence[Link]) -> None:
         said = {stem.removeprefix(DENIED) for stem in own}
         own.update(stem for group in link.groups for stem in stems(group.term) if stem not in said)
         wanted[link.document.id, link.span.element.id] += (
-            f"{link.span.start}:{link.span.end} {' '.join(sorted(own))} \n"
+            f"{link.span.start}:{link.span.end} {' '.join(in_order(own))} \n"
         )
     SpanWords.objects.filter(document__in=document_ids).delete()
     SpanWords.objects.bulk_create(

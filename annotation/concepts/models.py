@@ -85,7 +85,9 @@ class SpanWords(models.Model):
 
     document = models.ForeignKey(Document, models.CASCADE, related_name="+")
     element = models.ForeignKey(Element, models.CASCADE, related_name="+")
-    lines = models.TextField(help_text="For each span, `start:end` and its stems, each followed by a space.")
+    lines = models.TextField(
+        help_text="For each span, `start:end` and its sorted stems, each followed by a space."
+    )
 
 
 class Correction(models.Model):

@@ -68,7 +68,7 @@ def find(project: Project, query: Query) -> Found:
             mentions = Mention.objects.filter(element=element, concept__in=among(one.concept_ids))
             documents = columns(mentions, "document")[0]
         else:
-            documents = np.array([document for document, _ in one.spans], dtype=np.int64)
+            documents = np.array(one.documents, dtype=np.int64)
         spans.extend([documents] * is_wanted)
         return documents
 

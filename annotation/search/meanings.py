@@ -1,5 +1,6 @@
 """What a search's term stands for: concepts and words, joined as they were typed."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ from annotation.search.query import Term
 from inference.concepts.asking import Asked, Joint, read_term
 from inference.concepts.everyday import FILLERS
 from inference.concepts.lexicon import Sense
-from inference.concepts.linking import DENIED, Reading, Word
+from inference.concepts.linking import DENIED, Reading, Word, in_order
 from inference.concepts.names import key_of
 
 
@@ -25,8 +26,10 @@ class Part:
     concept: Concept | None = None
     # The concept, and those that it takes in.
     concept_ids: set[int] = field(default_factory=set)
-    # Those that have the words, each as its document and `start:end`.
-    spans: list[tuple[int, str]] = field(default_factory=list)
+    # It finds the words in a line of `SpanWords`.
+    pattern: re.Pattern[str] | None = None
+    # One for each span that has the words.
+    documents: list[int] = field(default_factory=list)
     # No span has the words, so they are looked for anywhere in the text.
     is_free_text: bool = False
 
@@ -139,33 +142,31 @@ def _words_part(element: Element, words: Sequence[Word]) -> Part:
     label = " ".join(word.text for word in words)
     if not words:
         return Part(label)
-    spellings = {
-        tuple(stem for word in words for stem in word.written),
-        tuple(stem for word in words for stem in word.spelt_out),
-    }
-    either = Q()
-    for spelling in spellings:
-        either |= Q(*(Q(lines__contains=f"{stem.removeprefix(DENIED)} ") for stem in spelling))
-    rows = list(SpanWords.objects.filter(either, element=element).values_list("document", "lines"))
-    spans = _spans_with(rows, [[f" {stem} " for stem in spelling] for spelling in spellings])
-    if spans:
-        return Part(label, spans=spans)
+    spellings = [
+        {stem for word in words for stem in word.written},
+        {stem for word in words for stem in word.spelt_out},
+    ]
+    pattern, documents = _spans_with(element, spellings)
+    if documents:
+        return Part(label, pattern=pattern, documents=documents)
     # Where spans have the words only to deny them, the text would bring those very records back.
-    undenied = [(document, lines.replace(f" {DENIED}", " ")) for document, lines in rows]
-    denying = _spans_with(undenied, [[f" {stem} " for stem in spelling] for spelling in spellings])
-    return Part(label, is_free_text=not denying)
+    return Part(label, is_free_text=not _spans_with(element, spellings, f"{DENIED}?")[1])
 
 
-def _spans_with(rows: Sequence[tuple[int, str]], spellings: Sequence[Sequence[str]]) -> list[tuple[int, str]]:
-    found: dict[tuple[int, str], None] = {}
-    for first, *rest in spellings:
-        found |= {
-            (document, line.partition(" ")[0]): None
-            for document, lines in rows
-            for line in lines.split("\n")
-            if first in line and all(stem in line for stem in rest)
-        }
-    return list(found)
+def _spans_with(
+    element: Element, spellings: Sequence[set[str]], mark: str = ""
+) -> tuple[re.Pattern[str], list[int]]:
+    """A pattern for the lines that have all of a spelling's stems, and each such line's document.
+
+    `mark` is a pattern for what may stand before a stem.
+    """
+    either, ways = Q(), []
+    for spelling in {tuple(in_order(one)) for one in spellings}:
+        either |= Q(*(Q(lines__contains=f"{stem} " if mark else f" {stem} ") for stem in spelling))
+        ways.append(" (?:.* )?".join(mark + re.escape(stem) for stem in spelling))
+    pattern = re.compile(f" (?:{'|'.join(ways)}) .*")
+    rows = SpanWords.objects.filter(either, element=element).values_list("document", "lines")
+    return pattern, [document for document, lines in rows for _ in pattern.findall(lines)]
 
 
 def _wanted(one: Combined | Part) -> Iterator[Part]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from annotation.concepts.models import Mention
+from annotation.concepts.models import Mention, SpanWords
 from annotation.corpus.models import Document
 from annotation.projects.models import Element
 from annotation.search.excerpts import Piece, excerpt
@@ -56,12 +56,18 @@ def results(found: Found, page: Iterable[int]) -> list[Result]:
     documents = Document.objects.select_related("study").prefetch_related("copies").in_bulk(ids)
     elements = found.project.elements.in_bulk()
     wanted: dict[int, set[int]] = defaultdict(set)
-    by_words = set()
+    patterns = defaultdict(list)
     for meaning in found.meanings:
-        own = meaning.term.element.id
         for part in meaning.wanted:
-            wanted[own] |= part.concept_ids
-            by_words |= {(document, place, own) for document, place in part.spans if document in documents}
+            wanted[meaning.term.element.id] |= part.concept_ids
+            if part.pattern:
+                patterns[meaning.term.element.id].append(part.pattern)
+    by_words = {
+        (row.document_id, line.partition(" ")[0], row.element_id)
+        for row in SpanWords.objects.filter(document__in=ids if patterns else [])
+        for line in row.lines.splitlines()
+        if any(pattern.search(line) for pattern in patterns[row.element_id])
+    }
 
     # A span has a mention for each of its concepts.
     places: dict[int, dict[tuple[int, int, int], bool]] = defaultdict(lambda: defaultdict(bool))

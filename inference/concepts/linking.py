@@ -1,7 +1,7 @@
 """Finds a vocabulary's names in a span: the longest first, from the branches that suit its element."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
@@ -173,6 +173,11 @@ class Phrase:
         for at, token in enumerate(self._tokens):
             for words in token.meanings[1:]:
                 yield range(edges[at], edges[at + 1]), " ".join(words)
+
+
+def in_order(marked: Iterable[str]) -> list[str]:
+    """A stem has the same place whether it is denied or not."""
+    return sorted(marked, key=lambda stem: (stem.removeprefix(DENIED), stem))
 
 
 def _preference(sense: Sense, key: str) -> tuple[bool, bool, str]:

@@ -22,8 +22,9 @@ PEOPLE = (
 NOT_A_DESCRIPTION = (
     r"(?:year|yr|month|week|day|hour|minute|group|arm|cent(?:er|re)|site|hospital|clinic|trial|dose|time)s?"
     r"|h|min|mg|g|ml|kg|percent|per|studies|countries|practices|schools"
-    r"|of|in|on|to \d+|for|with|from|by|at|the|were|was|had|than|among|when|after|all|these"
-    r"|received|\d\d+|\d+,|mg/\S+|june|july|march|april|(?:jan|febr)uary|august|(?:septem|octo|novem|decem)ber"
+    r"|of|in|on|to \d\S*|for|with|from|by|at|the|were|was|had|than|among|when|after|all|these"
+    r"|[mb]illion|received|that|and \d|\d\d+|\d+,|mg/\S+|june|july|march|april|(?:jan|febr)uary|august"
+    r"|(?:septem|octo|novem|decem)ber"
 )
 DESCRIPTION = rf"(?!(?:{NOT_A_DESCRIPTION})[ ,])[^\s()%;:=]{{1,40}}(?<![.]) "
 COUNT = re.compile(
@@ -47,7 +48,7 @@ ALLOCATED = re.compile(
 )
 SCREENED = re.compile(r"^[^,;]{0,40}\b(?:screened|assessed for|approached|invited)", re.I)
 SUBSET = re.compile(
-    r"^(?:(?!enrol|random)[^,;]){0,30}\b(?:completed|withdr[ae]wn?|dropped|died|excluded|lost|each"
+    r"^(?:(?!enrol|random)[^,;]){0,30}\b(?:complet(?:ed|ing)|withdr[ae]wn?|dropped|died|excluded|lost|each"
     r"|per (?:\w+ )?(?:group|arm)"
     r"|evaluable|assessable|responded|experienced|developed|discontinued)",
     re.I,
@@ -85,7 +86,7 @@ SOME_ENROLLED = re.compile(
     rf"|eligible)",
     re.I,
 )
-MORE = re.compile(r"\b(?:additional|another|further|addition, we \w+|also \w+ed) $", re.I)
+MORE = re.compile(r"\b(?:additional|another|further|separate group of|addition, we \w+|also \w+ed) $", re.I)
 SEVERAL_STUDIES = re.compile(
     rf"(?<!phase ){NUMBER} (?:{DESCRIPTION}){{0,5}}?(?:trials|studies|experiments|cohorts)\b|\b(?:study"
     rf"|experiment) (?:2|II|two)\b",
@@ -94,7 +95,8 @@ SEVERAL_STUDIES = re.compile(
 # A second group need not repeat its noun: "68 patients with gastric ulcers and 51 with duodenal ones".
 NOUNLESS = re.compile(
     rf"(?:\band|,|;|\bwhile|\bwhereas) (?P<number>{NUMBER}) "
-    r"(?:with|without|who|for|in|to|on|received|had|underwent|were|served|healthy|normal|\S*matched)\b",
+    r"(?:with|without|who|for|in|to|on|[mb]illion|received|that|and \d|had|underwent|were|served|healthy"
+    r"|normal|\S*matched)\b",
     re.I,
 )
 COMPARED = re.compile(r"\b(?:controls|healthy|normal|matched|volunteers)\b", re.I)
@@ -222,6 +224,8 @@ def _is_rivalled(best: Count, total: int, others: Sequence[Count], text: str) ->
     return bool(
         ONE_ARM.match(best.after)
         or ARM_BEFORE.search(best.before)
+        or best.text.lower().endswith("controls")
+        or (different and best.before.lower().endswith("among the ") and not ENROLLED.search(best.text))
         or (POOL.search(best.before) and "random" not in best.text and SOME_ENROLLED.search(best.after))
         or (different and SEVERAL_STUDIES.search(text))
         or any(COMPARED.search(count.text) and not COMPARED.search(best.text) for count in others)

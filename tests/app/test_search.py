@@ -14,7 +14,7 @@ from annotation.concepts.scheduling import link_where_due
 from annotation.corpus.models import Document
 from annotation.projects.services import create_element, create_project
 from annotation.search import facets
-from inference.concepts.names import key_of, names_of
+from inference.concepts.names import names_of, stems
 from reviewapp.jobs.models import Job
 from tests.app.desks import change, send
 from tests.vocabulary import TABLE
@@ -70,7 +70,9 @@ class Shelf:
         Mention.objects.bulk_create(Mention(document=document, **one) for one in mentions)
         for element in {one["element"] for one in mentions}:
             own = [(one["start"], one["end"]) for one in mentions if one["element"] == element]
-            lines = "".join(f"{start}:{end} {key_of(text[start:end])} \n" for start, end in own)
+            lines = "".join(
+                f"{start}:{end} {' '.join(sorted(stems(text[start:end])))} \n" for start, end in own
+            )
             SpanWords.objects.create(document=document, element=element, lines=lines)
         return document
 

@@ -11,6 +11,7 @@ from django.conf import global_settings
 from django.db import connection
 from django.test import Client
 
+from annotation.concepts.scheduling import link_where_due
 from annotation.projects.models import Project
 from annotation.screening.models import Embedding
 from reviewapp.accounts.models import User
@@ -49,6 +50,10 @@ def check_it_is_whole(stored, installations, work):
     admin = Person(User.objects.get(username="admin"), Project.objects.get(id=known["project"]))
     admin.script.credentials(HTTP_AUTHORIZATION=f"Bearer {known['token']}")
     assert not pending_migrations()
+    # An upgrade may have the mentions made again, and the scheduler sees to that.
+    link_where_due()
+    work()
+    known["replies"].get("vocabulary/standing", {}).pop("linking_job", None)
     for path, reply in known["replies"].items():
         assert as_far_as(reply, admin.api("get", path).json()) == reply, path
     assert bytes(Embedding.objects.get().vector) == bytes(range(256))

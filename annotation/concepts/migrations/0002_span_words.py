@@ -27,7 +27,7 @@ class Migration(migrations.Migration):
             name='SpanWords',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('lines', models.TextField(help_text='For each span, `start:end` and its stems, each followed by a space.')),
+                ('lines', models.TextField(help_text='For each span, `start:end` and its sorted stems, each followed by a space.')),
                 ('document', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='corpus.document')),
                 ('element', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='projects.element')),
             ],
