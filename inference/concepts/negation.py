@@ -1,7 +1,7 @@
 """The words that a text denies, as "diabetes" in "adults without diabetes".
 
-After Chapman et al.'s NegEx (2001), but a cue reaches only over the noun or list beside it. Abstracts are
-full of "no difference between aspirin and placebo", which denies neither.
+A denying word reaches only over the noun or list beside it, since abstracts are full of
+"no difference between aspirin and placebo", which denies neither.
 """
 
 import re

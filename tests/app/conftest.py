@@ -9,6 +9,7 @@ from django.db.models.signals import post_migrate
 from django.test import Client
 from rest_framework.test import APIClient
 
+from annotation.concepts.scheduling import link_where_due
 from annotation.projects.services import create_project
 from inference import training
 from reviewapp.accounts.models import User
@@ -70,6 +71,18 @@ def work():
                 break
 
     return work
+
+
+@pytest.fixture
+def settle(work):
+    """Runs waiting jobs, and then links the spans that they changed."""
+
+    def settle():
+        work()
+        link_where_due()
+        work()
+
+    return settle
 
 
 @pytest.fixture

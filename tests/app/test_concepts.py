@@ -27,16 +27,6 @@ MI = "Myocardial Infarction"
 
 
 @pytest.fixture
-def settle(work):
-    def settle():
-        work()
-        link_where_due()
-        work()
-
-    return settle
-
-
-@pytest.fixture
 def load(admin, settle):
     def load(content=TABLE):
         admin.post("vocabulary/", file=SimpleUploadedFile("terms.tsv", content))

@@ -7,7 +7,6 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from annotation.concepts.models import Concept, Mention
-from annotation.concepts.scheduling import link_where_due
 from annotation.corpus.models import Document
 from annotation.review.models import Decision
 from annotation.review.span_changes import note_changes
@@ -33,16 +32,6 @@ PEOPLE = {
     "E": "non-diabetic adults with gout",
     "F": "children with gout",
 }
-
-
-@pytest.fixture
-def settle(work):
-    def settle():
-        work()
-        link_where_due()
-        work()
-
-    return settle
 
 
 @pytest.fixture
