@@ -40,7 +40,7 @@ def run(first_seed: int, steps: int) -> Counter[str]:
         number = first_seed
         while tally["steps"] < steps:
             try:
-                run_state_machine_as_test(seed(number)(lambda: machine.Workflows()), settings=options)
+                run_state_machine_as_test(seed(number)(machine.Workflows), settings=options)
             except Exception:
                 tally["violations"] += 1
                 print(f"Seed {number}:\n{traceback.format_exc()}", file=sys.stderr)

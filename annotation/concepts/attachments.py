@@ -1,8 +1,17 @@
-from annotation.concepts.models import Correction, Mention
-from annotation.corpus.attachments import Attachments, Claim, Work
+from annotation.concepts.models import Correction, Mention, SpanWords
+from annotation.corpus.attachments import Attachments, Claim, Regrouping, Work
+from annotation.corpus.models import Document
+from annotation.review.span_changes import note_changes
+
+
+def _regroup(change: Regrouping) -> None:
+    if Correction.objects.filter(document__in=change.documents).exists():
+        note_changes(Document(id=primary, project=change.project) for primary in change.groups)
+
 
 ATTACHMENTS = Attachments(
     work=[Work(Correction.objects.all(), "someone has reviewed its abstracts", claim=Claim.SPANS)],
     # They follow the spans, and `review` notes each change that a merge makes to those.
-    derived=[Mention],
+    derived=[Mention, SpanWords],
+    regroup=_regroup,
 )

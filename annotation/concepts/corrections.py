@@ -66,7 +66,7 @@ def correct(
 
     earlier = Correction.objects.filter(element=link.span.element)
     earlier.filter(
-        id__in=[one.id for one in earlier.filter(document=document) if is_about(one, link.span)]
+        id__in=[one.id for one in earlier.filter(document=document) if is_about(one, link)]
     ).delete()
     for replaced in earlier.filter(document=None, key=link.key) if everywhere else ():
         take_back(replaced)
@@ -152,7 +152,7 @@ def _named(project: Project, choice: Mapping[str, str]) -> dict[str, str]:
 
 def _note_affected(project: Project, correction: Correction) -> None:
     if correction.document:
-        return note_changes([correction.document])
+        return note_changes([correction.document.primary])
     mentions = Mention.objects.filter(element=correction.element).values_list("document", flat=True)
     # A span that lists the words among others is known by their group, or by what they were linked to.
     keys = [correction.key, *(key_of(one["term"]) for one in correction.concepts)]

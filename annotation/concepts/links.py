@@ -10,6 +10,7 @@ from annotation.concepts.index import Index, batches
 from annotation.concepts.models import Correction
 from annotation.corpus.models import Document
 from annotation.projects.models import Project
+from annotation.review.copies import place_in
 from annotation.review.models import Verdict
 from annotation.review.spans import ReviewSpan
 from inference.concepts.abbreviations import defined_in
@@ -98,17 +99,19 @@ def corrections_for_words(project: Project, keys: Collection[str]) -> dict[tuple
 
 
 def _find_corrections(links: Sequence[Link], for_words: Mapping[tuple[int, str], Correction]) -> None:
-    corrections = Correction.objects.filter(document__in={link.document.id for link in links})
+    documents = Document.objects.filter(id__in={link.document.id for link in links}).with_copies()
     for_spans = defaultdict(list)
-    for one in corrections.select_related("reviewer"):
-        for_spans[one.document_id, one.element_id].append(one)
+    for one in Correction.objects.filter(document__in=documents).select_related("reviewer", "document"):
+        for document_id in {one.document_id, one.document and one.document.primary_id}:
+            for_spans[document_id, one.element_id].append(one)
     for link in links:
         element = link.span.element.id
-        own = (one for one in for_spans[link.document.id, element] if is_about(one, link.span))
+        own = (one for one in for_spans[link.document.id, element] if is_about(one, link))
         link.correction = next(own, None) or for_words.get((element, link.key))
 
 
-def is_about(correction: Correction, span: ReviewSpan) -> bool:
+def is_about(correction: Correction, link: Link) -> bool:
     """The next model may draw the span's edges elsewhere, so most of the text in common is enough."""
-    shared = min(correction.end, span.end) - max(correction.start, span.start)
-    return 2 * shared > max(correction.end - correction.start, span.end - span.start)
+    source, span = correction.document or link.document, link.span
+    start, end = place_in(link.document.text, source.text, correction.start, correction.end) or (0, 0)
+    return 2 * (min(end, span.end) - max(start, span.start)) > max(end - start, span.end - span.start)

@@ -98,7 +98,8 @@ class Documents(models.QuerySet["Document"]):
         return self.filter(is_listed())
 
     def copies(self) -> "Documents":
-        return self.filter(merged_into__isnull=False)
+        # A range, which SQLite reads from the index. For "not null" it would read every document.
+        return self.filter(merged_into__gt=0)
 
     def primary_ids(self) -> models.QuerySet[Any, int]:
         """Of the records that these belong to, with repeats."""

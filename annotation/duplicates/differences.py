@@ -9,6 +9,7 @@ from rapidfuzz.distance import Indel
 
 from annotation.commands.citation_details import citation_of
 from annotation.corpus.models import Document
+from inference.duplicates.signs import HYPHEN, SIGN, respell_signs
 from inference.duplicates.spelling import plain_words
 
 WORD = re.compile(r"\S+\s*")
@@ -51,15 +52,19 @@ def _fields(document: Document) -> dict[str, str]:
 
 
 def _marked(one: str, other: str) -> tuple[Marked, Marked]:
-    """Case, accents and punctuation make no difference."""
+    """Case, accents and punctuation make no difference, but the sign of HER2+ or <65 does."""
     words = WORD.findall(one), WORD.findall(other)
-    plain = [["".join(plain_words(word)) for word in side] for side in words]
+    plain = [["".join([*plain_words(word), *_signs(word)]) for word in side] for side in words]
     differing: tuple[set[int], set[int]] = set(), set()
     if one and other and "".join(plain[0]) != "".join(plain[1]):
         for change in Indel.editops(plain[0], plain[1]):
             side, place = (0, change.src_pos) if change.tag == "delete" else (1, change.dest_pos)
             differing[side].add(place)
     return _stretches(words[0], differing[0]), _stretches(words[1], differing[1])
+
+
+def _signs(word: str) -> list[str]:
+    return [sign for sign in SIGN.findall(respell_signs(word.lower())) if sign != HYPHEN]
 
 
 def _stretches(words: list[str], differing: set[int]) -> Marked:

@@ -14,7 +14,7 @@ from annotation.projects.models import Element, Membership, Project
 from annotation.review.completions import record_completion
 from annotation.review.desk import desk_of, lock
 from annotation.review.models import Decision, DualReview, Remark, Verdict
-from annotation.review.spans import ReviewSpan, blind_spans, documents_with_spans
+from annotation.review.spans import ReviewSpan, blind_spans, document_with_spans
 from inference.words import word_offsets
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
@@ -45,7 +45,7 @@ class Sides:
 
     def __init__(self, review: DualReview) -> None:
         self.review = review
-        self.document = documents_with_spans(review.document.project).get(id=review.document_id)
+        self.document = document_with_spans(review.document)
         self.assignments = list(review.assignments.filter(handed_over=False).select_related("reviewer"))
         sides = [blind_spans(self.document, assignment) for assignment in self.assignments]
         self.first, self.second = (

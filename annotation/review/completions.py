@@ -1,13 +1,13 @@
 from annotation.corpus.models import Document
 from annotation.review.span_changes import note_changes
-from annotation.review.spans import documents_with_spans, spans_of
+from annotation.review.spans import document_with_spans, spans_of
 from annotation.undo.models import Action
 from reviewapp.accounts.models import User
 
 
 def record_completion(document: Document, reviewer: User, action: Action | None = None) -> None:
     """For each element with a model or a span. One with neither was hardly looked for."""
-    document = documents_with_spans(document.project).get(id=document.id)
+    document = document_with_spans(document)
     read = {reading.element for reading in document.readings.all()}
     for element in read | {span.element for span in spans_of(document)}:
         document.completions.get_or_create(element=element, defaults={"reviewer": reviewer, "action": action})

@@ -7,14 +7,7 @@ from django.db.models import Q, QuerySet
 from annotation.corpus.models import Document, Documents
 from annotation.projects.models import Membership
 from annotation.review.models import Assignment, Decision, DualReview, Remark
-from annotation.review.spans import (
-    ReviewSpan,
-    blind_spans,
-    documents_with_spans,
-    is_complete,
-    marked_among,
-    spans_of,
-)
+from annotation.review.spans import ReviewSpan, blind_spans, document_with_spans, is_complete, spans_of
 from annotation.undo.models import Action, Rows
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
@@ -71,9 +64,7 @@ def visible_to(person: User) -> Q:
 
 
 def desk_of(member: Membership, document: Document) -> Desk:
-    document = documents_with_spans(member.project).get(id=document.id)
-    if document.is_copy:
-        vars(document)["marked_copies"] = list(marked_among(document.group.exclude(id=document.id)))
+    document = document_with_spans(document)
     review = DualReview.objects.filter(document__in=document.group, settled_at=None).first()
     own = review.assignments.filter(reviewer=member.user, handed_over=False).first() if review else None
     return Desk(member, document, review, own)

@@ -46,7 +46,7 @@ class ReviewSpan:
 
 
 def documents_with_spans(project: Project, search: str = "", source: int | None = None) -> Documents:
-    marked = Prefetch("copies", marked_among(Document.objects.all()), to_attr="marked_copies")
+    marked = Prefetch("copies", _marked_among(Document.objects.all()), to_attr="marked_copies")
     documents = _with_spans(project.documents.all()).prefetch_related(marked)
     if search:
         is_its_id = Q(external_id=search) | Q(doi=search.lower()) | Q(pmid=search)
@@ -54,7 +54,15 @@ def documents_with_spans(project: Project, search: str = "", source: int | None 
     return documents.filter(source__in=project.imports.filter(id=source)) if source else documents
 
 
-def marked_among(documents: Documents) -> Documents:
+def document_with_spans(document: Document) -> Document:
+    """Unlike those of a list, a merged copy then has the decisions of its whole record too."""
+    found = documents_with_spans(document.project).get(id=document.id)
+    if found.is_copy:
+        vars(found)["marked_copies"] = list(_marked_among(found.group.exclude(id=found.id)))
+    return found
+
+
+def _marked_among(documents: Documents) -> Documents:
     decided = Decision.objects.filter(document=OuterRef("id"), assignment=None)
     return _with_spans(documents.filter(Exists(decided)))
 

@@ -11,7 +11,7 @@ from functools import cache, cached_property, reduce
 import numpy as np
 
 from annotation.concepts.models import Mention
-from annotation.corpus.models import Document
+from annotation.corpus.models import Document, primary_of
 from annotation.projects.models import Element, Project
 from annotation.search.full_text import documents_with
 from annotation.search.ids import Ids, among, columns, distinct, parsed, replaced, shared
@@ -42,10 +42,10 @@ class Found:
 
 
 def find(project: Project, query: Query) -> Found:
-    """A merged copy's words lead to its primary. Its spans do not, since reviewers correct the primary's."""
+    """A merged copy's words lead to its primary. Its accepted spans are among the primary's own."""
     meanings = [meaning_of(project, term) for term in query.terms]
     # Of every project, since naming this one would lead SQLite to the wrong index.
-    copies, primaries = columns(Document.objects.filter(merged_into__gt=0), "id", "merged_into")
+    copies, primaries = columns(Document.objects.copies().annotate(main=primary_of()), "id", "main")
     spans: list[Ids] = []
 
     def having(words: str) -> Ids:

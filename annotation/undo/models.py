@@ -64,7 +64,7 @@ class InForce(models.Manager[Row]):
     def get_queryset(self) -> Rows[Row]:
         return Rows(self.model, using=self._db).filter(withdrawn_at=None)
 
-    def filter(self, *conditions: Any, **lookups: Any) -> Rows[Row]:  # type: ignore[override]
+    def filter(self, *conditions: Any, **lookups: Any) -> Rows[Row]:
         return self.get_queryset().filter(*conditions, **lookups)
 
 

@@ -169,6 +169,24 @@ def test_the_abstract_is_shown_whatever_was_done_to_the_bare_title(admin, bring,
     assert "1 abstract<" in admin.browser.get("/").text
 
 
+def test_a_corrected_link_follows_its_span_to_the_abstract(admin, bring):
+    (bare,) = bring(SURE_COPY)
+    mark(admin, bare, "COMMON COLD")
+    place = {key: change(bare, "COMMON COLD")[key] for key in ("element", "start", "end")}
+    corrected = admin.api(
+        "post", "corrections", {"document": bare.id, "concepts": [{"term": "Coryza"}], **place}
+    )
+    assert corrected.status_code == 201
+    (full,) = bring(PAPER)
+    assert "Coryza" in admin.get(f"review/{full.id}/").text
+
+
+def test_a_sign_is_marked_as_a_difference(admin, bring):
+    one, other = bring({"title": "Zinc in HER2+ tumours"}, {"title": "Zinc in HER2- tumours."})
+    page = admin.get("duplicates/by-hand/", first=one.id, second=other.id).text
+    assert ("<mark>HER2+</mark>" in page, page.count("<mark>")) == (True, 2)
+
+
 def test_each_review_keeps_its_decisions_and_a_clash_is_a_conflict(admin, reviewer, bring):
     one, other = bring(PAPER, OTHER)
     first, second, third = Team(admin), Team(admin), Team(admin)

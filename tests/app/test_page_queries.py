@@ -8,7 +8,7 @@ from reviewapp.pages import PAGE_SIZE
 from tests.app.crowd import Stranger
 from tests.app.growing import Growing
 
-QUERIES = {"reading": 31, "list": 28, "overview": 21, "dashboard": 22}
+QUERIES = {"reading": 32, "list": 28, "overview": 21, "dashboard": 22}
 
 
 def cost(person, path):

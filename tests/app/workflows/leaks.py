@@ -39,11 +39,14 @@ QUERIES = {
 }
 
 
-class Statements(list):
+class Statements:
     """The SQL that runs while it is open."""
 
+    def __init__(self):
+        self.sql = []
+
     def __call__(self, execute, sql, *rest):
-        self.append(sql)
+        self.sql.append(sql)
         return execute(sql, *rest)
 
     def __enter__(self):
@@ -95,7 +98,7 @@ def leaks(person, address, change_the_secrets):
     with Statements() as statements:
         usual = read(person, address)
     # A reply that read none of the secrets cannot depend on them.
-    if not any(map(SECRET_TABLES.search, statements)):
+    if not any(map(SECRET_TABLES.search, statements.sql)):
         return False
     # "3 seconds ago" may tick between two replies, but not between each of three pairs.
     return usual != read(person, address, change_the_secrets) and all(

@@ -87,6 +87,14 @@ class Workflows(RuleBasedStateMachine):
         for document in self.documents:
             groups[document.primary_id].add(document.id)
         self.records = {primary: frozenset(group) for primary, group in groups.items()}
+        self.note_what_is_revealed()
+
+    def note_what_is_revealed(self):
+        """A verdict that has met another stays known, even if the other is taken back."""
+        dual = self.reviews[True].id
+        for record in self.records.values():
+            if self.model.standing(dual, record, True) != "half":
+                self.model.revealed.update(self.model.opinions(dual, record))
 
     def pick(self, number):
         document = self.documents[number % len(self.documents)]
@@ -112,6 +120,7 @@ class Workflows(RuleBasedStateMachine):
             return False
         event.action = action.id
         self.model.events.append(event)
+        self.note_what_is_revealed()
         if event.side and self.compare_if_both_finished(event):
             return True
         if then_undo:
@@ -349,7 +358,7 @@ class Workflows(RuleBasedStateMachine):
 
     def complete_by_itself(self, document_id):
         document, record = self.pick([one.id for one in self.documents].index(document_id))
-        spans = self.model.spans([document_id] if document.is_copy else record)
+        spans = self.model.spans(record)
         if spans.keys() & words_of(document):
             self.model.events.append(Event("complete", "", document_id, record))
 
@@ -433,6 +442,7 @@ class Workflows(RuleBasedStateMachine):
             assert outcome == "applied"
         if outcome == "applied":
             self.model.events.append(event)
+            self.note_what_is_revealed()
 
     # Undo
 
@@ -461,6 +471,7 @@ class Workflows(RuleBasedStateMachine):
             assert not set(built) & set(later), "an undo changed what someone had built on"
             assert event.kind != "history", "an undo reached into a finished dual review"
             self.model.events.remove(event)
+            self.note_what_is_revealed()
         return is_done
 
     def observe(self, event):
@@ -485,7 +496,7 @@ class Workflows(RuleBasedStateMachine):
     def all_is_as_the_model_says(self):
         """A check is spared only where neither its tables nor its events have changed since it last held."""
         TALLY["steps"] += 1
-        written = {found[1] for sql in self.statements if (found := WRITE.match(sql))}
+        written = {found[1] for sql in self.statements.sql if (found := WRITE.match(sql))}
         events = self.model.events
         changed = set(events).symmetric_difference(self.checked)
         if written & {"corpus", "duplicates", "jobs"} or changed:
@@ -498,7 +509,7 @@ class Workflows(RuleBasedStateMachine):
                 self.check_screening(review, is_dual)
         self.check_blindness()
         self.checked = set(events)
-        self.statements.clear()
+        self.statements.sql.clear()
 
     def check_records(self):
         self.look()
@@ -575,7 +586,8 @@ class Workflows(RuleBasedStateMachine):
         dual = self.reviews[True].id
         halves = [one for one in self.records.values() if self.model.standing(dual, one, True) == "half"]
         blind = [event for event in self.model.in_force(["span", "note"]) if event.side]
-        return blind + [event for record in halves for event in self.model.opinions(dual, record)]
+        verdicts = [event for record in halves for event in self.model.opinions(dual, record)]
+        return blind + [event for event in verdicts if event not in self.model.revealed]
 
     def check_blindness(self):
         """The routes take turns, and so do the secrets, their records' copies and the people who look."""
@@ -615,7 +627,7 @@ class Workflows(RuleBasedStateMachine):
             if one.kind == "verdict":
                 giver = Q(screener__username=one.person) | Q(imported_name=one.person)
                 own = Opinion.objects.filter(
-                    giver, candidate__review=one.review, candidate__document=one.document
+                    giver, action=one.action, candidate__review=one.review, candidate__document=one.document
                 )
                 own.update(verdict="include" if one.value == "exclude" else "exclude", reason="Else")
 

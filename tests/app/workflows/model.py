@@ -33,7 +33,7 @@ class Model:
         self.events = []
         # By import: its entries and database, or None for a file of votes.
         self.searches = {}
-        self.assigned = set()
+        self.assigned, self.revealed = set(), set()
         # By document: the word of each span that awaits adjudication, with each side's verdict.
         self.compared = {}
 
