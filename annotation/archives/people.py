@@ -17,7 +17,9 @@ from django.db.models import QuerySet
 
 from annotation.archives.models import Contributor
 from annotation.archives.tables import TABLES
+from annotation.corpus.models import primary_of
 from annotation.projects.models import Membership, Project
+from annotation.screening.models import Opinion, Stage
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 
@@ -88,6 +90,8 @@ def hand_over(contributor: Contributor, member: Membership) -> None:
     if project.voters.filter(user=stand_in).exists():
         # A look at the Label page is enough to make someone a voter.
         project.voters.filter(user=member.user, votes=None).delete()
+    if _have_screened_together(project, stand_in, member.user):
+        raise Refusal(f"{stand_in} and {member.user} have screened the same record, so they are two people.")
     try:
         for table in TABLES:
             for column in table.links_to(User):
@@ -98,3 +102,9 @@ def hand_over(contributor: Contributor, member: Membership) -> None:
             "they cannot be made one person."
         ) from error
     User.objects.filter(id=stand_in.id).delete()
+
+
+def _have_screened_together(project: Project, one: User, other: User) -> bool:
+    said = Opinion.objects.filter(candidate__review__project=project, stage=Stage.SCREENING, is_ruling=False)
+    records = said.values_list("candidate__review", primary_of("candidate__document"))
+    return not set(records.filter(screener=one)).isdisjoint(records.filter(screener=other))

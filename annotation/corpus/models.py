@@ -127,10 +127,12 @@ def primary_of(via: str = "", field: str = "") -> models.Expression:
 
 def in_record(rows: models.QuerySet[Any], via: str = "document", primary: str = "id") -> Q:
     """For a query of primaries: whether any of these rows is on one, or on a copy of it."""
-    # Apart, each is a look-up in an index.
-    lookups = (via, f"{via}__merged_into") if via else ("id", "merged_into")
-    own, of_copies = (rows.filter(**{lookup: OuterRef(primary)}) for lookup in lookups)
-    return Q(Exists(own)) | Q(Exists(of_copies))
+
+    def on(document: str) -> Exists:
+        return Exists(rows.filter(**{via or "id": OuterRef(document)}))
+
+    # Nested, since in a join SQLite may start from all of the rows, and do so again for each record.
+    return Q(on(primary)) | Q(Exists(Document.objects.filter(on("id"), merged_into=OuterRef(primary))))
 
 
 # `is_listed` in plain SQL, for the statements on the path of a vote. It takes the document's id.

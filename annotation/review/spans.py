@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from django.db.models import BigIntegerField, Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models import BigIntegerField, Exists, F, OuterRef, Prefetch, Q, QuerySet
 from django.db.models.functions import Coalesce
 
 from annotation.corpus.models import Document, Documents
@@ -78,8 +78,10 @@ def _with_spans(documents: Documents) -> Documents:
 
 def standing_decisions() -> QuerySet[Decision]:
     """The latest on each span of each document and side, unless it only took an earlier one back."""
-    sided = Decision.objects.annotate(side=Coalesce("assignment", 0, output_field=BigIntegerField()))
-    same_span = {name: OuterRef(name) for name in ("document", "element", "start", "end", "side")}
+    # The sum keeps SQLite off the element's index, through which it would read most of the table each time.
+    side = Coalesce("assignment", 0, output_field=BigIntegerField())
+    sided = Decision.objects.annotate(side=side, kind=F("element") + 0)
+    same_span = {name: OuterRef(name) for name in ("document", "kind", "start", "end", "side")}
     later = sided.filter(id__gt=OuterRef("id"), **same_span)
     return sided.filter(~Exists(later)).exclude(verdict=Verdict.SUGGESTED)
 

@@ -38,6 +38,8 @@ class Given(NamedTuple):
     was_blind: bool
     given_at: datetime
     withdrawn_at: datetime | None
+    id: int
+    document: int
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,14 @@ def agreements_of(review: Review) -> list[PairAgreement]:
     rows = said.values_list(
         primary_of("candidate__document"),
         Coalesce("screener__username", "imported_name"),
-        *("verdict", "was_blind", "created_at", "withdrawn_at"),
+        *("verdict", "was_blind", "created_at", "withdrawn_at", "id", "candidate__document"),
     )
+    copies = Opinion.also_on.through.objects.filter(opinion__candidate__review=review)
+    also_on = set(copies.values_list("opinion", "document"))
     tables: dict[tuple[str, str], Counter[tuple[bool, bool]]] = defaultdict(Counter)
     in_order = rows.order_by(primary_of("candidate__document"), "id")
     for _, own in groupby(in_order.iterator(), itemgetter(0)):
-        if pair := _first_to_meet([Given(*row[1:]) for row in own]):
+        if pair := _first_to_meet([Given(*row[1:]) for row in own], also_on):
             one, other = sorted(pair)
             tables[one.name, other.name][
                 one.verdict != Verdict.EXCLUDE, other.verdict != Verdict.EXCLUDE
@@ -100,12 +104,13 @@ def agreements_of(review: Review) -> list[PairAgreement]:
     ]
 
 
-def _first_to_meet(verdicts: list[Given]) -> tuple[Given, Given] | None:
-    """The first two of a record that were in force at once. Whatever came later was not independent."""
+def _first_to_meet(verdicts: list[Given], also_on: set[tuple[int, int]]) -> tuple[Given, Given] | None:
+    """The first two that stood on one record at once. Whatever came later was not independent."""
     for count, one in enumerate(verdicts):
         for other in reversed(verdicts[:count]):
             is_in_force = not other.withdrawn_at or other.withdrawn_at > one.given_at
-            if is_in_force and other.name.casefold() != one.name.casefold():
+            was_merged = other.document == one.document or (one.id, other.document) in also_on
+            if is_in_force and was_merged and other.name.casefold() != one.name.casefold():
                 return (other, one) if one.was_blind and other.was_blind else None
     return None
 

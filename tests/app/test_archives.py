@@ -23,6 +23,7 @@ from tests.app.archiving import Archivist, Edited, contents, everything_stored, 
 from tests.app.conftest import Person
 from tests.app.crowd import Stranger, at_once, table
 from tests.app.history import History
+from tests.app.reporting import Team
 
 # Made by the first release that had archives. Never make it again: add a later one beside it.
 FIRST_ARCHIVE = Path(__file__).with_name("first-release.picolight.zip")
@@ -191,6 +192,21 @@ def test_people_are_matched_by_name_and_a_name_opens_nothing(admin, person, arch
     assert copy.api("post", f"contributors/{absent['lee']}/hand-over", {"member": heir.id}).status_code == 409
     copy.post(f"settings/archive/people/{absent['max (archived)']}/", member=heir.id)
     assert reviewers(copy) == ["kim", "lee", "max"]
+
+
+def test_two_who_screened_one_record_are_not_made_one_person(admin, reviewer, archivist):
+    team = Team(admin, is_dual=True)
+    team.add_titles("Zinc")
+    for one in (admin, reviewer):
+        team.screen("Zinc", "include", person=one)
+    content = archivist.archive()
+    User.objects.filter(username="reviewer").update(username="former")
+    copy = archivist.restore(content)
+    (absent,) = copy.api("get", "contributors").json()["results"]
+    reply = copy.api(
+        "post", f"contributors/{absent['id']}/hand-over", {"member": copy.project.memberships.get().id}
+    )
+    assert "screened the same record" in reply.json()["detail"]
 
 
 @pytest.mark.postgres

@@ -234,6 +234,19 @@ def test_halves_of_a_dual_screening_stay_blind_and_count_once(admin, reviewer, b
     assert [(share["screened"], share["left"]) for share in shares] == [(1, 0), (0, 1)]
 
 
+def test_agreement_gives_no_verdict_away_after_a_merge(admin, reviewer, bring):
+    team, twins = Team(admin, is_dual=True), bring(PAPER, OTHER)
+    for person, document in zip((admin, reviewer), twins, strict=True):
+        team.screen(document.title, "include", person=person)
+    team.api("post", f"records/{twins[0].id}/undo")
+    merge(admin, *twins)
+    assert team.api("get", "progress").json()["agreements"] == []
+    team.api("put", f"records/{twins[0].id}", {"verdict": "exclude"})
+    assert [(one["records"], one["agreed"]) for one in team.api("get", "progress").json()["agreements"]] == [
+        (1, 0)
+    ]
+
+
 def test_a_study_link_comes_with_a_copy_and_leaves_with_it(admin, bring, project):
     bare, other, third, fourth = bring(SURE_COPY, OTHER, {"title": "Steam"}, {"title": "Tea"})
     for reports in ((bare, other), (third, fourth)):

@@ -4,9 +4,13 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from annotation.review.assignments import assign
+from annotation.screening.opinions import screen
 from reviewapp.pages import PAGE_SIZE
 from tests.app.crowd import Stranger
+from tests.app.desks import mark
 from tests.app.growing import Growing
+from tests.app.reporting import Team
 
 QUERIES = {"reading": 32, "list": 28, "overview": 21, "dashboard": 22}
 
@@ -60,6 +64,32 @@ def test_pages_cost_the_same_in_a_project_four_times_the_size(grow):
         assert (page, small[page][0], large[page][0]) == (page, queries, queries)
         # Any scan takes three instructions a row or more.
         assert large[page][1] - small[page][1] < 3 * 3 * PAGE_SIZE, page
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="It counts SQLite's instructions")
+def test_pages_that_look_at_every_record_read_each_ones_work_once(admin, reviewer, project, work):
+    team, batches = Team(admin, is_dual=True), iter("ABC")
+    paths = [f"{team.pages}/{page}/" for page in ("queue", "progress", "prisma")]
+    paths += [
+        "review/dual/assign/",
+        "evidence/exports/",
+        *(f"review/?status={one}" for one in ("new", "mine")),
+    ]
+
+    def steps(count):
+        batch = next(batches)
+        team.add_titles(*(f"Zinc {batch}{number // 2}" for number in range(2 * count)))
+        new = list(project.imports.first().documents.listed())
+        for document in new:
+            screen(team.review, document, admin.user, "include")
+        for document in new[::2]:
+            mark(admin, document, "Zinc")
+        assign(project, [admin.user, reviewer.user])
+        work()
+        return [cost(admin, path)[1] for path in paths] + [cost(reviewer, paths[0])[1]]
+
+    for small, large in zip(steps(30), steps(90), strict=True):
+        assert large < 5 * small
 
 
 def test_pages_count_nothing_while_a_job_highlights_the_project(growing, admin):
