@@ -2,22 +2,37 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 from django.db.models import Exists, OuterRef
 
 from annotation.concepts.index import Index, batches
 from annotation.concepts.links import Link, links_of
 from annotation.concepts.models import Concept, Mention, Name, SpanWords
+from annotation.corpus.models import Document
 from annotation.projects.models import Project
-from annotation.review.spans import documents_with_spans, spans_of
+from annotation.review.spans import documents_with_spans, spans_of, spans_on_copies
 from inference.concepts.linking import DENIED, in_order
 from inference.concepts.names import spelling_of, stems
 
 
 def find_links(project: Project, document_ids: Collection[int]) -> tuple[list[Link], Index]:
-    """The slow half, which writes nothing. A merged copy keeps its mentions, so merging changes none."""
+    """The slow half, which writes nothing. A merged copy keeps its own mentions, in case it comes back.
+
+    A span that is only on a copy counts for its record, with no place in that text.
+    """
     documents = documents_with_spans(project).select_related(None).filter(id__in=document_ids)
-    return links_of(project, {one: spans_of(one) for one in documents.only("project", "text")})
+    spans = {one: spans_of(one) for one in documents.only("project", "text")}
+    records: dict[int, Document] = {}
+    for document in list(spans):
+        for copy, its_own in spans_on_copies(document):
+            spans[copy] = [*spans.get(copy, ()), *its_own]
+            records |= {id(span): document for span in its_own}
+    links, index = links_of(project, spans)
+    for link in links:
+        if record := records.get(id(link.span)):
+            link.document, link.span = record, replace(link.span, start=0, end=0)
+    return links, index
 
 
 def store_mentions(

@@ -117,6 +117,12 @@ def is_listed(via: str = "") -> Q:
     return Q(**{f"{via}__merged_into" if via else "merged_into": None})
 
 
+def has_abstract(via: str = "") -> Q:
+    """For a query. A corpus line may have only its text, and that is more than a title."""
+    own = f"{via}__" if via else ""
+    return ~Q(**{f"{own}abstract": ""}) | Q(**{f"{own}title": ""})
+
+
 def primary_of(via: str = "", field: str = "") -> models.Expression:
     """For a query: the id, or another field, of the primary of each row's document."""
     own = f"{via}__" if via else ""

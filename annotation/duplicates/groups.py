@@ -7,7 +7,7 @@ from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Length
 
 from annotation.corpus.attachments import Claim, Work, kinds_of_work
-from annotation.corpus.models import Document, primary_of
+from annotation.corpus.models import Document, has_abstract, primary_of
 from annotation.duplicates.models import Pair, PairState
 from annotation.projects.models import Project
 from inference.duplicates.grouping import chains
@@ -15,8 +15,6 @@ from inference.duplicates.grouping import chains
 # A group goes by its primary's id, and two groups by both, in order.
 Between = tuple[int, int]
 COLUMNS = ("id", "merged_into", "source", "line")
-# A corpus line may have only its text, and that is more than a title.
-HAS_ABSTRACT = ~Q(abstract="") | Q(title="")
 
 
 def pairs_touching(documents: QuerySet[Document]) -> QuerySet[Pair]:
@@ -35,7 +33,7 @@ class Groups:
         list(documents.select_for_update(no_key=True).values_list("id"))
         self._work = {f"work_{number}": work for number, work in enumerate(kinds_of_work()) if work.claim}
         counts = {name: _count(work) for name, work in self._work.items()}
-        rows = documents.values(*COLUMNS, has_abstract=HAS_ABSTRACT, length=Length("abstract"), **counts)
+        rows = documents.values(*COLUMNS, has_abstract=has_abstract(), length=Length("abstract"), **counts)
         self.documents = {row["id"]: row for row in rows}
         self.pairs: list[Pair] = []
         # Also of documents outside these groups, which stay as they are.

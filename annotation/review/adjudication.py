@@ -140,9 +140,8 @@ def adjudicate(member: Membership, document: Document, choices: Sequence[str]) -
 
 
 def _settle(sides: Sides, chosen: Sequence[ReviewSpan], judge: User) -> None:
-    """Each outcome is credited to the reviewers who gave it, and to the judge where they differed."""
+    """Each outcome is credited to the reviewers who gave it, or else to the judge."""
     kept = {span.key for span in (*sides.agreed, *chosen)}
-    disputed = sides.first.keys() ^ sides.second.keys()
     by_key = defaultdict(list)
     for span in sides.decided:
         by_key[span.key].append(span)
@@ -151,7 +150,7 @@ def _settle(sides: Sides, chosen: Sequence[ReviewSpan], judge: User) -> None:
         verdict, span = Verdict.ACCEPTED if key in kept else Verdict.REJECTED, spans[0]
         people = [person for one in spans if one.status == verdict for person in one.reviewers]
         # Turning down a person's own span leaves nothing to reject.
-        if key in disputed and (people or span.score is not None):
+        if not people and span.score is not None:
             people.append(judge)
         place = {"document": sides.document, "element": span.element, "start": span.start, "end": span.end}
         decisions += [Decision(verdict=verdict, reviewer=one, **place) for one in dict.fromkeys(people)]

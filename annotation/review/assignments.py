@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
-from annotation.corpus.models import Document, Import, in_record
+from annotation.corpus.models import Document, Import, has_abstract, in_record, is_listed
 from annotation.projects.models import Element, Project, Role
 from annotation.review.completions import record_completion
 from annotation.review.desk import lock
@@ -50,8 +50,13 @@ def reviewers_of(project: Project) -> QuerySet[User]:
 
 
 def assignable(project: Project) -> QuerySet[Document]:
-    """A review is not blind where someone's decisions already show."""
-    begun = [DualReview.objects.all(), standing_decisions(), Completion.objects.all()]
+    """A review is not blind where someone's decisions already show, unless those saw only a bare title."""
+    was_read = is_listed("document") | has_abstract("document")
+    begun = [
+        DualReview.objects.filter(was_read | Q(settled_at=None)),
+        standing_decisions().filter(was_read),
+        Completion.objects.filter(was_read),
+    ]
     return project.documents.listed().filter(*(~in_record(rows) for rows in begun))
 
 

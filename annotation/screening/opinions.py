@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.utils.text import Truncator
 
 from annotation.corpus.models import Document
 from annotation.screening.models import PASSED, Opinion, Review, Stage, Standing, Verdict
@@ -127,14 +128,20 @@ def undo(
 def _require_untouched(record: ScreenedRecord, action: Action) -> None:
     """Another screener's verdict is their own, but a ruling or a full-text decision builds on the rest."""
     later = Opinion.objects.filter(id__in=[one.id for one in record.opinions]).since(action)
+    is_screening = action.place != Kind.FULL_TEXT.place(record.review)
     if later.filter(stage=Stage.FULL_TEXT).exists():
-        raise Refusal("That can no longer be undone: its full text has been decided on since.")
-    if action.place == Kind.FULL_TEXT.place(record.review):
+        cause = "its full text has been decided on since"
+    elif is_screening and (ruling := later.filter(is_ruling=True).first()):
+        cause = f"{ruling.name} has ruled on it since"
+    elif action.place == Kind.VERDICT.place(record.review) and later.filter(screener=action.person).exists():
+        cause = "you have changed your verdict since"
+    else:
         return
-    if ruling := later.filter(is_ruling=True).first():
-        raise Refusal(f"That can no longer be undone: {ruling.name} has ruled on this record since.")
-    if action.place == Kind.VERDICT.place(record.review) and later.filter(screener=action.person).exists():
-        raise Refusal("That can no longer be undone: you have changed your verdict since.")
+    # Another record may be on the page by now.
+    heading = Truncator(action.document.heading).chars(80)
+    raise Refusal(
+        f"Your decision on “{heading}” can no longer be undone: {cause}. To change another, open its record."
+    )
 
 
 def _after_withdrawing(

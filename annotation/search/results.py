@@ -71,7 +71,7 @@ def results(found: Found, page: Iterable[int]) -> list[Result]:
 
     # A span has a mention for each of its concepts.
     places: dict[int, dict[tuple[int, int, int], bool]] = defaultdict(lambda: defaultdict(bool))
-    mentions = Mention.objects.filter(document__in=ids)
+    mentions = Mention.objects.filter(document__in=ids).exclude(end=0)  # Those are only in a copy.
     for document, start, end, element, concept in mentions.values_list(
         "document", "start", "end", "element", "concept"
     ):

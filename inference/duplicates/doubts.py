@@ -21,7 +21,12 @@ def is_worth_a_look(one: Profile, other: Profile) -> bool:
     if pair.is_paper_and_side_item():
         return False
     years_apart = abs(one.year - other.year) if one.year and other.year else 0
-    is_described_alike = pair.title is Likeness.SAME and pair.is_specific and pair.authors and pair.journal
+    is_named_alike = pair.title is Likeness.SAME and pair.authors and pair.journal
+    # A short title may be a regular column's, whose instalments differ in their place.
+    is_in_one_place = False not in (doi, pair.volume, pair.issue, pair.first_page)
+    is_described_alike = is_named_alike and (
+        pair.is_specific or (is_in_one_place and years_apart <= YEARS_IN_PRESS)
+    )
     # A page or two elsewhere is a meeting abstract, though nothing marks it as one.
     may_have_moved = pair.first_page is not False or (one.pages.is_long and other.pages.is_long)
     if is_described_alike and may_have_moved and doi is not False and 0 < years_apart <= YEARS_IN_PRESS:
@@ -31,7 +36,7 @@ def is_worth_a_look(one: Profile, other: Profile) -> bool:
     disagreements = [doi, pair.authors, pair.year, pair.volume, pair.first_page].count(False)
     # Another journal's name may be a translation, where the volume or the page agrees.
     disagreements += pair.journal is False and not (pair.volume or pair.first_page)
-    if pair.title is Likeness.SAME and pair.is_specific:
+    if pair.title is Likeness.SAME and (pair.is_specific or is_described_alike):
         return disagreements <= 1
     if disagreements or pair.title is Likeness.RENUMBERED:
         return False

@@ -96,6 +96,31 @@ def test_a_dual_review_is_blind_on_every_copy_and_goes_on_with_the_abstract(admi
     assert outcomes(marked) == [["Zinc lozenges [person]", "placebo [person]"]]
 
 
+def test_an_abstract_that_comes_after_its_title_was_settled_can_be_assigned(admin, pair, bring):
+    (bare,) = bring(SURE_COPY)
+    assign(admin)
+    for one in pair:
+        mark(one, bare, "ZINC")
+        finish(one, bare)
+    (full,) = bring(PAPER)
+    assign(admin)
+    assert (titles(pair[0], status="mine"), accepted(admin, full)) == ([full.title], ["Zinc"])
+
+
+@pytest.mark.parametrize(
+    ("other", "pairs"), [({}, 1), ({"year": 2021}, 1), ({"year": 2021, "pages": "7"}, 0)]
+)
+def test_a_short_title_by_the_same_authors_is_asked_about(bring, project, other, pairs):
+    short = PAPER | {
+        "title": "Garlic for colds",
+        "abstract": "",
+        "volume": "",
+        "pages": "5" * ("pages" in other),
+    }
+    bring(short, short | {"title": "Garlic for colds."} | other)
+    assert list(project.pairs.values_list("state", flat=True)) == ["doubtful"] * pairs
+
+
 def test_an_unmerge_leaves_each_record_its_own_blind_work(admin, pair, bring):
     first, second = pair
     (bare,) = bring(SURE_COPY)
@@ -133,7 +158,7 @@ def test_a_copys_spans_show_on_the_record_or_beside_it(admin, bring, marked, wor
     mark(admin, other, "Colds", "night cough")
     merge(admin, one, other)
     assert accepted(admin, one) == ["placebo", "healthy adults", "took", "Colds"]
-    assert "Outcome: night cough" in admin.get(f"review/{one.id}/").text
+    assert "night cough" in admin.get(f"review/{one.id}/").text
     lines = [json.loads(line) for line in marked.file("spans.jsonl").splitlines()]
     assert [(line["merged_into"], len(line["spans"]["outcome"])) for line in lines] == [
         (None, 4),
@@ -143,11 +168,14 @@ def test_a_copys_spans_show_on_the_record_or_beside_it(admin, bring, marked, wor
     def found():
         link_where_due()
         work()
-        return [hit["id"] for hit in admin.api("get", "search", {"outcome.exact": "colds"}).json()["results"]]
+        searches = ({"outcome.exact": "colds"}, {"outcome.exact": "night cough"}, {"outcome": "cough"})
+        return [
+            hit["id"] for asked in searches for hit in admin.api("get", "search", asked).json()["results"]
+        ]
 
-    assert found() == [one.id]
+    assert found() == [one.id] * 3
     unmerge(admin)
-    assert found() == [other.id]
+    assert found() == [other.id] * 3
 
 
 def test_the_abstract_is_shown_whatever_was_done_to_the_bare_title(admin, bring, project):

@@ -104,10 +104,10 @@ def test_only_searches_count_and_each_of_them_once(admin):
     # Another database found the same, and a file of votes brings one record that no search found.
     assert counts(search, database="Embase") == (10, 5, 5)
     assert counts(tiny.corpus(2, start=4)) == (11, 5, 6)
-    assert "no search or repeat one" in admin.get(f"{team.pages}/prisma/").text
+    assert "Left out of the count" in admin.get(f"{team.pages}/prisma/").text
 
     page = admin.post(f"imports/{team.project.imports.first().id}/", is_search="true")
-    assert ("Counted as a search" in page.text, team.flow()["identified"]) == (True, 12)
+    assert ("A search: it counts" in page.text, team.flow()["identified"]) == (True, 12)
 
 
 def test_an_import_that_stopped_and_was_repeated_counts_once(admin):

@@ -294,10 +294,12 @@ def test_my_changed_verdict_stays_my_verdict_and_a_third_person_rules(start, per
     other.say(TITLES[0], "exclude")
     page = f"screening/{project.reviews.get().id}/{one.record(TITLES[0])}/"
     ticked = 'name="was" value="conflict" checked'
-    assert ticked in person("third", "reviewer").get(page).text
+    third = person("third", "reviewer")
+    assert ticked in third.get(page).text
     assert ticked not in other.person.get(page).text
     after = other.person.post(page, document=project.documents.first().id, verdict="maybe").context
     assert [(said.verdict, said.is_ruling) for said in after["opinions"]] == [
         ("include", False),
         ("maybe", False),
     ]
+    assert 'name="was" value="maybe">' in third.get(page).text

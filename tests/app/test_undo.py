@@ -133,7 +133,7 @@ def test_a_suggestion_that_the_judge_turns_down_stays_rejected(admin, reviewer, 
     )
     spans = admin.api("post", f"documents/{document.id}/reopen").json()["spans"]
     assert [(one["text"], one["status"], one["reviewer"]) for one in spans] == [
-        ("Pain", "rejected", "admin, judge"),
+        ("Pain", "rejected", "admin"),
         ("fever", "accepted", "admin, reviewer"),
     ]
 

@@ -14,7 +14,7 @@ from annotation.review import exports, highlighting
 from annotation.review.assignments import unfinished
 from annotation.review.forms import DocumentFilter
 from annotation.review.listing import Status, has_notes, listed
-from annotation.review.models import DualReview, Verdict
+from annotation.review.models import Assignment, DualReview, Verdict
 from annotation.review.spans import is_complete, spans_of, summarised
 from reviewapp.pages import back, cleaned, page_of
 
@@ -33,9 +33,12 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
     waiting, mine = highlighting.waiting_documents(project), unfinished(project, member.user)
     waiting_here = set(waiting.filter(id__in=shown).values_list("id", flat=True))
     unsettled = DualReview.objects.filter(settled_at=None)
+    own_side = Assignment.objects.filter(
+        review=OuterRef("id"), reviewer=member.user, finished_at=None, handed_over=False
+    )
     states = {
         "has_notes": has_notes(member),
-        "is_mine": in_record(mine, "review__document"),
+        "is_mine": in_record(unsettled.filter(Exists(own_side))),
         "is_dual": in_record(unsettled),
         "is_compared": in_record(unsettled.filter(tallies__isnull=False)),
     }

@@ -114,7 +114,7 @@ class Writer:
         for opinion in [*verdicts, *decided]:
             record.add(opinion)
         done = [_screened_as(record)] * bool(verdicts) + [_full_text_as(record)] * bool(decided)
-        cause = "; ".join(filter(None, [*(done or ["it agrees with the decision here"]), row.remark]))
+        cause = "; ".join(filter(None, [*(done or ["this review says the same already"]), row.remark]))
         return Outcome.APPLIED if done else Outcome.UNCHANGED, cause
 
     def _opinions(self, all_said: Sequence[Said], stage: str) -> list[Opinion]:

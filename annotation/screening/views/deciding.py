@@ -14,7 +14,7 @@ from annotation.review.spans import documents_with_spans
 from annotation.screening import opinions, queue
 from annotation.screening.forms import TakeBackForm, UndoForm, VerdictForm
 from annotation.screening.matching import matches_of
-from annotation.screening.models import Opinion, Review, Standing
+from annotation.screening.models import Opinion, Review, Stage, Standing
 from annotation.screening.opinions import Kind
 from annotation.screening.progress import counts_of
 from annotation.screening.records import record_of, standing_spans
@@ -100,6 +100,7 @@ def _record(review: Review, member: Membership, document: Document) -> dict[str,
     record = record_of(review, document)
     said = record.visible_to(member.user)
     own = [one for one in said if one.screener_id == member.user_id]
+    is_conflict = record.candidate.standing == Standing.CONFLICT
     return {
         "document": document,
         **marked_text(document, spans),
@@ -108,7 +109,9 @@ def _record(review: Review, member: Membership, document: Document) -> dict[str,
         "candidate": record.candidate,
         "opinions": said,
         "may_rule": any(one.is_ruling or one not in own for one in said),
+        "counted": record.counted(Stage.SCREENING),
         # Someone who comes back to their own verdict means to change that.
-        "is_ruling": not own or any(one.is_ruling for one in own),
-        "is_mine": bool(own),
+        "is_ruling": any(one.is_ruling for one in own) or (is_conflict and not own),
+        "may_take_back": own
+        and (any(one.is_ruling for one in own) or not any(one.is_ruling for one in said)),
     }
