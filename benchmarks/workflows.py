@@ -36,7 +36,7 @@ def run(first_seed: int, steps: int) -> Counter[str]:
             database=None,
             suppress_health_check=list(HealthCheck),
         )
-        tally: Counter[str] = machine.TALLY
+        tally: Counter[str] = import_module("tests.app.workflows.base").TALLY
         number = first_seed
         while tally["steps"] < steps:
             try:

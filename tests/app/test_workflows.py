@@ -4,7 +4,10 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from tests.app.workflows.machine import TALLY, Workflows
+from annotation.review.models import Decision
+from tests.app.workflows.base import TALLY
+from tests.app.workflows.machine import Workflows
+from tests.app.workflows.records import ENTRIES
 
 
 @pytest.mark.postgres
@@ -17,3 +20,33 @@ def test_nothing_is_lost_leaked_or_miscounted_whatever_people_do():
     )
     run_state_machine_as_test(Workflows, settings=quick)
     assert TALLY["routes read"] > 100
+
+
+@pytest.fixture
+def blind():
+    """Ada has marked, noted and screened a bare title, whose abstract has come since."""
+    machine = Workflows()
+    bare, published, _ = ENTRIES[:3]
+    machine.begin([[bare], [ENTRIES[-1]]], ["ada", "ben", "cleo"], first_turn=0)
+    machine.write_note("ada", 0)
+    machine.import_search([published], "Embase")
+    machine.look()
+    machine.decide_span("ada", 2, -1, "accepted", then_undo=False)
+    yield machine
+    machine.teardown()
+
+
+def test_no_route_shows_blind_work_on_either_copy(blind):
+    bare, _, published = blind.documents
+    addresses = dict.fromkeys(blind.addresses(bare) + blind.addresses(published))
+    assert bare.primary == published
+    assert len(addresses) > 100
+    assert [one for one in addresses for name in ("ben", "cleo") if blind.leaks(name, one)] == []
+
+
+def test_the_look_for_leaks_finds_one(blind):
+    Decision.objects.update(assignment=None)
+    leaking = [
+        one for one in blind.addresses(blind.documents[2]) if "evidence" in one and blind.leaks("cleo", one)
+    ]
+    assert {"table.xlsx?", "spans.conll?", "references.ris?"} <= {one.rpartition("/")[2] for one in leaking}

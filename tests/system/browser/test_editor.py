@@ -144,7 +144,7 @@ def test_a_double_click_acts_once_and_undo_brings_complete_back(first, page):
     page.get_by_role("button", name="Delete fever").hover()
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
-    expect(page.locator("#completion")).to_contain_text("That change reopened the abstract")
+    expect(page.locator("#reopened")).to_contain_text("That change reopened the abstract")
     expect_stored(page, first, both[1])
     keys(page, "z")
     expect_stored(page, first, *both)
