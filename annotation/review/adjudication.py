@@ -14,7 +14,14 @@ from annotation.projects.models import Element, Membership, Project
 from annotation.review.completions import record_completion
 from annotation.review.desk import desk_of, lock
 from annotation.review.models import Decision, DualReview, Remark, Verdict
-from annotation.review.spans import ReviewSpan, blind_spans, document_with_spans
+from annotation.review.span_changes import note_changes
+from annotation.review.spans import (
+    ReviewSpan,
+    blind_spans,
+    document_with_spans,
+    place_of_decision,
+    standing_decisions,
+)
 from inference.words import word_offsets
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
@@ -139,6 +146,15 @@ def adjudicate(member: Membership, document: Document, choices: Sequence[str]) -
     _settle(sides, chosen, member.user)
 
 
+def share(decisions: Iterable[Decision]) -> None:
+    """Repeats blind decisions as the project's own."""
+    columns = ("document_id", "element_id", "start", "end", "verdict", "reviewer_id")
+    shared = [Decision(**{column: getattr(one, column) for column in columns}) for one in decisions]
+    Decision.objects.bulk_create(shared, 1000)
+    marked = Document.objects.filter(id__in={one.document_id for one in shared})
+    note_changes(marked.with_copies().listed().only("project"))
+
+
 def _settle(sides: Sides, chosen: Sequence[ReviewSpan], judge: User) -> None:
     """Each outcome is credited to the reviewers who gave it, or else to the judge."""
     kept = {span.key for span in (*sides.agreed, *chosen)}
@@ -155,6 +171,9 @@ def _settle(sides: Sides, chosen: Sequence[ReviewSpan], judge: User) -> None:
         place = {"document": sides.document, "element": span.element, "start": span.start, "end": span.end}
         decisions += [Decision(verdict=verdict, reviewer=one, **place) for one in dict.fromkeys(people)]
     Decision.objects.bulk_create(decisions)
+    # These could not be compared, since their words are only in a copy. They stand as one person's.
+    theirs = standing_decisions().filter(assignment__in=sides.assignments).select_related("document")
+    share(one for one in theirs if not place_of_decision(sides.document, one))
     record_completion(sides.document, judge)
     sides.review.settled_at = timezone.now()
     sides.review.save()

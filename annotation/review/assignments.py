@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from annotation.corpus.models import Document, Import, has_abstract, in_record, is_listed
 from annotation.projects.models import Element, Project, Role
+from annotation.review.adjudication import share
 from annotation.review.completions import record_completion
 from annotation.review.desk import lock
-from annotation.review.models import Assignment, Completion, Decision, DualReview
-from annotation.review.span_changes import note_changes
+from annotation.review.models import Assignment, Completion, DualReview
 from annotation.review.spans import standing_decisions
 from inference.agreement import kappa
 from reviewapp.accounts.models import User
@@ -131,12 +131,9 @@ def hand_over(project: Project, reviewer: User, to: User | None) -> int:
 def _make_single(reviews: QuerySet[DualReview]) -> None:
     """The remaining person's work becomes the project's."""
     remaining = Assignment.objects.filter(review__in=reviews, handed_over=False)
-    theirs = standing_decisions().filter(assignment__in=remaining)
-    kept = theirs.values("document_id", "element_id", "start", "end", "verdict", "reviewer_id")
-    Decision.objects.bulk_create([Decision(**decision) for decision in kept], 1000)
+    share(standing_decisions().filter(assignment__in=remaining))
     for assignment in remaining.exclude(finished_at=None).select_related("review__document", "reviewer"):
         record_completion(assignment.review.document.primary, assignment.reviewer)
-    note_changes(Document.objects.filter(dual_review__in=reviews).with_copies().listed().only("project"))
     remaining.update(handed_over=True)
     # One that holds any work stays, for the history.
     reviews.update(settled_at=timezone.now())

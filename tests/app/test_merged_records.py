@@ -96,6 +96,17 @@ def test_a_dual_review_is_blind_on_every_copy_and_goes_on_with_the_abstract(admi
     assert outcomes(marked) == [["Zinc lozenges [person]", "placebo [person]"]]
 
 
+def test_a_blind_span_whose_words_are_only_in_a_copy_outlasts_the_settlement(admin, pair, bring, marked):
+    (paper,) = bring(PAPER)
+    assign(admin)
+    (fuller,) = bring(FULLER_COPY)
+    mark(pair[0], fuller, "harmed")
+    for one in pair:
+        assert outcomes(marked) == [[""]]
+        finish(one, paper)
+    assert outcomes(marked) == [["harmed [person]"]]
+
+
 def test_an_abstract_that_comes_after_its_title_was_settled_can_be_assigned(admin, pair, bring):
     (bare,) = bring(SURE_COPY)
     assign(admin)

@@ -125,6 +125,8 @@ class Base(RuleBasedStateMachine):
             assert not set(built) & set(later), "an undo changed what someone had built on"
             assert event.kind != "history", "an undo reached into a finished dual review"
             self.model.events.remove(event)
+            if event.side:
+                self.compare_if_both_finished(event)
             self.note_what_is_revealed()
         return is_done
 

@@ -34,7 +34,7 @@ class Model:
         # By import: its entries and database, or None for a file of votes.
         self.searches = {}
         self.assigned, self.revealed = set(), set()
-        # By document: the word of each span that awaits adjudication, with each side's verdict.
+        # By document that awaits adjudication: each side's verdict on each word, and the spans that it lacks.
         self.compared = {}
 
     def in_force(self, kinds, documents=None, **fields):

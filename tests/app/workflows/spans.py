@@ -105,25 +105,23 @@ class Spans(Base):
         self.act("reopen", event, decisions.reopen, self.members[name], document, then_undo=then_undo)
 
     def compare_if_both_finished(self, event):
-        (document,) = (one for one in self.documents if one.id == event.document)
-        review = document.dual_reviews.exclude(tallies__isnull=True).last()
-        sides = (
-            [one.reviewer.username for one in review.assignments.filter(handed_over=False)] if review else []
-        )
-        if event.kind != "complete" or desk_of(self.members[event.person], document).dual_review not in (
-            None,
-            review,
-        ):
-            return False
-        assert all(self.model.is_complete(document.id, side) for side in sides), "compared too early"
-        said = [self.model.spans(event.scope, side) for side in sides]
-        self.lift_blind(document.id)
-        self.model.compared[document.id] = {
-            word: [own.get(word) for own in said] for word in words_of(document)
-        }
-        if review.settled_at:
-            self.settle(document.id)
-        return True
+        document, record = self.pick([one.id for one in self.documents].index(event.document))
+        primary, reviews = document.primary, DualReview.objects.filter(document__in=record)
+        review = reviews.filter(settled_at=None).first() or reviews.latest("settled_at")
+        sides = [one.reviewer.username for one in review.assignments.filter(handed_over=False)]
+        both = all(self.model.is_complete(primary.id, side) for side in sides)
+        assert both == (review.tallies is not None), "the sides were compared too early, or not at all"
+        if both:
+            said, words = [self.model.spans(record, side) for side in sides], words_of(primary)
+            marked = self.model.in_force(["span"], record)
+            self.model.compared[primary.id] = (
+                {word: [own.get(word) for own in said] for word in words},
+                [one for one in marked if one.side in sides and one.word not in words],
+            )
+            self.lift_blind(primary.id)
+            if review.settled_at:
+                self.settle(primary.id)
+        return both
 
     def lift_blind(self, primary):
         record = self.records[primary]
@@ -145,7 +143,9 @@ class Spans(Base):
 
     def settle(self, document):
         """In favour of the first side."""
-        for word, (first, second) in self.model.compared.pop(document).items():
+        compared, only_in_copies = self.model.compared.pop(document)
+        self.model.events += [Event("span", "", e.document, e.scope, e.value, e.word) for e in only_in_copies]
+        for word, (first, second) in compared.items():
             if verdict := first or (second == "rejected" and second):
                 self.model.events.append(Event("span", "", document, frozenset(), verdict, word))
         self.complete_by_itself(document)
