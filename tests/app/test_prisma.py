@@ -110,6 +110,17 @@ def test_only_searches_count_and_each_of_them_once(admin):
     assert ("A search: it counts" in page.text, team.flow()["identified"]) == (True, 12)
 
 
+def test_a_repeat_counts_once_whichever_copies_are_listed(admin):
+    team = Team(admin)
+    for database in ("PubMed", "PubMed", "Embase"):
+        team.add_titles("Zinc", database=database)
+    _, again, other = team.project.documents.all()
+    for pair in team.project.pairs.all():
+        admin.api("post", f"duplicates/{pair.id}/decide", {"state": "doubtful"})
+    admin.api("post", "duplicates", {"first": again.id, "second": other.id})
+    assert (team.flow()["identified"], team.flow()["not_screened"]) == (2, 2)
+
+
 def test_an_import_that_stopped_and_was_repeated_counts_once(admin):
     team = Team(admin)
     team.add_titles("Zinc", "Honey")

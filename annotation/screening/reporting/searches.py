@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cache
 
-from django.db.models import Count
+from django.db.models import Count, OuterRef, Subquery
 
 from annotation.corpus.models import Document, Import, in_record
 from annotation.projects.models import Project
@@ -16,7 +16,7 @@ def identified_by(project: Project) -> tuple[dict[Import, int], dict[Import, int
     Those are screened like any other, so the diagram has to account for them.
     """
     imports = [one for one in project.imports.select_related("job").order_by("id") if one.read]
-    counted = _without_repeats([one for one in imports if one.is_search])
+    counted = _without_repeats(project, [one for one in imports if one.is_search])
     searches = {one: one.read for one in imports if one in counted}
     others = [one for one in imports if one not in counted]
     unfound = Document.objects.listed().filter(source__in=others)
@@ -25,19 +25,24 @@ def identified_by(project: Project) -> tuple[dict[Import, int], dict[Import, int
     return searches, {one: found.get(one.id, 0) for one in others}
 
 
-def _without_repeats(searches: list[Import]) -> set[Import]:
+def _without_repeats(project: Project, searches: list[Import]) -> set[Import]:
     """A repeat has the very entries of another import, or some of them if it stopped part way."""
+    # One entry of each shows which imports it might repeat, so few are ever read whole.
+    own = Document.objects.filter(source=OuterRef("id")).values("fingerprint")
+    samples = dict(project.imports.values_list("id", Subquery(own[:1])))
+    same = project.documents.filter(fingerprint__in=samples.values()).order_by()
+    held = set(same.values_list("source", "fingerprint"))
 
     @cache
     def entries(source: Import) -> Counter[str]:
         # The first release kept only a note of an exact copy.
         noted = source.notes.filter(copy=None, original__isnull=False)
-        own = source.documents.order_by().values_list("fingerprint", flat=True)
-        return Counter(own) + Counter(noted.values_list("original__fingerprint", flat=True))
+        stored = source.documents.order_by().values_list("fingerprint", flat=True)
+        return Counter(stored) + Counter(noted.values_list("original__fingerprint", flat=True))
 
     def repeats(one: Import, other: Import) -> bool:
-        return bool(
-            (one.duplicates or other.duplicates)
+        return (
+            ((other.id, samples[one.id]) in held or None in (samples[one.id], samples[other.id]))
             and (one.read == other.read or one.job.status != Status.DONE)
             and one.database.casefold() in ("", other.database.casefold())
             and entries(one) <= entries(other)

@@ -16,7 +16,8 @@ from annotation.evidence.files import FORMATS
 from annotation.review.listing import Status
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
-TOKEN = re.compile(rb"\b[A-Za-z0-9]{64}\b")
+# CSRF tokens, and times such as "3 seconds ago".
+PASSING = re.compile(rb"\b[A-Za-z0-9]{64}\b|\bnow\b|(?:an? |\d+\xc2\xa0)(?:second|minute|hour)s? ago")
 SECRET_TABLES = re.compile("review_decision|review_remark|screening_opinion")
 # What `pk` means, by the first word of a route's name.
 KEYS = {
@@ -91,7 +92,7 @@ def read(person, address, change=lambda: None):
     if content.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(content)) as book:
             content = b"".join(book.read(name) for name in book.namelist() if name.startswith("xl/"))
-    return reply.status_code, TOKEN.sub(b"", content)
+    return reply.status_code, PASSING.sub(b"", content)
 
 
 def leaks(person, address, change_the_secrets):
@@ -100,7 +101,4 @@ def leaks(person, address, change_the_secrets):
     # A reply that read none of the secrets cannot depend on them.
     if not any(map(SECRET_TABLES.search, statements.sql)):
         return False
-    # "3 seconds ago" may tick between two replies, but not between each of three pairs.
-    return usual != read(person, address, change_the_secrets) and all(
-        read(person, address) != read(person, address, change_the_secrets) for _ in range(2)
-    )
+    return usual != read(person, address, change_the_secrets)
