@@ -11,7 +11,7 @@ def _regroup(change: Regrouping) -> None:
 
 ATTACHMENTS = Attachments(
     work=[Work(Correction.objects.all(), "someone has reviewed its abstracts", claim=Claim.SPANS)],
-    # They follow the spans, and `review` notes each change that a merge makes to those.
+    # They are made again after a merge that moves spans, which `review` notes, or corrections.
     derived=[Mention, SpanWords],
     regroup=_regroup,
 )

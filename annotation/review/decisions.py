@@ -213,10 +213,8 @@ def _reopen(desk: Desk, action: Action) -> None:
 def undo(member: Membership, document: Document, action_id: int | None = None) -> None:
     """The person's last action on this record, or the one named. One that is undone already stays so."""
     desk = take_desk(member, document)
-    if not (action := desk.actions.filter(id=action_id).first() if action_id else desk.actions.last()):
-        if action_id:
-            return
-        raise Refusal("You have nothing to undo on this abstract.")
+    if not (action := desk.actions.to_undo(action_id, "abstract")):
+        return
     _require_untouched(desk, action)
     touched = Decision.objects.filter(action=action).values("document")
     note_changes(Document.objects.filter(Q(id__in=touched) | Q(id=document.id)).with_copies().listed())

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from annotation.corpus.models import Document, Documents
 from annotation.projects.models import Membership
 from annotation.review.models import Assignment, Decision, DualReview, Remark
 from annotation.review.spans import ReviewSpan, blind_spans, document_with_spans, is_complete, spans_of
-from annotation.undo.models import Action, Rows
+from annotation.undo.models import Action, Actions, Rows
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 
@@ -46,7 +46,7 @@ class Desk:
         return bool(self.assignment.finished_at) if self.assignment else is_complete(self.document)
 
     @property
-    def actions(self) -> QuerySet[Action]:
+    def actions(self) -> Actions:
         return Action.objects.of(self.member.user, [SPANS], self.document)
 
     def act(self) -> Action:

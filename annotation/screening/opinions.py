@@ -4,14 +4,14 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils.text import Truncator
 
 from annotation.corpus.models import Document
 from annotation.screening.models import PASSED, Opinion, Review, Stage, Standing, Verdict
 from annotation.screening.records import ScreenedRecord, load, save
 from annotation.screening.relearning import mark_stale
-from annotation.undo.models import Action
+from annotation.undo.models import Action, Actions
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 
@@ -29,7 +29,7 @@ class Kind(StrEnum):
 
 def actions_of(
     review: Review, person: User, kinds: Collection[Kind] = tuple(Kind), document: Document | None = None
-) -> QuerySet[Action]:
+) -> Actions:
     return Action.objects.of(person, [kind.place(review) for kind in kinds], document)
 
 
@@ -114,11 +114,9 @@ def undo(
     action_id: int | None = None,
 ) -> None:
     """The person's last action on this record, or the one named. One that is undone already stays so."""
-    record, actions = lock_record(review, document), actions_of(review, person, kinds, document)
-    if not (action := actions.filter(id=action_id).first() if action_id else actions.last()):
-        if action_id:
-            return
-        raise Refusal("You have nothing to undo on this record.")
+    record = lock_record(review, document)
+    if not (action := actions_of(review, person, kinds, document).to_undo(action_id, "record")):
+        return
     _require_untouched(record, action)
     touched = list(Opinion.ever.filter(Q(action=action) | Q(withdrawn_by=action)))
     action.undo()

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from annotation.corpus.models import Document
 from reviewapp.accounts.models import User
+from reviewapp.errors import Refusal
 
 Row = TypeVar("Row", bound="Undoable")
 
@@ -23,6 +24,14 @@ class Actions(models.QuerySet["Action"]):
         """Oldest first. With a document, only those on its record."""
         own = self.filter(person=person, place__in=places)
         return own.filter(document__in=document.group) if document else own
+
+    def to_undo(self, action_id: int | None, noun: str) -> "Action | None":
+        """The one named, or else the last. None if the named one is undone already, as after a retry."""
+        if action_id:
+            return self.filter(id=action_id).first()
+        if not (last := self.last()):
+            raise Refusal(f"You have nothing to undo on this {noun}.")
+        return last
 
 
 class Action(models.Model):
