@@ -4,8 +4,8 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
-from inference.crowd_model import Ballot, CrowdModel, fit
-from inference.stopping import is_sure
+from inference.aggregation.crowd_model import Ballot, CrowdModel, fit
+from inference.aggregation.stopping import is_sure
 
 Abstracts = Sequence[Sequence[Ballot]]
 

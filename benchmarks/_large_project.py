@@ -7,15 +7,15 @@ from django.core.files import File
 from django.db import connection, transaction
 from django.db.models import Max, Model
 
-from annotation.concepts.models import Mention, SpanWords
-from annotation.concepts.vocabularies import load_file
-from annotation.corpus.models import Document, Split
+from annotation.documents.corpus.models import Document, Split
+from annotation.findings.concepts.models import Mention, SpanWords
+from annotation.findings.concepts.vocabularies import load_file
+from annotation.pico.review import highlighting
+from annotation.pico.review.models import Outline, Prediction, Reading
 from annotation.projects.models import Project
 from annotation.projects.services import create_project
-from annotation.review import highlighting
-from annotation.review.models import Outline, Prediction, Reading
 from benchmarks._corpora import with_crowd_spans
-from inference.spans import Span
+from inference.spans.span import Span
 from reviewapp.accounts.models import User
 from reviewapp.celery import app as celery
 from reviewapp.jobs.models import Job, Status

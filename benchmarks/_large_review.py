@@ -17,14 +17,14 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from annotation.commands.simulate import finished_review
-from annotation.corpus.models import Document
+from annotation.documents.corpus.models import Document
 from annotation.projects.services import create_project
-from annotation.screening.features import STORED_AS, pool_of
-from annotation.screening.models import Candidate, Embedding, Ranking, Review
-from annotation.screening.queue import next_document
-from annotation.screening.reviews import create_review
-from annotation.screening.tasks import rank
-from inference.settings import embedder_name
+from annotation.reviews.screening.features import STORED_AS, pool_of
+from annotation.reviews.screening.models import Candidate, Embedding, Ranking, Review
+from annotation.reviews.screening.queue import next_document
+from annotation.reviews.screening.reviews import create_review
+from annotation.reviews.screening.tasks import rank
+from inference.spans.settings import embedder_name
 from reviewapp.accounts.models import User
 from reviewapp.jobs.models import Job
 

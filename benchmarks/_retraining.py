@@ -8,11 +8,11 @@ from typing import cast
 
 from annotation.commands.progress import TerminalProgress
 from benchmarks._harness import span_figures
-from inference import model_folder
-from inference.examples import Example
-from inference.settings import CARD, TrainingSettings
-from inference.tagger import Tagger
-from inference.training import Parent, train
+from inference.spans import model_folder
+from inference.spans.examples import Example
+from inference.spans.settings import CARD, TrainingSettings
+from inference.spans.tagger import Tagger
+from inference.spans.training import Parent, train
 
 
 def f1_after_retraining(data: Path, folder: Path, examples: Sequence[Example]) -> float:

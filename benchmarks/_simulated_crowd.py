@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from benchmarks._crowd_replay import Abstracts
-from inference.aggregation import Tally, aggregate, aggregate_abstracts
-from inference.crowd_model import Ballot, Checks, Pair
+from inference.aggregation.crowd_model import Ballot, Checks, Pair
+from inference.aggregation.targets import Tally, aggregate, aggregate_abstracts
 from inference.metrics import precision_recall_f1
 
 Truths = Sequence[Sequence[bool]]

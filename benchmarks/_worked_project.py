@@ -9,19 +9,19 @@ from django.db.models import Case, Exists, F, Model, OuterRef, Q, QuerySet, Valu
 from django.db.models.lookups import Exact
 from django.utils import timezone
 
-from annotation.campaigns import lifecycle
-from annotation.campaigns.models import Campaign, Item, KnownAnswer, Stage, State, Task, Worker
-from annotation.campaigns.ordering import waves_of
-from annotation.concepts import vocabularies
-from annotation.corpus.models import Document
-from annotation.crowd.models import Answer, Question, Vote, Voter
+from annotation.documents.corpus.models import Document
+from annotation.findings.concepts import vocabularies
+from annotation.pico.campaigns import lifecycle
+from annotation.pico.campaigns.models import Campaign, Item, KnownAnswer, Stage, State, Task, Worker
+from annotation.pico.campaigns.ordering import waves_of
+from annotation.pico.crowd.models import Answer, Question, Vote, Voter
+from annotation.pico.review import highlighting
+from annotation.pico.review.models import Decision, Outline, Prediction, Verdict
 from annotation.projects.models import Project
-from annotation.review import highlighting
-from annotation.review.models import Decision, Outline, Prediction, Verdict
 from benchmarks._corpora import with_crowd_spans
 from benchmarks._installation import wait_for
 from benchmarks._large_project import copy_highlights, update_statistics
-from inference.spans import Span
+from inference.spans.span import Span
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import ACTIVE, Job, Queue, Status
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from benchmarks._harness import data_folder, picolight, score
-from inference.aggregation import SCHEMES
+from inference.aggregation.targets import SCHEMES
 
 
 def main() -> None:

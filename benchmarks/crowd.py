@@ -15,8 +15,8 @@ from benchmarks._corpora import records
 from benchmarks._crowd_replay import Abstracts, replay, shuffled, with_spammers
 from benchmarks._harness import data_folder
 from benchmarks._simulated_crowd import Tallies, agreement, dawid_skene, targets
-from inference.aggregation import aggregate_abstracts
-from inference.crowd_model import Ballot
+from inference.aggregation.crowd_model import Ballot
+from inference.aggregation.targets import aggregate_abstracts
 
 SEEDS = (0, 1, 2)
 ELEMENT = "population"

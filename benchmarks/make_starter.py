@@ -6,10 +6,10 @@ import time
 from annotation.commands.progress import TerminalProgress
 from benchmarks import _corpora as corpora
 from benchmarks._harness import data_folder
-from inference import model_folder
-from inference.settings import SMALL_BACKBONE
-from inference.starter import SHIPPED
-from inference.starter_training import LEARNING_RATE, train_starter
+from inference.spans import model_folder
+from inference.spans.settings import SMALL_BACKBONE
+from inference.spans.starter import SHIPPED
+from inference.spans.starter_training import LEARNING_RATE, train_starter
 
 EPOCHS = 2
 CREDIT = (

@@ -10,10 +10,10 @@ from typing import Any, cast
 from benchmarks import _corpora as corpora
 from benchmarks._harness import data_folder, picolight
 from benchmarks._paper_measures import measure
-from inference import model_folder
-from inference.aggregation import aggregate
-from inference.classifier import SentenceClassifier
-from inference.settings import default_backbone
+from inference.aggregation.targets import aggregate
+from inference.spans import model_folder
+from inference.spans.classifier import SentenceClassifier
+from inference.spans.settings import default_backbone
 
 SCHEMES = {"ebm-nlp": ("agg", "major"), "pico-data": ("agg", "major", "minor")}
 # The first abstracts of each split. All of them would take a CPU most of a day.

@@ -13,11 +13,11 @@ from torch.ao import quantization
 
 from benchmarks import _corpora as corpora
 from benchmarks._harness import data_folder, score
-from inference import model_folder
-from inference.encoder import ElementModel
-from inference.extraction import Text, extract, texts_at_once
-from inference.settings import PAPER_LIMITS
-from inference.starter import SHIPPED
+from inference.encoders.encoder import ElementModel
+from inference.spans import model_folder
+from inference.spans.extraction import Text, extract, texts_at_once
+from inference.spans.settings import PAPER_LIMITS
+from inference.spans.starter import SHIPPED
 
 
 def main() -> None:

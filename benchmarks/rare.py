@@ -19,7 +19,7 @@ from benchmarks._corpora import records
 from benchmarks._crowd_replay import replay
 from benchmarks._harness import data_folder
 from benchmarks._simulated_crowd import SKILLS, Crowd, compare, made_up_truths, voted
-from inference.crowd_model import Ballot, Pair
+from inference.aggregation.crowd_model import Ballot, Pair
 
 SHARES = (0.03, 0.06, 0.1)
 # Small projects vary most, so they are drawn most often.

@@ -13,12 +13,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from annotation.commands.simulate import embedded, finished_review
-from annotation.formats.finished_review import read_question
+from annotation.formats.tables.finished_review import read_question
 from benchmarks._harness import data_folder, picolight, score
 from inference.ranking.ranker import Question, Words, question_text
 from inference.ranking.recall_test import p_value
 from inference.ranking.replay import replay
-from inference.settings import RECALL_TARGET_PERCENT, STOP_BELOW
+from inference.spans.settings import RECALL_TARGET_PERCENT, STOP_BELOW
 
 RECALL = RECALL_TARGET_PERCENT / 100
 # Each has a random four fifths of a review's records.

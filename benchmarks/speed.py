@@ -15,19 +15,19 @@ import torch
 from annotation.commands.progress import TerminalProgress
 from benchmarks import _corpora as corpora
 from benchmarks._harness import data_folder
-from inference import model_folder
-from inference.batches import passes
-from inference.classifier import NO, YES, SentenceClassifier
-from inference.device import describe
-from inference.extraction import Text, extract, texts_at_once
-from inference.masked import masked_logits
-from inference.segmentation import split_sentences
-from inference.settings import MASKED, PAPER_LIMITS, SMALL_BACKBONE, TrainingSettings
-from inference.span_selection import surviving_spans, top_spans
-from inference.starter import SHIPPED
-from inference.tagger import Tagger
-from inference.training import train
-from inference.windows import split_into_windows
+from inference.encoders.batches import passes
+from inference.encoders.device import describe
+from inference.encoders.windows import split_into_windows
+from inference.spans import model_folder
+from inference.spans.classifier import NO, YES, SentenceClassifier
+from inference.spans.extraction import Text, extract, texts_at_once
+from inference.spans.masked import masked_logits
+from inference.spans.settings import MASKED, PAPER_LIMITS, SMALL_BACKBONE, TrainingSettings
+from inference.spans.span_selection import surviving_spans, top_spans
+from inference.spans.starter import SHIPPED
+from inference.spans.tagger import Tagger
+from inference.spans.training import train
+from inference.text.segmentation import split_sentences
 
 # A masked model's speed depends on which sentences it calls positive, so it has to be a trained one.
 TRAINING_ABSTRACTS = 300

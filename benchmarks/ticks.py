@@ -16,7 +16,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from annotation.formats.vocabulary import read_vocabulary
+from annotation.formats.vocabularies.vocabulary import read_vocabulary
 from benchmarks._harness import data_folder, picolight
 from inference.concepts.abbreviations import defined_in
 from inference.concepts.asking import phrases_in, read_question

@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 
-from inference.words import word_offsets
+from inference.text.words import word_offsets
 
 Ranges = Sequence[tuple[int, int]]
 # By element: precision, recall and f1.

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from annotation.commands.files import CommandError
-from inference.aggregation import SCHEMES
+from inference.aggregation.targets import SCHEMES
 from inference.errors import ModelError
-from inference.settings import MAX_EPOCHS, MAX_SEED, METHODS
+from inference.spans.settings import MAX_EPOCHS, MAX_SEED, METHODS
 from reviewapp import full_disk
 from reviewapp.errors import Refusal
 

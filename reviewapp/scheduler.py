@@ -10,15 +10,15 @@ from itertools import count
 
 from django.db import Error, connection
 
-from annotation.archives.clearing import clear_away
-from annotation.campaigns.assessment import assess_where_due
-from annotation.concepts.scheduling import link_where_due
-from annotation.corpus.staging import discard_abandoned
-from annotation.living.scheduling import search_where_due
-from annotation.training.leftovers import discard_checkpoints
-from annotation.workflows.deleting import resume_deletions
-from annotation.workflows.retraining import retrain_where_due
-from annotation.workflows.totals import count_where_due
+from annotation.documents.corpus.staging import discard_abandoned
+from annotation.findings.concepts.scheduling import link_where_due
+from annotation.management.archives.clearing import clear_away
+from annotation.management.deleting.services import resume_deletions
+from annotation.management.overview.totals import count_where_due
+from annotation.pico.campaigns.assessment import assess_where_due
+from annotation.pico.training.leftovers import discard_checkpoints
+from annotation.pico.training.retraining import retrain_where_due
+from annotation.reviews.living.scheduling import search_where_due
 from reviewapp import full_disk, starting
 from reviewapp.backups.upgrading import discard_old_backups
 from reviewapp.jobs import presence

@@ -3,8 +3,11 @@ from django.urls import include, path
 in_a_project = [
     path("", include(f"annotation.{app}.urls"))
     for app in (
-        *("workflows", "corpus", "crowd", "training", "review", "duplicates", "studies", "evidence"),
-        *("concepts", "search", "screening", "living"),
+        *("documents.corpus", "documents.duplicates", "documents.studies"),
+        *("pico.crowd", "pico.review", "pico.training"),
+        *("findings.concepts", "findings.search", "findings.evidence"),
+        *("reviews.screening", "reviews.reporting", "reviews.living"),
+        *("management.overview", "management.deleting"),
     )
 ]
 
@@ -15,11 +18,11 @@ handler500 = "reviewapp.operations.outages.server_error"
 urlpatterns = [
     path("", include("reviewapp.accounts.urls")),
     path("", include("annotation.projects.urls")),
-    path("", include("annotation.campaigns.urls")),
-    path("", include("annotation.archives.urls")),
-    path("", include("annotation.audit.urls")),
-    path("", include("annotation.erasure.urls")),
-    path("", include("annotation.demo.urls")),
+    path("", include("annotation.pico.campaigns.urls")),
+    path("", include("annotation.management.archives.urls")),
+    path("", include("annotation.management.audit.urls")),
+    path("", include("annotation.management.erasure.urls")),
+    path("", include("annotation.management.demo.urls")),
     path("projects/<int:project_id>/", include(in_a_project)),
     path("api/", include("annotation.api.urls")),
 ]

@@ -52,10 +52,10 @@ def cue_spans(text, element):
 
 def save_starter(folder, backbone):
     """Made and stored as the real one is. Its first two sentences are background, and the rest outcome."""
-    from inference import model_folder
-    from inference.examples import Example, Marks
     from inference.progress import Progress
-    from inference.starter_training import train_starter
+    from inference.spans import model_folder
+    from inference.spans.examples import Example, Marks
+    from inference.spans.starter_training import train_starter
 
     abstracts = [abstract(number) for number in range(500, 560)]
     examples = [

@@ -4,65 +4,61 @@ from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from annotation.api import (
-    accounts,
-    archives,
-    audit,
-    campaigns,
-    concepts,
-    corpus,
-    crowd,
-    dual_review,
-    duplicates,
-    evidence,
-    jobs,
-    known_answers,
-    living,
-    projects,
-    review,
-    screening,
-    screening_reports,
-    search,
-    studies,
-    training,
-)
+from annotation.documents.corpus import api as corpus_api
+from annotation.documents.duplicates import api as duplicates_api
+from annotation.documents.studies import api as studies_api
+from annotation.findings.concepts import api as concepts_api
+from annotation.findings.evidence import api as evidence_api
+from annotation.findings.search import api as search_api
+from annotation.management.archives import api as archives_api
+from annotation.management.audit import api as audit_api
+from annotation.management.deleting import api as deleting_api
+from annotation.management.erasure import api
+from annotation.pico.campaigns import api as campaigns_api
+from annotation.pico.crowd import api as crowd_api
+from annotation.pico.review import api as review_api
+from annotation.pico.training import api as training_api
+from annotation.projects import api as projects_api
+from annotation.reviews.living import api as living_api
+from annotation.reviews.reporting import api as reporting_api
+from annotation.reviews.screening import api as screening_api
 from reviewapp.accounts.rates import READING_SCHEMA
 
 router = SimpleRouter(use_regex_path=False)
-router.register("projects", projects.Projects, "project")
-router.register("restorations", archives.Restorations, "restorations")
-router.register("accounts", accounts.Accounts, "accounts")
-router.register("audit", audit.SiteLog, "site-audit")
+router.register("projects", deleting_api.Projects, "project")
+router.register("restorations", archives_api.Restorations, "restorations")
+router.register("accounts", api.Accounts, "accounts")
+router.register("audit", audit_api.SiteLog, "site-audit")
 for name, viewset in {
-    "elements": projects.Elements,
-    "members": projects.Members,
-    "imports": corpus.Imports,
-    "pubmed-fetches": living.Fetches,
-    "saved-searches": living.SavedSearches,
-    "questions": crowd.Questions,
-    "campaigns": campaigns.Campaigns,
-    "known-answers": known_answers.KnownAnswers,
-    "snapshots": crowd.Snapshots,
-    "models": training.Models,
-    "documents": review.Documents,
-    "dual-review": dual_review.DualReviews,
-    "duplicates": duplicates.Duplicates,
-    "studies": studies.Studies,
-    "exports": evidence.Exports,
-    "search": search.Search,
-    "archives": archives.Archives,
-    "reviews": screening.Reviews,
-    "contributors": archives.Contributors,
-    "vocabulary": concepts.Vocabularies,
-    "links": concepts.Links,
-    "corrections": concepts.Corrections,
-    "jobs": jobs.Jobs,
-    "audit": audit.ProjectLog,
-    "erasures": accounts.Erasures,
+    "elements": deleting_api.Elements,
+    "members": projects_api.Members,
+    "imports": corpus_api.Imports,
+    "pubmed-fetches": living_api.Fetches,
+    "saved-searches": living_api.SavedSearches,
+    "questions": crowd_api.Questions,
+    "campaigns": campaigns_api.Campaigns,
+    "known-answers": campaigns_api.KnownAnswers,
+    "snapshots": crowd_api.Snapshots,
+    "models": training_api.Models,
+    "documents": review_api.Documents,
+    "dual-review": review_api.DualReviews,
+    "duplicates": duplicates_api.Duplicates,
+    "studies": studies_api.Studies,
+    "exports": evidence_api.Exports,
+    "search": search_api.Search,
+    "archives": archives_api.Archives,
+    "reviews": screening_api.Reviews,
+    "contributors": archives_api.Contributors,
+    "vocabulary": concepts_api.Vocabularies,
+    "links": concepts_api.Links,
+    "corrections": concepts_api.Corrections,
+    "jobs": projects_api.Jobs,
+    "audit": audit_api.ProjectLog,
+    "erasures": api.Erasures,
 }.items():
     router.register(f"projects/<int:project_id>/{name}", viewset, name)
-router.register("projects/<int:project_id>/imports", duplicates.ImportUndoing, "import")
-router.register("projects/<int:project_id>/reviews", screening_reports.ReviewReports, "reports")
+router.register("projects/<int:project_id>/imports", duplicates_api.ImportUndoing, "import")
+router.register("projects/<int:project_id>/reviews", reporting_api.ReviewReports, "reports")
 
 urlpatterns = [
     path("v1/", include((router.urls, "api"))),

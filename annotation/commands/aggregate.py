@@ -1,9 +1,9 @@
 from pathlib import Path
 
 from annotation.commands.files import read, refuse_to_overwrite, writing
-from annotation.formats.votes import read_votes
-from annotation.formats.writers import csv_line
-from inference.aggregation import SCHEMES, aggregate
+from annotation.formats.tables.votes import read_votes
+from annotation.formats.writers.lines import csv_line
+from inference.aggregation.targets import SCHEMES, aggregate
 
 
 def run(votes: Path, output: Path) -> None:

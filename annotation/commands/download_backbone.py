@@ -2,8 +2,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from inference.backbones import download
-from inference.settings import SMALL_BACKBONE
+from inference.encoders.backbones import download
+from inference.spans.settings import SMALL_BACKBONE
 
 
 def run(names: Sequence[str], output: Path) -> None:

@@ -7,16 +7,16 @@ from tqdm import tqdm
 
 from annotation.commands.files import CommandError, read_records, refuse_to_overwrite, writing
 from annotation.formats.records import FormatError, Record
-from annotation.formats.vocabulary import read_vocabulary
-from annotation.formats.writers import extraction_line
-from inference import model_folder
+from annotation.formats.vocabularies.vocabulary import read_vocabulary
+from annotation.formats.writers.lines import extraction_line
 from inference.concepts.abbreviations import defined_in
 from inference.concepts.lexicon import Lexicon, lexicon_of
 from inference.concepts.linking import Phrase
 from inference.concepts.participants import participants_in
-from inference.extraction import Text, extract, texts_at_once
-from inference.spans import Span
-from inference.starter import starter_folder
+from inference.spans import model_folder
+from inference.spans.extraction import Text, extract, texts_at_once
+from inference.spans.span import Span
+from inference.spans.starter import starter_folder
 
 
 def run(
@@ -83,7 +83,7 @@ def _add_concepts(spans: Mapping[str, Sequence[dict[str, Any]]], text: str, lexi
 
 def _sentences(record: Record) -> list[tuple[int, int]]:
     # Imported on demand: a corpus that is split already can be read on a host without spaCy.
-    return record.given_offsets or import_module("inference.segmentation").split_sentences(record.text)
+    return record.given_offsets or import_module("inference.text.segmentation").split_sentences(record.text)
 
 
 def _described(span: Span, text: str) -> dict[str, object]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO, TypeVar
 
-from annotation.formats.citations import read_citations
+from annotation.formats.citations.readers import read_citations
 from annotation.formats.limits import MAX_FILE_BYTES
 from annotation.formats.records import FormatError, Record, Rejection
 

@@ -6,11 +6,11 @@ import numpy as np
 from tqdm import tqdm
 
 from annotation.commands.files import CommandError, read, read_records, refuse_to_overwrite, writing
-from annotation.formats.finished_review import decisions_in, read_question
 from annotation.formats.records import FormatError, Record
+from annotation.formats.tables.finished_review import decisions_in, read_question
 from inference.ranking.ranker import Question, Vectors, Words, question_text
 from inference.ranking.replay import replay
-from inference.settings import embedder_name
+from inference.spans.settings import embedder_name
 
 EMBEDDED_AT_ONCE = 256
 

@@ -4,12 +4,12 @@ from pathlib import Path
 from annotation.commands.files import CommandError, note, read_records
 from annotation.commands.progress import TerminalProgress
 from annotation.formats.records import GivenSentence
-from inference import model_folder
-from inference.aggregation import aggregate
-from inference.device import best_device
-from inference.examples import Example, count_labels, what_is_missing
-from inference.settings import HEADS, TrainingSettings, default_backbone
-from inference.training import train
+from inference.aggregation.targets import aggregate
+from inference.encoders.device import best_device
+from inference.spans import model_folder
+from inference.spans.examples import Example, count_labels, what_is_missing
+from inference.spans.settings import HEADS, TrainingSettings, default_backbone
+from inference.spans.training import train
 
 
 def run(

@@ -11,9 +11,10 @@ from typing import IO
 
 import charset_normalizer
 
-from annotation.formats import limits, workbook
+from annotation.formats import limits
 from annotation.formats.records import FormatError
-from annotation.formats.workbook_start import workbook_start
+from annotation.formats.tables import workbook
+from annotation.formats.tables.workbook_start import workbook_start
 
 GZIP_SIGNATURE = b"\x1f\x8b"
 NOT_TEXT = {

@@ -25,14 +25,6 @@ class ElementForm(forms.ModelForm):
         widgets = {"instructions": forms.Textarea({"rows": 4})}
 
 
-class DeletionForm(forms.Form):
-    confirm = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
-
-    def __init__(self, name: str, **options: Any) -> None:
-        super().__init__(label_suffix="", **options)
-        self.fields["confirm"].label = f"To confirm, type “{name}”"
-
-
 class RoleForm(forms.Form):
     role = forms.ChoiceField(choices=Role.choices)
 

@@ -1,7 +1,7 @@
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from inference.settings import SpanLimits
+from inference.spans.settings import SpanLimits
 from reviewapp.accounts.models import User
 from reviewapp.jobs.models import Job
 

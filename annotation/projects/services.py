@@ -3,11 +3,12 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 
 from annotation.formats.records import element_key
 from annotation.projects.models import Colour, Deletion, Element, Project, Role
 from annotation.projects.pico import STANDARD_ELEMENTS
-from inference.settings import default_limits
+from inference.spans.settings import default_limits
 from reviewapp.accounts import site
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
@@ -15,6 +16,11 @@ from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import ACTIVE, Job, JobKind
 
 MAX_ELEMENTS = 20
+
+# Sent with `element`, inside the transaction that adds it.
+element_added = Signal()
+# Sent with `project` when a setting changes which spans its models show.
+span_settings_changed = Signal()
 
 
 def require_site_admin(user: User) -> None:
@@ -43,7 +49,30 @@ def create_element(project: Project, name: str, **fields: Any) -> Element:
         "question": f"Does this sentence mention any {key}?",
         "max_words": default_limits(key).max_words,
     }
-    return project.elements.create(key=key, name=name, **defaults | fields)
+    element = project.elements.create(key=key, name=name, **defaults | fields)
+    element_added.send(Element, element=element)
+    return element
+
+
+@transaction.atomic
+def change_element(element: Element, **fields: Any) -> Element:
+    element.project.lock()
+    if not Element.objects.filter(id=element.id).exists():
+        raise Refusal(f"{element.name} has been deleted.")
+    if "name" in fields:
+        require_free_name(element.project.elements.exclude(id=element.id), fields["name"])
+    for name, value in fields.items():
+        setattr(element, name, value)
+    element.save(update_fields=list(fields))
+    if fields.keys() & {"max_words", "max_spans"}:
+        span_settings_changed.send(Project, project=element.project)
+    return element
+
+
+def set_sensitive(project: Project, sensitive: bool) -> None:
+    project.sensitive = sensitive
+    project.save(update_fields=["sensitive"])
+    span_settings_changed.send(Project, project=project)
 
 
 def require_free_name(others: Iterable[Element], name: str) -> None:

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from annotation.corpus.models import Sentence
+from annotation.documents.corpus.models import Sentence
 from annotation.projects.models import Project
 from benchmarks._faults.people import People, call
 from benchmarks._installation import Installation, wait_for

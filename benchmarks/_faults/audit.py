@@ -6,13 +6,13 @@ from zipfile import BadZipFile, ZipFile
 
 from django.db.models import Count, Sum
 
-from annotation.campaigns.models import PAID, Campaign, Task
-from annotation.corpus.models import Import
-from annotation.crowd.models import Snapshot, Vote
+from annotation.documents.corpus.models import Import
+from annotation.pico.campaigns.models import PAID, Campaign, Task
+from annotation.pico.crowd.models import Snapshot, Vote
+from annotation.pico.review.highlighting import waiting_documents
+from annotation.pico.review.models import Decision, LiveModel, Prediction
+from annotation.pico.training.models import ModelVersion
 from annotation.projects.models import Project
-from annotation.review.highlighting import waiting_documents
-from annotation.review.models import Decision, LiveModel, Prediction
-from annotation.training.models import ModelVersion
 from benchmarks._faults.people import People
 from reviewapp.jobs.models import Job, Status
 

@@ -7,14 +7,14 @@ from django.db import connection, transaction
 from django.db.models import OuterRef, Subquery
 from django.test import Client
 
-from annotation.campaigns.models import Task
-from annotation.crowd.models import Vote
+from annotation.pico.campaigns.models import Task
+from annotation.pico.crowd.models import Vote
+from annotation.pico.review import highlighting
+from annotation.pico.review.models import STARTER, Decision, LiveModel, Reading
 from annotation.projects.models import Project, Role
-from annotation.review import highlighting
-from annotation.review.models import STARTER, Decision, LiveModel, Reading
 from benchmarks._corpora import with_crowd_spans
 from benchmarks._load_site.floor import Row
-from inference.spans import Span
+from inference.spans.span import Span
 from reviewapp.accounts.models import User
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from inference.backbones import load_backbone
-from inference.batches import passes
-from inference.encoder import ElementModel, explaining_lack_of_memory
+from inference.encoders.backbones import load_backbone
+from inference.encoders.batches import passes
+from inference.encoders.encoder import ElementModel, explaining_lack_of_memory
 
 # What all-MiniLM-L6-v2 was made for.
 MOST_PIECES = 256

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import hypergeom
 
-from inference.settings import RECALL_TARGET_PERCENT
+from inference.spans.settings import RECALL_TARGET_PERCENT
 
 
 def p_value(relevant: Sequence[bool], unscreened: int, found_before: int = 0) -> float:

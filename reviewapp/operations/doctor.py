@@ -95,8 +95,8 @@ def workers() -> str:
 
 def device() -> str:
     # torch takes seconds to load, so the answers above come first.
-    return import_module("inference.diagnosis").check_device()
+    return import_module("inference.encoders.diagnosis").check_device()
 
 
 def backbone() -> str:
-    return import_module("inference.diagnosis").check_backbones()
+    return import_module("inference.encoders.diagnosis").check_backbones()

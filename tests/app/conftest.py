@@ -13,15 +13,15 @@ from django.db.models.signals import post_migrate
 from django.test import Client
 from rest_framework.test import APIClient
 
-from annotation.concepts.scheduling import link_where_due
+from annotation.findings.concepts.scheduling import link_where_due
 from annotation.projects.services import create_project
-from inference import training
+from inference.spans import training
 from reviewapp.accounts.models import User
 from reviewapp.accounts.services import create_token
 from reviewapp.celery import app as celery
 from reviewapp.jobs.models import Job
 from tests import tiny
-from tests.app.crowd import Crowd
+from tests.app.support.crowd import Crowd
 
 TRAINED = []
 
@@ -145,7 +145,9 @@ def worker(person):
 
 @pytest.fixture
 def crowd(admin, work, monkeypatch):
-    monkeypatch.setattr("annotation.campaigns.dealing.BETWEEN_DEALS", timedelta(0))  # Tests outrun any crowd.
+    monkeypatch.setattr(
+        "annotation.pico.campaigns.dealing.BETWEEN_DEALS", timedelta(0)
+    )  # Tests outrun any crowd.
     return Crowd(admin, work)
 
 
@@ -169,7 +171,7 @@ def retrain(admin, backbone):
 @pytest.fixture
 def highlighted(admin, aggregated, retrain, work, monkeypatch):
     """The votes are the same in every test, so the first test's training serves the rest."""
-    task = import_module("annotation.training.tasks.retrain")
+    task = import_module("annotation.pico.training.tasks.retrain")
 
     def train_once(*arguments):
         if not TRAINED:

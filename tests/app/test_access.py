@@ -9,15 +9,15 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
 
-from annotation.archives.services import start_archive
-from annotation.concepts.models import Correction
+from annotation.documents.studies.linking import link
+from annotation.findings.concepts.models import Correction
+from annotation.management.archives.services import start_archive
 from annotation.projects.services import create_project
-from annotation.studies.linking import link
 from reviewapp.accounts.models import User
 from tests import tiny
 from tests.app.conftest import Person
-from tests.app.crowd import Stranger
-from tests.app.history import History
+from tests.app.support.crowd import Stranger
+from tests.app.support.history import History
 
 ROLES = ["worker", "reviewer", "admin"]
 LEAST_ROLE = {

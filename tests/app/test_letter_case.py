@@ -2,8 +2,8 @@
 
 import pytest
 
-from annotation.studies.reports import search_reports
-from tests.app.marked import Marked
+from annotation.documents.studies.reports import search_reports
+from tests.app.support.marked import Marked
 
 pytestmark = pytest.mark.postgres
 

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotation.formats.cleaning import is_too_deep
-from annotation.review import copies, decisions
+from annotation.pico.review import copies, decisions
 from tests import tiny
-from tests.app.crowd import Stranger
+from tests.app.support.crowd import Stranger
 
 DEEP = "[" * 1000 + "]" * 1000
 # With the name of the box, and how much it takes.

@@ -4,13 +4,13 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from annotation.review.assignments import assign
-from annotation.screening.opinions import screen
+from annotation.pico.review.assignments import assign
+from annotation.reviews.screening.opinions import screen
 from reviewapp.pages import PAGE_SIZE
-from tests.app.crowd import Stranger
-from tests.app.desks import mark
-from tests.app.growing import Growing
-from tests.app.reporting import Team
+from tests.app.support.crowd import Stranger
+from tests.app.support.desks import mark
+from tests.app.support.growing import Growing
+from tests.app.support.reporting import Team
 
 QUERIES = {"reading": 32, "list": 28, "overview": 21, "dashboard": 26}
 

@@ -11,17 +11,17 @@ from django.conf import global_settings
 from django.db import connection
 from django.test import Client
 
-from annotation.concepts.scheduling import link_where_due
+from annotation.findings.concepts.scheduling import link_where_due
 from annotation.projects.models import Project
-from annotation.screening.models import Embedding
+from annotation.reviews.screening.models import Embedding
 from reviewapp.accounts.models import User
 from reviewapp.backups.commands import restore
 from reviewapp.backups.upgrading import pending_migrations, upgrade
 from tests import tiny
-from tests.app.archiving import Archivist
 from tests.app.conftest import Person
-from tests.app.crowd import Stranger
-from tests.app.installations import Installations, picolight
+from tests.app.support.archiving import Archivist
+from tests.app.support.crowd import Stranger
+from tests.app.support.installations import Installations, picolight
 
 RELEASES = Path(__file__).parents[1] / "releases"
 # This release had no backups, so it is kept as it lay on the disk.

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from annotation.review.models import Decision
+from annotation.pico.review.models import Decision
 from tests.app.workflows.base import TALLY
 from tests.app.workflows.machine import Workflows
 from tests.app.workflows.records import ENTRIES

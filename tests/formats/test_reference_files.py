@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from annotation.formats.citations import read_citations
+from annotation.formats.citations.readers import read_citations
 from annotation.formats.records import FormatError, Record
-from annotation.formats.votes import read_votes
+from annotation.formats.tables.votes import read_votes
 
 DATA = Path(__file__).resolve().parents[2].parent / "shared" / "data"
 # The other files of the data's second edition are in shapes that the readers do not handle yet.

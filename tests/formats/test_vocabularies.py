@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from annotation.formats import limits, vocabulary
+from annotation.formats import limits
 from annotation.formats.records import FormatError
-from annotation.formats.vocabulary_entries import Entry
+from annotation.formats.vocabularies import vocabulary
+from annotation.formats.vocabularies.vocabulary_entries import Entry
 from tests.vocabulary import ROWS, TABLE, XML
 
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
-from annotation.formats.citations import read_citations
+from annotation.formats.citations.readers import read_citations
 from annotation.formats.cleaning import clean
-from annotation.formats.ris_writer import RIS_START, keyword, note, ris_record
-from annotation.formats.workbook_writer import CUT_SHORT, MAX_CELL_UNITS, workbook_file
+from annotation.formats.writers.ris_writer import RIS_START, keyword, note, ris_record
+from annotation.formats.writers.workbook_writer import CUT_SHORT, MAX_CELL_UNITS, workbook_file
 
 PIECES = [
     "a",

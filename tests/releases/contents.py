@@ -4,21 +4,21 @@ from datetime import date
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from annotation.concepts.scheduling import link_where_due
-from annotation.living.scheduling import search_where_due
+from annotation.findings.concepts.scheduling import link_where_due
 from annotation.projects.services import create_project
-from annotation.screening.models import Embedding
+from annotation.reviews.living.scheduling import search_where_due
+from annotation.reviews.screening.models import Embedding
 from reviewapp.accounts.models import User
 from reviewapp.accounts.services import create_token
 from reviewapp.celery import app as celery
 from reviewapp.jobs.models import Job
 from tests import tiny, vocabulary
-from tests.app.archiving import Archivist
 from tests.app.conftest import Person
-from tests.app.crowd import Crowd, Stranger
-from tests.app.desks import mark
-from tests.app.history import History
-from tests.app.reporting import Team
+from tests.app.support.archiving import Archivist
+from tests.app.support.crowd import Crowd, Stranger
+from tests.app.support.desks import mark
+from tests.app.support.history import History
+from tests.app.support.reporting import Team
 from tests.pubmed import Article
 
 PASSWORD = "made-up-password"

@@ -6,18 +6,18 @@ from itertools import count
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
+from annotation.documents.undo.models import Action
+from annotation.pico.review import decisions, history
+from annotation.pico.review.desk import desk_of
 from annotation.projects.services import create_project
-from annotation.review import decisions, history
-from annotation.review.desk import desk_of
-from annotation.screening import opinions
-from annotation.screening.records import load
-from annotation.screening.reviews import create_review
-from annotation.undo.models import Action
+from annotation.reviews.screening import opinions
+from annotation.reviews.screening.records import load
+from annotation.reviews.screening.reviews import create_review
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import Job
 from tests.app.conftest import Person
-from tests.app.reporting import finish
+from tests.app.support.reporting import finish
 from tests.app.workflows import leaks
 from tests.app.workflows.model import Model
 

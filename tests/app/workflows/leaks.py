@@ -12,8 +12,8 @@ from itertools import product
 from django.db import connection, transaction
 from django.urls import URLResolver, get_resolver
 
-from annotation.evidence.files import FORMATS
-from annotation.review.listing import Status
+from annotation.findings.evidence.files import FORMATS
+from annotation.pico.review.listing import Status
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 # CSRF tokens, and times such as "3 seconds ago".

@@ -7,8 +7,8 @@ from django.db.models import Case, F, Q, Value, When
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant
 
-from annotation.review.models import Decision, Remark
-from annotation.screening.models import Opinion
+from annotation.pico.review.models import Decision, Remark
+from annotation.reviews.screening.models import Opinion
 from tests.app.workflows import leaks
 from tests.app.workflows.base import NAMES, TALLY
 from tests.app.workflows.records import ENTRIES, Records

@@ -7,12 +7,12 @@ from django.db.models import Q
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
-from annotation.corpus.services import count_listed, start_import
-from annotation.duplicates import merging
-from annotation.duplicates.undoing import start_undoing
-from annotation.review.models import Decision, DualReview, Remark
+from annotation.documents.corpus.services import count_listed, start_import
+from annotation.documents.duplicates import merging
+from annotation.documents.duplicates.undoing import start_undoing
+from annotation.pico.review.models import Decision, DualReview, Remark
 from reviewapp.jobs.models import Job
-from tests.app.reporting import finish, table
+from tests.app.support.reporting import finish, table
 from tests.app.workflows.base import TALLY, Base, any_one, anyone, has_records
 
 TRIALS = [

@@ -6,11 +6,11 @@ from django.core.files.base import ContentFile
 from hypothesis import strategies as st
 from hypothesis.stateful import rule
 
-from annotation.screening import opinions, progress
-from annotation.screening.records import load
-from annotation.screening.reporting import files, full_texts
-from annotation.screening.reporting.flow import flow_of
-from tests.app.reporting import finish, table
+from annotation.reviews.reporting import files, full_texts
+from annotation.reviews.reporting.flow import flow_of
+from annotation.reviews.screening import opinions, progress
+from annotation.reviews.screening.records import load
+from tests.app.support.reporting import finish, table
 from tests.app.workflows.base import NAMES, TALLY, Base, any_one, anyone, has_records
 from tests.app.workflows.model import PASSED, Event
 

@@ -3,10 +3,10 @@
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
-from annotation.evidence.table import all_rows
-from annotation.review import adjudication, assignments, decisions, history
-from annotation.review.desk import desk_of
-from annotation.review.models import Completion, DualReview
+from annotation.findings.evidence.table import all_rows
+from annotation.pico.review import adjudication, assignments, decisions, history
+from annotation.pico.review.desk import desk_of
+from annotation.pico.review.models import Completion, DualReview
 from tests.app.workflows.base import NAMES, Base, any_one, anyone, has_records, words_of
 from tests.app.workflows.model import Event
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.citations import DOUBTFUL_COPY, OTHER, PAPER, as_csv
+from tests.app.support.citations import DOUBTFUL_COPY, OTHER, PAPER, as_csv
 from tests.system.pages import follow, press, sign_in
 
 pytestmark = pytest.mark.browser

@@ -1,0 +1,134 @@
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from django import forms
+from django.utils.html import escape
+
+from annotation.documents.corpus.models import Import, Split, Upload
+from annotation.documents.corpus.services import validate_search_date
+from annotation.documents.corpus.voted_elements import unknown_among
+from annotation.formats.citations.column_map import IGNORE, MEANINGS
+from annotation.formats.cleaning import clean
+from annotation.projects.models import Project
+
+SPLITS = [("", "Training and development (usual)"), *Split.choices]
+DATABASE_CHARS = 120
+NEW, LEAVE_OUT, EXISTING = "new", "leave-out", "element:"
+UNANSWERED = "Choose one, to import this file."
+
+
+class ImportForm(forms.Form):
+    """One file, imported with no preview."""
+
+    file = forms.FileField()
+    split = forms.ChoiceField(choices=SPLITS, required=False)
+
+
+class PasteForm(forms.Form):
+    title = forms.CharField(required=False)
+    abstract = forms.CharField(required=False, widget=forms.Textarea({"rows": 7}))
+
+
+class DatabaseForm(forms.Form):
+    database = forms.CharField(max_length=DATABASE_CHARS, required=False)
+    is_search = forms.NullBooleanField(required=False)
+
+
+class AsksAboutElements(forms.Form):
+    """Its cleaned data has the answers as `elements`. Fields go by position, since a name can be anything."""
+
+    use_required_attribute = False
+
+    def ask_about(self, project: Project, names: Sequence[str], unknown: Sequence[str]) -> None:
+        elements = {element.key: element.name for element in project.elements.all()}
+        choices = [
+            ("", "Choose…"),
+            ("An element that is here", [(EXISTING + key, name) for key, name in elements.items()]),
+            ("Or", [(NEW, "A new element"), (LEAVE_OUT, "Leave these votes out")]),
+        ]
+        self.asked = {f"element-{names.index(name)}": name for name in unknown}
+        for field, name in self.asked.items():
+            alike = get_close_matches(name, elements, n=1)
+            self.fields[field] = forms.ChoiceField(
+                label=f"What is “{name}”?",
+                choices=choices,
+                help_text=escape(f"It is spelt much like {elements[alike[0]]}.") if alike else "",
+                error_messages=dict.fromkeys(["required", "invalid_choice"], UNANSWERED),
+            )
+
+    def element_fields(self) -> list[forms.BoundField]:
+        return [self[field] for field in self.asked]
+
+    def clean(self) -> dict[str, Any]:
+        answers: dict[str, str | bool] = {}
+        for field, name in self.asked.items():
+            if chosen := self.cleaned_data.pop(field, ""):
+                answers[name] = chosen == NEW if chosen in (NEW, LEAVE_OUT) else chosen.removeprefix(EXISTING)
+        return self.cleaned_data | {"elements": answers}
+
+
+class ElementsForm(AsksAboutElements):
+    """For an import that has stopped to ask."""
+
+    def __init__(self, source: Import, **options: Any) -> None:
+        super().__init__(**options)
+        self.ask_about(source.project, source.unknown_elements, source.unknown_elements)
+
+
+class DetailsForm(AsksAboutElements):
+    """Where one waiting file came from. Every file's fields are sent by the page's one Import button."""
+
+    database = forms.CharField(
+        max_length=DATABASE_CHARS, required=False, widget=forms.TextInput({"list": "databases"})
+    )
+    searched_on = forms.DateField(
+        label="Search date",
+        required=False,
+        input_formats=["%Y-%m-%d"],
+        validators=[validate_search_date],
+        widget=forms.DateInput({"type": "date"}),
+    )
+    split = forms.ChoiceField(label="Use votes on it for", choices=SPLITS, required=False)
+
+    def __init__(self, upload: Upload, **options: Any) -> None:
+        initial = upload.preview.get("details") or {"database": upload.preview["database"]}
+        super().__init__(prefix=str(upload.id), initial=initial, **options)
+        names = upload.preview.get("voted_elements", [])
+        self.ask_about(upload.project, names, unknown_among(upload.project, names))
+        for field in self.fields.values():
+            field.widget.attrs["form"] = "confirm"
+
+    def origin_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field.name not in self.asked]
+
+    def typed(self) -> dict[str, str]:
+        return {field.name: clean(field.data or "")[:DATABASE_CHARS] for field in self}
+
+
+class ColumnsForm(forms.Form):
+    """A meaning for each column of a waiting table. Fields go by position, since a name can be anything."""
+
+    def __init__(self, upload: Upload, **options: Any) -> None:
+        super().__init__(auto_id=f"upload-{upload.id}-%s", **options)
+        self.columns = upload.preview["columns"]
+        for at, column in enumerate(self.columns):
+            self.fields[f"column-{at}"] = forms.ChoiceField(
+                label=column["name"],
+                choices=list(MEANINGS.items()),
+                initial=upload.columns.get(column["name"]) or column["recognised"] or IGNORE,
+                required=False,
+            )
+
+    def rows(self) -> Iterator[tuple[forms.BoundField, dict[str, str]]]:
+        return zip(self, self.columns, strict=True)
+
+    def changed_meanings(self) -> dict[str, str]:
+        """Those that differ from what the column's name is known for."""
+        known = {column["name"]: column["recognised"] or IGNORE for column in self.columns}
+        given = {column["name"]: self.cleaned_data[field.name] for field, column in self.rows()}
+        changed = {name: meaning for name, meaning in given.items() if meaning not in ("", known[name])}
+        # A chosen column replaces the known ones, but the page shows them all as parts of the abstract.
+        if "abstract" in changed.values():
+            changed |= {name: meaning for name, meaning in given.items() if meaning == "abstract"}
+        return changed

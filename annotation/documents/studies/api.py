@@ -1,0 +1,165 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_field, extend_schema_view
+from rest_framework import mixins, serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.documents.corpus.models import Study
+from annotation.documents.studies import linking
+from annotation.documents.studies.reports import Report, primary_ids, studies_in
+from annotation.documents.studies.suggestions import MAX_SHOWN, shared_numbers, suggestions
+from annotation.projects.api_base import InProject, ProjectViewSet
+from annotation.projects.models import Role
+
+
+class DocumentId(InProject):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("documents", **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(data).id
+
+
+class DocumentIds(serializers.ListField):
+    child = DocumentId()
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        # `max_length` would be checked only after a query for each.
+        if isinstance(data, list) and len(data) > linking.MAX_AT_ONCE:
+            self.fail("max_length", max_length=linking.MAX_AT_ONCE)
+        return super().to_internal_value(data)
+
+
+class ReportSerializer(serializers.Serializer):
+    document = serializers.IntegerField(source="document.id")
+    title = serializers.CharField(source="document.heading")
+    year = serializers.IntegerField(source="document.filled.year", allow_null=True)
+    study = serializers.IntegerField(source="document.study_id", allow_null=True)
+    numbers = serializers.ListField(child=serializers.CharField(), help_text="Its registry numbers.")
+    cites_several_trials = serializers.BooleanField(help_text="It gives two numbers from one registry.")
+
+
+class StudySerializer(serializers.ModelSerializer):
+    reports = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Study
+        fields = ["id", "name", "reports"]
+
+    @extend_schema_field(ReportSerializer(many=True))
+    def get_reports(self, study: Any) -> Any:
+        return ReportSerializer(list(map(Report, study.listed)), many=True).data
+
+
+class SuggestionSerializer(serializers.Serializer):
+    number = serializers.CharField()
+    count = serializers.IntegerField(help_text="How many reports give the number.")
+    reports = ReportSerializer(many=True, help_text=f"At most {MAX_SHOWN}.")
+
+
+class StudyFilterSerializer(serializers.Serializer):
+    document = DocumentId(required=False, help_text="Only this document's study.")
+
+
+class SuggestionFilterSerializer(serializers.Serializer):
+    dismissed = serializers.BooleanField(default=False)
+
+
+class LinkSerializer(serializers.Serializer):
+    documents = DocumentIds()
+    name = serializers.CharField(default="", allow_blank=True, max_length=linking.MAX_NAME_CHARS)
+
+
+class DismissalSerializer(serializers.Serializer):
+    number = serializers.CharField()
+
+
+class ConfirmationSerializer(DismissalSerializer, LinkSerializer):
+    documents = DocumentIds(required=False, help_text="Link only these, and dismiss the others.")
+
+
+class UnlinkSerializer(serializers.Serializer):
+    document = DocumentId()
+
+
+@extend_schema_view(list=extend_schema(parameters=[StudyFilterSerializer]))
+class Studies(
+    mixins.ListModelMixin,
+    mixins.RetrieveModelMixin,
+    mixins.UpdateModelMixin,
+    mixins.DestroyModelMixin,
+    ProjectViewSet,
+):
+    """Trials with several reports. A merged copy stands for its primary. Deleting a study unlinks it."""
+
+    serializer_class = StudySerializer
+    roles = dict.fromkeys(
+        (
+            *("list", "retrieve", "create", "update", "partial_update", "destroy"),
+            *("suggestions", "confirm", "dismiss", "unlink"),
+        ),
+        Role.REVIEWER,
+    )
+
+    def get_queryset(self) -> QuerySet[Study]:
+        studies = studies_in(self.project)
+        if document := self._valid(StudyFilterSerializer, self.request.query_params).get("document"):
+            return studies.filter(reports__in=primary_ids(self.project, [document]))
+        return studies
+
+    @extend_schema(request=LinkSerializer, responses={201: StudySerializer})
+    def create(self, request: Request, **path: int) -> Response:
+        """Links reports. Any studies that they are in become one."""
+        return self._linked(linking.link(self.project, **self._valid(LinkSerializer, request.data)))
+
+    def perform_update(self, serializer: Any) -> None:
+        linking.rename(serializer.instance, serializer.validated_data.get("name", serializer.instance.name))
+
+    def perform_destroy(self, instance: Study) -> None:
+        linking.dissolve(instance)
+
+    @extend_schema(request=UnlinkSerializer, responses={204: None})
+    @action(["POST"], detail=True)
+    def unlink(self, request: Request, **path: int) -> Response:
+        """Takes one report out. A study that would be left with one is deleted."""
+        linking.unlink(self.get_object(), **self._valid(UnlinkSerializer, request.data))
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+    @extend_schema(parameters=[SuggestionFilterSerializer], responses=SuggestionSerializer(many=True))
+    @action(["GET"], detail=False)
+    def suggestions(self, request: Request, **path: int) -> Response:
+        """Reports that share a registry number, and are not yet one study."""
+        filters = self._valid(SuggestionFilterSerializer, request.query_params)
+        page = self.paginate_queryset(shared_numbers(self.project, **filters)) or []
+        return self.get_paginated_response(
+            SuggestionSerializer(suggestions(self.project, page), many=True).data
+        )
+
+    @extend_schema(request=ConfirmationSerializer, responses={201: StudySerializer})
+    @action(["POST"], detail=False)
+    def confirm(self, request: Request, **path: int) -> Response:
+        """Links the reports that give a number."""
+        given = self._valid(ConfirmationSerializer, request.data)
+        group = linking.giving(self.project, given["number"])
+        return self._linked(linking.confirm(self.project, shown=group, **{"documents": group, **given}))
+
+    @extend_schema(request=DismissalSerializer, responses={204: None})
+    @action(["POST"], detail=False)
+    def dismiss(self, request: Request, **path: int) -> Response:
+        """Stops suggesting a number, until a new report gives it."""
+        number = self._valid(DismissalSerializer, request.data)["number"]
+        linking.dismiss(self.project, number, linking.giving(self.project, number))
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+    def _valid(self, serializer_class: type[serializers.Serializer], data: Any) -> dict[str, Any]:
+        serializer = serializer_class(data=data, context=self.get_serializer_context())
+        serializer.is_valid(raise_exception=True)
+        return serializer.validated_data
+
+    def _linked(self, study: Study) -> Response:
+        return Response(
+            StudySerializer(studies_in(self.project).get(id=study.id)).data, status.HTTP_201_CREATED
+        )

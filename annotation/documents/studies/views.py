@@ -1,0 +1,103 @@
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from annotation.documents.corpus.models import Document
+from annotation.documents.studies import linking
+from annotation.documents.studies.forms import AnswerForm, Filter, LinkForm, StudyForm
+from annotation.documents.studies.registrations import registrations_of
+from annotation.documents.studies.reports import Report, reports_in, search_reports, studies_in
+from annotation.documents.studies.suggestions import shared_numbers, suggestions
+from annotation.projects.access import project_view
+from annotation.projects.models import Membership, Project, Role
+from reviewapp.pages import PAGE_SIZE, back, cleaned, page_of
+
+
+@project_view(Role.REVIEWER)
+def index(request: HttpRequest, member: Membership) -> HttpResponse:
+    project, filters = member.project, cleaned(Filter(request.GET))
+    search = filters["search"]
+    if "document" in request.GET:
+        return _one_study(request, project, search)
+    lists: dict[str, QuerySet[Any]] = {
+        "suggested": shared_numbers(project),
+        "linked": studies_in(project),
+        "dismissed": shared_numbers(project, dismissed=True),
+    }
+    counts = {name: rows.count() for name, rows in lists.items()}
+    show = filters["show"] or ("linked" if counts["linked"] and not counts["suggested"] else "suggested")
+    context: dict[str, Any] = {"counts": counts, "show": "" if search else show, "search": search}
+    if search:
+        context |= _found(request, search_reports(project, search))
+    elif show == "linked":
+        page = page_of(request, lists[show])
+        context |= {"page": page, "studies": [(study, list(map(Report, study.listed))) for study in page]}
+    else:
+        page = page_of(request, lists[show])
+        context |= {"page": page, "suggestions": suggestions(project, page)}
+    return render(request, "documents/studies/index.html", context)
+
+
+def _one_study(request: HttpRequest, project: Project, search: str) -> HttpResponse:
+    try:
+        asked = get_object_or_404(project.documents, id=int(request.GET["document"]))
+    except ValueError:
+        raise Http404 from None
+    document = get_object_or_404(reports_in(project), id=asked.primary_id)
+    documents = reports_in(project).filter(study=document.study) if document.study else [document]
+    ids = [one.id for one in documents]
+    numbers = shared_numbers(project).filter(number__in=registrations_of(ids).values("number"))
+    context = {
+        "document": document,
+        "study": document.study,
+        "reports": list(map(Report, documents)),
+        "suggestions": suggestions(project, numbers[:PAGE_SIZE]),
+        "search": search,
+    }
+    if search:
+        context |= _found(request, search_reports(project, search).exclude(id__in=ids))
+    return render(request, "documents/studies/study.html", context)
+
+
+def _found(request: HttpRequest, documents: QuerySet[Document]) -> dict[str, Any]:
+    page = page_of(request, documents)
+    return {"page": page, "found": list(map(Report, page))}
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def answer(request: HttpRequest, member: Membership) -> HttpResponse:
+    given = cleaned(AnswerForm(request.POST))
+    if given["dismiss"]:
+        linking.dismiss(member.project, given["number"], given["shown"])
+        messages.success(request, f"Moved {given['number']} to Dismissed.")
+    else:
+        study = linking.confirm(member.project, given["number"], given["documents"], given["shown"])
+        messages.success(request, f"Linked as “{study.name}”.")
+    return back(request)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def link(request: HttpRequest, member: Membership) -> HttpResponse:
+    study = linking.link(member.project, **cleaned(LinkForm(request.POST)))
+    messages.success(request, f"Linked as “{study.name}”.")
+    return back(request)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def change(request: HttpRequest, member: Membership, study_id: int) -> HttpResponse:
+    study = get_object_or_404(member.project.studies, id=study_id)
+    given = cleaned(StudyForm(request.POST))
+    if given["unlink"]:
+        linking.unlink(study, given["unlink"])
+        messages.success(request, "That report is now a study by itself.")
+    else:
+        linking.rename(study, given["name"])
+        messages.success(request, f"Renamed to “{study.name}”.")
+    return back(request)

@@ -1,5 +1,0 @@
-from annotation.corpus.attachments import Attachments
-from annotation.duplicates.models import Pair, Signature
-
-# A pair holds a decision, but not on one document: the copies that stay take it over from those that go.
-ATTACHMENTS = Attachments(derived=[Pair, Signature])

@@ -1,0 +1,178 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, parsers, serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.documents.corpus.models import Document
+from annotation.findings.concepts import corrections, lookup, vocabularies
+from annotation.findings.concepts.models import Correction, Vocabulary
+from annotation.pico.review.desk import desk_of
+from annotation.projects.api_base import ElementKey, InProject, JobSerializer, ProjectViewSet, valid
+from annotation.projects.models import Role
+from inference.concepts.participants import participants_in
+
+
+class VocabularySerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Vocabulary
+        fields = ["name", "size", "is_mesh", "year", "loaded_at"]
+
+
+class VocabularyStandingSerializer(serializers.Serializer):
+    vocabulary = VocabularySerializer(allow_null=True)
+    job = JobSerializer(allow_null=True, help_text="The latest to load or remove one.")
+    linking_job = JobSerializer(allow_null=True)
+    is_behind = serializers.BooleanField(help_text="Search has yet to see some changes to spans or links.")
+
+
+class VocabularyFileSerializer(serializers.Serializer):
+    file = serializers.FileField()
+
+
+class NamedConceptSerializer(serializers.Serializer):
+    id = serializers.CharField(source="code", help_text="Empty for a group of spans with the same words.")
+    term = serializers.CharField()
+
+
+class ConceptLookupSerializer(serializers.Serializer):
+    typed = serializers.CharField(max_length=lookup.LONGEST_PHRASE)
+
+
+class Vocabularies(ProjectViewSet):
+    """The project's one vocabulary. Loading another replaces it."""
+
+    serializer_class = JobSerializer
+    pagination_class = None
+    parser_classes = [parsers.MultiPartParser]
+    roles = dict.fromkeys(["standing", "concepts"], Role.REVIEWER)
+
+    @extend_schema(responses=VocabularyStandingSerializer)
+    @action(["GET"], detail=False)
+    def standing(self, request: Request, **path: int) -> Response:
+        return Response(VocabularyStandingSerializer(vocabularies.standing(self.project)).data)
+
+    @extend_schema(request=VocabularyFileSerializer, responses={202: JobSerializer})
+    def create(self, request: Request, **path: int) -> Response:
+        """Loads MeSH's descriptor XML, or a table."""
+        file = valid(VocabularyFileSerializer, request.data)["file"]
+        return self.accepted(vocabularies.load_file(self.project, file))
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    @action(["POST"], detail=False)
+    def mesh(self, request: Request, **path: int) -> Response:
+        """Loads MeSH from the US National Library of Medicine, whose terms then apply."""
+        return self.accepted(vocabularies.load_mesh(self.project))
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    @action(["POST"], detail=False)
+    def remove(self, request: Request, **path: int) -> Response:
+        return self.accepted(vocabularies.remove(self.project))
+
+    @extend_schema(parameters=[ConceptLookupSerializer], responses=NamedConceptSerializer(many=True))
+    @action(["GET"], detail=False)
+    def concepts(self, request: Request, **path: int) -> Response:
+        """Concepts from any branch whose term or synonym starts as typed."""
+        found = lookup.suggestions(self.project, **valid(ConceptLookupSerializer, request.query_params))
+        return Response(NamedConceptSerializer(found, many=True).data)
+
+
+class SpanLinkSerializer(serializers.Serializer):
+    element = serializers.CharField(source="span.element.key")
+    start = serializers.IntegerField(source="span.start")
+    end = serializers.IntegerField(source="span.end")
+    text = serializers.CharField(source="span.text")
+    concepts = NamedConceptSerializer(source="senses", many=True)
+    correction = serializers.IntegerField(source="correction.id", allow_null=True)
+
+
+class DocumentLinksSerializer(serializers.Serializer):
+    participants = serializers.IntegerField(allow_null=True, help_text="Read from the text by rule.")
+    spans = SpanLinkSerializer(many=True)
+
+
+class Links(ProjectViewSet):
+    """By a document's id: the concepts of its spans, and its number of participants."""
+
+    serializer_class = DocumentLinksSerializer
+    roles = {"retrieve": Role.REVIEWER}
+
+    def get_queryset(self) -> QuerySet[Document]:
+        return self.project.documents.all()
+
+    def retrieve(self, request: Request, **path: int) -> Response:
+        desk = desk_of(self.member, self.get_object())
+        found = {"participants": participants_in(desk.document.text), "spans": corrections.links_at(desk)}
+        return Response(self.get_serializer(found).data)
+
+
+class ChosenConceptSerializer(serializers.Serializer):
+    id = serializers.CharField(required=False, allow_blank=True, help_text="In the vocabulary.")
+    term = serializers.CharField(required=False, help_text="Without an id: words to group the span under.")
+
+
+class CorrectionSerializer(serializers.ModelSerializer):
+    element = serializers.CharField(source="element.key")
+    concepts = ChosenConceptSerializer(many=True)
+    reviewer = serializers.CharField()
+
+    class Meta:
+        model = Correction
+        fields = [
+            "id",
+            "element",
+            "document",
+            "start",
+            "end",
+            "wording",
+            "concepts",
+            "reviewer",
+            "created_at",
+        ]
+
+
+class NewCorrectionSerializer(serializers.Serializer):
+    document = InProject("documents")
+    element = serializers.CharField()
+    start = serializers.IntegerField()
+    end = serializers.IntegerField()
+    concepts = ChosenConceptSerializer(many=True, max_length=corrections.MAX_CONCEPTS)  # type: ignore[call-arg]
+    everywhere = serializers.BooleanField(default=False, help_text="For all spans with the same words.")
+
+
+class RenamingSerializer(serializers.Serializer):
+    element = ElementKey()
+    group = serializers.CharField(help_text="Its term now.")
+    term = serializers.CharField()
+
+
+class Corrections(mixins.ListModelMixin, mixins.DestroyModelMixin, ProjectViewSet):
+    """Reviewers' own links. One with no document is for all of an element's spans with its words."""
+
+    serializer_class = CorrectionSerializer
+    roles = dict.fromkeys(["list", "create", "rename", "destroy"], Role.REVIEWER)
+
+    def get_queryset(self) -> QuerySet[Correction]:
+        return corrections.corrections_in(self.project)
+
+    @extend_schema(request=NewCorrectionSerializer, responses={201: CorrectionSerializer})
+    def create(self, request: Request, **path: int) -> Response:
+        sent = NewCorrectionSerializer(data=request.data, context=self.get_serializer_context())
+        sent.is_valid(raise_exception=True)
+        correction = corrections.correct(self.member, **sent.validated_data)
+        return Response(self.get_serializer(correction).data, status.HTTP_201_CREATED)
+
+    @extend_schema(request=RenamingSerializer, responses={201: CorrectionSerializer})
+    @action(["POST"], detail=False)
+    def rename(self, request: Request, **path: int) -> Response:
+        """Renames a group of spans, for one element."""
+        sent = RenamingSerializer(data=request.data, context=self.get_serializer_context())
+        sent.is_valid(raise_exception=True)
+        correction = corrections.rename_group(self.member, **sent.validated_data)
+        return Response(self.get_serializer(correction).data, status.HTTP_201_CREATED)
+
+    def perform_destroy(self, instance: Any) -> None:
+        corrections.take_back(instance)

@@ -1,0 +1,163 @@
+"""A reviewer's say over which concepts a span names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from annotation.documents.corpus.models import Document
+from annotation.findings.concepts.links import Link, checksum_of, is_about, links_of
+from annotation.findings.concepts.lookup import groups_called
+from annotation.findings.concepts.models import Concept, Correction, Linking, Mention, Name
+from annotation.formats.cleaning import clean
+from annotation.formats.limits import MAX_TERM_CHARS
+from annotation.pico.review.desk import Desk, desk_of
+from annotation.pico.review.models import Verdict
+from annotation.pico.review.span_changes import note_changes
+from annotation.projects.models import Element, Membership, Project
+from inference.concepts.names import key_of, spelling_of
+from reviewapp.errors import Refusal
+
+MAX_CONCEPTS = 20
+
+
+def corrections_in(project: Project) -> QuerySet[Correction]:
+    return Correction.objects.filter(element__project=project).select_related("element", "reviewer")
+
+
+def links_at(desk: Desk) -> list[Link]:
+    """Worked out afresh, so that they are right at once after an edit, and on a blind side too."""
+    return links_of(desk.member.project, {desk.document: desk.spans})[0]
+
+
+def correctable_link(member: Membership, document: Document, element: str, start: int, end: int) -> Link:
+    desk = desk_of(member, document)
+    if desk.dual_review:
+        raise Refusal("Links are shared, so they can be corrected once this dual review is settled.")
+    for span in desk.spans:
+        if (span.element.key, span.start, span.end) == (
+            element,
+            start,
+            end,
+        ) and span.status != Verdict.REJECTED:
+            return links_of(member.project, {desk.document: [span]})[0][0]
+    raise Refusal("That span is no longer in this abstract. Reload it, and look again.")
+
+
+@transaction.atomic
+def correct(
+    member: Membership,
+    document: Document,
+    element: str,
+    start: int,
+    end: int,
+    concepts: Sequence[Mapping[str, str]],
+    everywhere: bool = False,
+) -> Correction:
+    """Each concept is an `id` in the vocabulary, or else a `term`. With none, it groups by its own words."""
+    project = member.project
+    project.lock()
+    link = correctable_link(member, document, element, start, end)
+    if len(concepts) > MAX_CONCEPTS:
+        raise Refusal(f"A span can have at most {MAX_CONCEPTS} concepts.")
+    if everywhere and not link.key:
+        raise Refusal("This span has no words for others to share.")
+    chosen = {one["id"] or key_of(one["term"]): one for one in (_named(project, one) for one in concepts)}
+
+    earlier = Correction.objects.filter(element=link.span.element)
+    earlier.filter(
+        id__in=[one.id for one in earlier.filter(document=document) if is_about(one, link)]
+    ).delete()
+    for replaced in earlier.filter(document=None, key=link.key) if everywhere else ():
+        take_back(replaced)
+    correction = Correction.objects.create(
+        element=link.span.element,
+        wording=link.wording,
+        key=link.key,
+        concepts=list(chosen.values()),
+        reviewer=member.user,
+        **{} if everywhere else {"document": document, "start": start, "end": end},
+    )
+    _respell(project, [one["term"] for one in chosen.values() if not one["id"]])
+    _note_affected(project, correction)
+    return correction
+
+
+@transaction.atomic
+def rename_group(member: Membership, element: Element, group: str, term: str) -> Correction:
+    """Wherever the element's spans name it. A name that is taken, in the vocabulary too, joins the two."""
+    project = member.project
+    project.lock()
+    old, new = group_named(element, group), _named(project, {"term": term})
+    key, earlier = key_of(old.term), Correction.objects.filter(element=element)
+    # The group may be one that reviewers made, or renamed before.
+    changed = [one for one in earlier if any(_is_group(concept, key) for concept in one.concepts)]
+    for one in changed:
+        one.concepts = [new if _is_group(concept, key) else concept for concept in one.concepts]
+    Correction.objects.bulk_update(changed, ["concepts"])
+    correction, _ = Correction.objects.get_or_create(
+        element=element,
+        document=None,
+        key=key,
+        defaults={"wording": old.term, "concepts": [new], "reviewer": member.user},
+    )
+    if not correction.concepts:
+        correction.concepts = [new]
+        correction.save(update_fields=["concepts"])
+    _respell(project, [new["term"]])
+    _note_affected(project, correction)
+    return correction
+
+
+def group_named(element: Element, term: str) -> Concept:
+    if group := groups_called(element.project, term).filter(mentions__element=element).first():
+        return group
+    raise Refusal(f"No {element.name.lower()} span is grouped under “{term:.60}”, or none is yet.")
+
+
+@transaction.atomic
+def take_back(correction: Correction) -> None:
+    project = correction.element.project
+    project.lock()
+    _note_affected(project, correction)
+    if any(_is_group(concept, correction.key) for concept in correction.concepts):
+        _respell(project, [correction.wording])
+    correction.delete()
+
+
+def _is_group(concept: Mapping[str, str], key: str) -> bool:
+    return not concept["id"] and key_of(concept["term"]) == key
+
+
+def _respell(project: Project, terms: Iterable[str]) -> None:
+    """Names with one key are one group, which takes the spelling that a reviewer gave last."""
+    for term in terms:
+        for group in groups_called(project, term).exclude(term=term):
+            Concept.objects.filter(id=group.id).update(term=term)
+            group.names.update(spelling=spelling_of(term))
+
+
+def _named(project: Project, choice: Mapping[str, str]) -> dict[str, str]:
+    if code := clean(choice.get("id", "")):
+        if not (concept := project.concepts.filter(code=code).first()):
+            raise Refusal(f"The vocabulary has no concept with the id “{code:.60}”.")
+        return {"id": code, "term": concept.term}
+    term = clean(choice.get("term", ""))
+    if not key_of(term) or len(term) > MAX_TERM_CHARS:
+        raise Refusal(
+            f"A concept needs an id, or a term of up to {MAX_TERM_CHARS} characters with a word in it."
+        )
+    return {"id": "", "term": term}
+
+
+def _note_affected(project: Project, correction: Correction) -> None:
+    if correction.document:
+        return note_changes([correction.document.primary])
+    mentions = Mention.objects.filter(element=correction.element).values_list("document", flat=True)
+    # A span that lists the words among others is known by their group, or by what they were linked to.
+    keys = [correction.key, *(key_of(one["term"]) for one in correction.concepts)]
+    concepts = Name.objects.filter(project=project, key__in=keys).values("concept")
+    ids = {*mentions.filter(words=checksum_of(correction.key)), *mentions.filter(concept__in=concepts)}
+    # A batch that is being linked has no mentions to find yet, so it must start again.
+    Linking.objects.filter(project=project).update(edition=F("edition") + 1)
+    return note_changes(Document(id=one, project=project) for one in ids)

@@ -1,0 +1,124 @@
+from uuid import uuid4
+
+from django.db import models
+
+from annotation.documents.corpus.models import Document
+from annotation.projects.models import Element, Project
+from reviewapp.accounts.models import User
+from reviewapp.jobs.models import Job
+
+
+def upload_key(instance: "Vocabulary", filename: str) -> str:
+    return f"vocabularies/{uuid4().hex}"
+
+
+class Vocabulary(models.Model):
+    """A job's attempt to give a project its concepts. One with no name takes them away."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="vocabularies")
+    job = models.OneToOneField(Job, models.PROTECT, related_name="+")
+    name = models.CharField(max_length=255)
+    file = models.FileField(upload_to=upload_key, blank=True, help_text="Kept until the job has ended.")
+    from_nlm = models.BooleanField(default=False)
+    is_mesh = models.BooleanField(default=False)
+    year = models.CharField(max_length=4, blank=True, help_text="MeSH's, where that is known.")
+    size = models.PositiveIntegerField(default=0, help_text="How many concepts it has.")
+    loaded_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+
+class Concept(models.Model):
+    """A vocabulary's entry or, with no code, the normalised text of spans that match none."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="concepts")
+    code = models.CharField(max_length=60, blank=True)
+    term = models.CharField(max_length=255)
+    synonyms = models.JSONField(default=list)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "code"])]
+
+
+class Name(models.Model):
+    """One way to write a concept, normalised by `inference.concepts.names`."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    concept = models.ForeignKey(Concept, models.CASCADE, related_name="names")
+    key = models.CharField(max_length=255)
+    spelling = models.CharField(max_length=255)
+
+    class Meta:
+        # With every column, so that autocomplete scans the index alone.
+        indexes = [models.Index(fields=["project", "key", "spelling", "concept"])]
+
+
+class Branch(models.Model):
+    """One of a concept's places in the tree. Those below `C14.280` begin with `C14.280.`."""
+
+    concept = models.ForeignKey(Concept, models.CASCADE, related_name="branches")
+    number = models.CharField(max_length=255, db_index=True)
+
+
+class Mention(models.Model):
+    """A span that reviewers see, and one concept that it names. Derived, so it can always be made again."""
+
+    document = models.ForeignKey(Document, models.CASCADE, related_name="mentions")
+    element = models.ForeignKey(Element, models.CASCADE, related_name="+", db_index=False)
+    concept = models.ForeignKey(Concept, models.CASCADE, related_name="mentions", db_index=False)
+    start = models.PositiveIntegerField()
+    end = models.PositiveIntegerField()
+    words = models.IntegerField(
+        default=0, db_index=True, help_text="A checksum of the span's normalised text."
+    )
+
+    class Meta:
+        indexes = [models.Index(fields=["concept", "element", "document"])]
+
+
+class SpanWords(models.Model):
+    """The stems of a document's spans for one element. Derived along with its mentions.
+
+    A search by words reads all of an element's rows, so they are as few and as narrow as they can be.
+    """
+
+    document = models.ForeignKey(Document, models.CASCADE, related_name="+")
+    element = models.ForeignKey(Element, models.CASCADE, related_name="+")
+    lines = models.TextField(
+        help_text="For each span, `start:end` and its sorted stems, each followed by a space."
+    )
+
+
+class Correction(models.Model):
+    """A reviewer's own links for one span or, with no document, for all with the same words.
+    Those words may be one of several things that a span lists, so this also renames a group.
+
+    It points at text and at terms, not at predictions or concepts, so it outlives models and vocabularies.
+    """
+
+    element = models.ForeignKey(Element, models.CASCADE, related_name="+")
+    document = models.ForeignKey(Document, models.CASCADE, null=True, related_name="+")
+    start = models.PositiveIntegerField(default=0)
+    end = models.PositiveIntegerField(default=0)
+    wording = models.CharField(max_length=255)
+    key = models.CharField(max_length=255, db_index=True)
+    concepts = models.JSONField(help_text="The `id` and `term` of each, as they were then.")
+    reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+
+class Linking(models.Model):
+    """How far a project's mentions are from its spans. A project without one has them all to make."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")
+    after = models.BigIntegerField(
+        null=True, default=0, help_text="During a pass over every document: the id of the last one done."
+    )
+    edition = models.PositiveIntegerField(
+        default=0, help_text="Goes up when links that are being worked out may be wrong."
+    )

@@ -1,0 +1,59 @@
+from django.http import Http404, StreamingHttpResponse
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.findings.evidence import docbins, files
+from annotation.findings.evidence.table import MAX_SEARCH_CHARS
+from annotation.projects.api_base import AnyAccept, JobSerializer, ProjectViewSet, valid
+from annotation.projects.models import Role
+
+
+class TableFilterSerializer(serializers.Serializer):
+    search = serializers.CharField(
+        required=False,
+        max_length=MAX_SEARCH_CHARS,
+        help_text="Narrows the table to studies with these words.",
+    )
+    people_only = serializers.BooleanField(
+        default=False, help_text="Leaves the model's suggestions out of the table."
+    )
+
+
+class Exports(ProjectViewSet):
+    """The files that a team leaves with."""
+
+    serializer_class = JobSerializer
+    roles = dict.fromkeys(["file", "docbin", "build_docbin"], Role.REVIEWER)
+
+    @extend_schema(
+        parameters=[
+            OpenApiParameter("content", location="path", enum=list(files.FORMATS)),
+            OpenApiParameter("extension", location="path", enum=sorted(set().union(*files.FORMATS.values()))),
+            TableFilterSerializer,
+        ],
+        responses={(200, "application/octet-stream"): bytes},
+    )
+    @action(["GET"], False, url_path="<slug:content>/<slug:extension>", content_negotiation_class=AnyAccept)
+    def file(self, request: Request, project_id: int, content: str, extension: str) -> StreamingHttpResponse:
+        """`table` as csv or xlsx, `spans` as csv, jsonl, conll or spacy, and `references` as ris.
+
+        CoNLL leaves out the records that nothing has read. The header `Picolight-Unread-Records` counts them.
+        """
+        filters = valid(TableFilterSerializer, request.query_params)
+        return files.export(self.project, content, extension, **filters)
+
+    @action(["GET"], detail=False)
+    def docbin(self, request: Request, **path: int) -> Response:
+        """The last job that built the spaCy file, or is building it."""
+        if not (job := docbins.builds(self.project).first()):
+            raise Http404
+        return Response(JobSerializer(job).data)
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    @docbin.mapping.post
+    def build_docbin(self, request: Request, **path: int) -> Response:
+        """Starts building the spaCy file. Once the job is done, it is at `spans/spacy`."""
+        return self.accepted(docbins.start_building(self.project))

@@ -1,0 +1,61 @@
+import shutil
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+
+from annotation.documents.corpus.models import Document
+from annotation.findings.evidence.docbins import BUILDING, builds, delete_files, storage_key
+from annotation.findings.evidence.spacy_docs import docbin
+from annotation.findings.evidence.training_data import count_unread, read_documents
+from annotation.pico.review.exports import exported_spans
+from annotation.pico.review.spans import ReviewSpan
+from annotation.projects.models import Project
+from reviewapp.jobs.running import Run, job_task
+
+# spaCy holds a DocBin in memory whole, and several times over as it saves it.
+DOCUMENTS_PER_DOCBIN = 10_000
+
+
+@job_task(BUILDING)
+def build_docbin(run: Run) -> None:
+    """An interrupted build starts again. The last one's file is offered until this one's is stored."""
+    project = Project.objects.get(jobs=run.job_id)
+    run.say("Writing the records with their spans")
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "spans")
+        unread = count_unread(project)
+        written = _write_parts(run, project, folder)
+        path, *others = folder.iterdir()
+        if others:
+            path = Path(shutil.make_archive(str(folder), "zip", folder))
+        delete_files(builds(project).filter(id=run.job_id))
+        with path.open("rb") as file:
+            default_storage.save(storage_key(run.job_id, path.suffix[1:]), File(file))
+    run.advance(written, written)
+    with run.writing():
+        run.finish(f"Records written: {written:,}. Left out, since nothing has read them: {unread:,}.")
+    delete_files(builds(project).filter(id__lt=run.job_id))
+
+
+def _write_parts(run: Run, project: Project, folder: Path) -> int:
+    elements = list(project.elements.values_list("key", flat=True))
+    documents, written = _with_progress(run, project), 0
+    folder.mkdir()
+    while part := docbin(islice(documents, DOCUMENTS_PER_DOCBIN), elements):
+        part.to_disk(folder / f"spans-{written // DOCUMENTS_PER_DOCBIN + 1:03}.spacy")
+        written += len(part)
+    if not written:
+        part.to_disk(folder / "spans.spacy")
+    return written
+
+
+def _with_progress(run: Run, project: Project) -> Iterator[tuple[Document, list[ReviewSpan]]]:
+    documents = read_documents(project)
+    total = documents.count()
+    for done, pair in enumerate(exported_spans(documents)):
+        run.advance(done, total)
+        yield pair

@@ -1,0 +1,144 @@
+"""Citations in a table, under the column names that databases and reference managers use."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import islice
+
+from annotation.formats.citations.assembly import assemble, split_authors
+from annotation.formats.citations.column_map import ColumnError, ColumnMap, distinct_names, mapped
+from annotation.formats.cleaning import quoted
+from annotation.formats.records import FormatError, Record, Rejection
+from annotation.formats.tables.table import (
+    Header,
+    best_header,
+    header_by_shape,
+    name_key,
+    possible_headers,
+    refuse_repeated_names,
+    table_rows,
+)
+
+COLUMNS = {
+    "id": ["id", "record id"],
+    "title": [
+        *("title", "article title", "study title", "document title", "primary title", "item title"),
+        *("paper title", "brief title", "official title", "original title", "titles", "ti", "t1"),
+        *("public title", "scientific title"),
+    ],
+    "abstract": [
+        *("abstract", "abstract note", "abstract text", "brief summary", "original abstract"),
+        *("abstracts", "ab", "n2", "summary", "text", "notes abstract"),
+    ],
+    "authors": ["authors", "author", "author names", "author full names", "au"],
+    "year": [
+        *("year", "publication year", "published year", "pub year", "py"),
+        *("publication date", "date of publication", "date", "first posted", "start date"),
+        *("pubdate", "early access date"),
+    ],
+    "journal": [
+        "journal",
+        "journal title",
+        "journal name",
+        "journal/book",
+        "source title",
+        "publication title",
+        "so",
+        "pubtitle",
+    ],
+    "doi": ["doi", "doi link", "di", "digital object identifier"],
+    "pmid": ["pmid", "pubmed id", "medline pmid", "pm"],
+    "accession": [
+        "accession number",
+        "nct number",
+        "nct id",
+        "pui",
+        "embase accession id",
+        "eid",
+        "ut",
+        "key",
+    ],
+}
+MAX_COVER_ROWS = 30
+ESSENTIAL = ("title", "abstract")
+# 2,020: a year in a column that a spreadsheet has formatted as numbers.
+GROUPED_YEAR = re.compile(r"^([12])[,.'\s](\d{3})$")
+
+
+def read_citation_table(text: str, columns: ColumnMap | None = None) -> Iterator[Record | Rejection]:
+    return read_citation_sheets({"": text}, columns)
+
+
+def read_citation_sheets(
+    sheets: Mapping[str, str], columns: ColumnMap | None = None
+) -> Iterator[Record | Rejection]:
+    """The records of every sheet that has a table of them."""
+    tables = {name: sheet_header(text, columns) for name, text in sheets.items()}
+    headers = {name: header for name, header in mapped(tables, columns).items() if header.has(ESSENTIAL)}
+    if not headers:
+        raise ColumnError(
+            "this is not RIS, MEDLINE, BibTeX or another known export, "
+            'nor a table with a column named "title" or "abstract"'
+            if "" in sheets
+            else 'no sheet has a column named "title" or "abstract"'
+        )
+    for header in headers.values():
+        try:
+            refuse_repeated_names(header, [meaning for meaning in ESSENTIAL if meaning not in header.chosen])
+        except FormatError as error:
+            raise ColumnError(error.cause, error.line) from error
+    for name in _without_covers(sheets, headers):
+        for entry in _entries(sheets[name], headers[name]):
+            if isinstance(entry, Rejection) and len(sheets) > 1:
+                entry = Rejection(entry.line, f"sheet {quoted(name)}: {entry.cause}")
+            yield entry
+
+
+def _without_covers(sheets: Mapping[str, str], headers: Mapping[str, Header]) -> list[str]:
+    """A cover sheet is short, and its "Title" or "Summary" is a label with no other known column near."""
+    sure = [name for name, header in headers.items() if len(header.columns) > 1 or header.chosen]
+    their_columns = {name_key(column) for name in sure for column in headers[name].names}
+
+    def is_table(name: str) -> bool:
+        if not sure or their_columns.issuperset(filter(None, map(name_key, headers[name].names))):
+            return True
+        return any(islice(table_rows(sheets[name], headers[name]), MAX_COVER_ROWS, None))
+
+    return list(filter(is_table, headers))
+
+
+def sheet_header(text: str, columns: ColumnMap | None = None) -> Header:
+    """The row with the names that the user gave, or else with known names, or else with a header's shape."""
+    candidates = possible_headers(text, COLUMNS)
+    given = set(map(name_key, columns or ())) - {""}
+    named = (found for found in candidates if given and given <= set(map(name_key, found.names)))
+    if header := best_header(named) or best_header(candidates, ESSENTIAL):
+        return header
+    place = header_by_shape(text)
+    return next((found for found in candidates if (found.line, found.separator) == place), candidates[0])
+
+
+def _entries(text: str, header: Header) -> Iterator[Record | Rejection]:
+    # Among Web of Science's tags, ID holds keywords.
+    has_own_ids = "id" in header.chosen or not {"PT", "TI", "ID"} <= set(map(str.upper, header.names))
+    # Known names are alternatives, but several columns that a user chose are the abstract's sections.
+    parts = header.columns["abstract"] if "abstract" in header.chosen else []
+    names = distinct_names(header)
+    for line, cells in table_rows(text, header):
+        if cause := header.overflow(cells):
+            yield Rejection(line, cause)
+            continue
+        value = partial(header.value, cells)
+        yield assemble(
+            line,
+            own_id=value("id") if has_own_ids else "",
+            accession=value("accession"),
+            title=value("title"),
+            sections=[cells[at] for at in parts] or [value("abstract")],
+            authors=split_authors(value("authors")),
+            date=GROUPED_YEAR.sub(r"\1\2", value("year")),
+            journal=value("journal"),
+            doi=value("doi"),
+            pmid=value("pmid"),
+            fields={name: cell for name, cell in zip(names, cells, strict=False) if cell},
+        )

@@ -1,0 +1,115 @@
+"""PubMed XML: journal articles, books and chapters."""
+
+import re
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers.expat import ErrorString
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser, ParseError
+
+from annotation.formats import limits
+from annotation.formats.citations.assembly import assemble
+from annotation.formats.citations.xml_text import text_of
+from annotation.formats.cleaning import clean
+from annotation.formats.records import FormatError, Record, Rejection
+
+MARKER = r"<(?:\?xml|!DOCTYPE Pubmed|Pubmed(?:Book)?Article)"
+ARTICLES = {"PubmedArticle", "PubmedBookArticle"}
+FIELDS = (
+    *("ISSN", "ISOAbbreviation", "Volume", "Issue", "MedlinePgn", "Language", "PublicationType"),
+    *("VernacularTitle", "DescriptorName", "Keyword", "AccessionNumber"),
+)
+CHUNK_CHARS = 1 << 18
+
+
+class ArticleCollector(TreeBuilder):
+    """Reads each article as it closes and then empties it, so that the whole tree is never held."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.parser = DefusedXMLParser(target=self)
+        self.line = self.depth = 0
+        self.entries: list[Record | Rejection] = []
+
+    def start(self, tag: str, attrs: dict[str, str], /) -> Element:
+        self.depth += 1
+        if self.depth > limits.MAX_XML_DEPTH:
+            cause = f"the XML is nested more than {limits.MAX_XML_DEPTH} levels deep"
+            raise FormatError(cause, self.parser.parser.CurrentLineNumber)
+        if tag in ARTICLES:
+            self.line = self.parser.parser.CurrentLineNumber
+        return super().start(tag, attrs)
+
+    def end(self, tag: str, /) -> Element:
+        self.depth -= 1
+        element = super().end(tag)
+        if tag in ARTICLES:
+            self.entries.append(_record(self.line, element))
+            element.clear()
+        return element
+
+
+def read_pubmed_xml(text: str) -> Iterator[Record | Rejection]:
+    collector = ArticleCollector()
+    # The parser allows nothing before the declaration, and decoded text has no use for one.
+    declaration = re.match(r"[^<]*<\?xml\s[^>]*>", text)
+    start = declaration.end() if declaration else 0
+    try:
+        collector.parser.feed("\n" * text.count("\n", 0, start))
+        for offset in range(start, len(text), CHUNK_CHARS):
+            collector.parser.feed(text[offset : offset + CHUNK_CHARS])
+            yield from collector.entries
+            collector.entries.clear()
+        collector.parser.close()
+        yield from collector.entries
+    except DefusedXmlException as error:
+        cause = "the XML declares entities, which PubMed's never does; download it again"
+        raise FormatError(cause, collector.parser.parser.CurrentLineNumber) from error
+    except ParseError as error:
+        cause = f"the XML is cut short or damaged ({ErrorString(error.code)}); download it again"
+        raise FormatError(cause, error.position[0]) from error
+
+
+def _record(line: int, article: Element) -> Record | Rejection:
+    # The paths are exact because an article also lists the ids and titles of those that it cites.
+    def every(*paths: str) -> list[Element]:
+        return next(filter(None, (article.findall(f"*/{path}") for path in paths)), [])
+
+    def first(*paths: str) -> str:
+        return next(filter(None, (_text(article.find(f"*/{path}")) for path in paths)), "")
+
+    sections = every(
+        "Article/Abstract/AbstractText", "Abstract/AbstractText", "OtherAbstract[1]/AbstractText"
+    )
+    authors = every(
+        "Article/AuthorList/*", "AuthorList[@Type='authors']/*", "Book/AuthorList[@Type='authors']/*"
+    )
+    published = "Article/Journal/JournalIssue/PubDate"
+    return assemble(
+        line,
+        pmid=first("PMID"),
+        title=first("Article/ArticleTitle", "ArticleTitle", "Article/VernacularTitle", "Book/BookTitle"),
+        sections=map(_section, sections),
+        authors=map(_author, authors),
+        date=first(
+            f"{published}/Year", f"{published}/MedlineDate", "ContributionDate/Year", "Book/PubDate/Year"
+        ),
+        journal=first("Article/Journal/Title", "Book/BookTitle"),
+        doi=first("ArticleIdList/ArticleId[@IdType='doi']", "Article/ELocationID[@EIdType='doi']"),
+        fields={tag: values for tag in FIELDS if (values := [_text(found) for found in article.iter(tag)])},
+    )
+
+
+def _text(element: Element | None) -> str:
+    return "" if element is None else clean(text_of(element))
+
+
+def _section(element: Element) -> str:
+    label, text = element.get("Label", "").strip(": "), _text(element)
+    return f"{label}: {text}" if text and label not in ("", "UNLABELLED") else text
+
+
+def _author(element: Element) -> str:
+    parts = (_text(element.find(part)) for part in ("LastName", "ForeName", "CollectiveName"))
+    return ", ".join(filter(None, parts))

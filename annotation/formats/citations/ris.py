@@ -1,0 +1,48 @@
+"""RIS, as databases and reference managers each write it."""
+
+import re
+from collections.abc import Iterator
+
+from annotation.formats.citations.assembly import assemble
+from annotation.formats.citations.tagged import TaggedRecord, tagged_records
+from annotation.formats.citations.vendors import vendor_pmid
+from annotation.formats.records import Record, Rejection
+
+MARKER = r"(?i:TY)(?:[^\S\n]+[-–]|[-–] )[\w\s]{2,30}$|ER  -"
+# Two spaces belong before the dash. Where a file keeps to that, a wrapped line such as
+# "CI - 0.4 to 0.9" is text, and only the main tags may be typed with fewer.
+TAG = re.compile(
+    r"\s*(?P<tag>[A-Za-z]\w{1,3}(?=\s\s|\t)|(?:TY|TI|T1|AB|N2|AU|PY|DO)(?=\s)|ER(?=\s?-\s*$))\s*[-–]"
+)
+LOOSE_TAG = re.compile(r"\s*(?P<tag>[A-Z][A-Z0-9]|(?i:TY|TI|AB|ER))(?:\s+[-–]|[-–](?!\S))")
+# EndNote writes these once, with a value on each following line.
+LISTS = {"AU", "A1", "A2", "KW", "DB", "SN", "UR"}
+
+
+def read_ris(text: str) -> Iterator[Record | Rejection]:
+    pattern = TAG if re.search(r"(?i:TY)\s\s[-–]", text) else LOOSE_TAG
+    for tags in tagged_records(text, pattern, openers={"TY"}, one_per_line=LISTS):
+        doi_links = [link for link in tags.every("UR") + tags.every("L2") if "doi.org/" in link]
+        yield assemble(
+            tags.line,
+            own_id=tags.first("ID"),
+            accession=tags.first("AN"),
+            title=tags.joined("TI", "T1", "CT", "BT", "TT", "ST"),
+            sections=[tags.joined("AB", "N2")],
+            authors=tags.every("AU", "A1"),
+            date=tags.first("PY", "Y1", "DA"),
+            journal=tags.first("JF", "T2", "JO", "JA", "J2", "J1"),
+            doi=" ".join([tags.first("DO", "DOI", "DI"), tags.first("L3"), tags.first("M3"), *doi_links]),
+            pmid=_pmid(tags),
+            fields=tags.fields(),
+        )
+
+
+def _pmid(tags: TaggedRecord) -> str:
+    return tags.first("PMID", "PM") or vendor_pmid(
+        f"{tags.joined('DB')} {tags.joined('DP')}",
+        accession=tags.first("AN"),
+        custom2=tags.first("C2"),
+        custom5=tags.first("C5"),
+        links=f"{tags.joined('C3')} {tags.joined('UR')}",
+    )

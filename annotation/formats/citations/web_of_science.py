@@ -1,0 +1,48 @@
+"""Web of Science's plain text and tab-delimited exports."""
+
+import re
+from collections.abc import Iterator
+
+from annotation.formats.citations.assembly import assemble
+from annotation.formats.citations.citation_table import read_citation_table
+from annotation.formats.citations.tagged import tagged_records
+from annotation.formats.records import Record, Rejection
+
+TAGGED_MARKER = r"FN .*\n\s*VR |PT [A-Z] *\n\s*[A-Z][A-Z0-9] "
+TABBED_MARKER = r"(?i:PT(?=.*\tTI\b)(?:\t[A-Z][A-Z0-9]){4,})[^\S\n]*$"
+# ER ends a record only when it is alone on its line.
+TAG = re.compile(r"(?!ER +\S)(?P<tag>[A-Z][A-Z0-9])(?=\s|$)")
+# Exports come in batches that people join, so these can stand anywhere.
+FILE_TAGS = re.compile(r"^(?:(?:EF\ufeff?)?FN .*|VR [\d.]+ *|EF *)$", re.MULTILINE)
+LISTS = {"AU", "AF", "BA", "BF", "BE", "CA", "GP", "CR", "C1"}
+# A cell is properly quoted if a spreadsheet saved the file again.
+OPENS_WITH_QUOTE = re.compile(r'(?<![^\t\n]) *(?:(?P<quoted>"(?:[^"\t]|"")*+")(?![^\t\n])|"[^\t\n]*)')
+
+
+def read_tagged(text: str) -> Iterator[Record | Rejection]:
+    for tags in tagged_records(FILE_TAGS.sub("", text), TAG, openers={"PT"}):
+        # In a list, an indented line is the next value.
+        for tag in LISTS & tags.lines.keys():
+            tags.lines[tag] = [[line] for lines in tags.lines[tag] for line in lines]
+        accession = tags.first("UT")
+        yield assemble(
+            tags.line,
+            accession=accession,
+            title=tags.first("TI", "FT", "Z1"),
+            sections=[tags.joined("AB", "Z4")],
+            authors=tags.every("AF", "AU", "BF", "BA") + tags.every("CA", "GP"),
+            date=tags.first("PY", "EA", "PD"),
+            journal=tags.first("SO", "JI", "J9"),
+            doi=tags.first("DI"),
+            pmid=tags.first("PM") or accession.partition("MEDLINE:")[2],
+            fields=tags.fields(),
+        )
+
+
+def read_tabbed(text: str) -> Iterator[Record | Rejection]:
+    """The export never quotes a cell, so a quote that opens a title is part of it."""
+    return read_citation_table(OPENS_WITH_QUOTE.sub(_quoted, text))
+
+
+def _quoted(cell: re.Match[str]) -> str:
+    return cell["quoted"] or '"' + cell[0].replace('"', '""') + '"'

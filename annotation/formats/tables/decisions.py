@@ -1,0 +1,365 @@
+"""Reads earlier screening and full-text decisions: Rayyan's, ASReview's, Picolight's or a plain table."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from annotation.formats import limits
+from annotation.formats.citations import citation_table, ris
+from annotation.formats.citations.assembly import YEAR, bare_doi, bare_pmid, present
+from annotation.formats.cleaning import normalised, quoted, whole_number
+from annotation.formats.decoding import decode
+from annotation.formats.records import FormatError, Rejection
+from annotation.formats.tables import decision_notes
+from annotation.formats.tables.decision_notes import Notes
+from annotation.formats.tables.table import Header, find_header, table_rows
+from annotation.formats.writers.lines import FORMULA
+
+IDENTIFYING = ("title", "doi", "pmid", "id", "picolight_id")
+# Picolight's export has the columns that are named as their meanings.
+COLUMNS = {
+    **citation_table.COLUMNS,
+    "picolight_id": ["picolight id"],
+    "screening_standing": ["screening standing"],
+    "screening_decision": ["screening decision", "title and abstract decision", "title abstract decision"],
+    "screening_reason": ["screening reason"],
+    "screeners": ["screeners"],
+    "full_text_decision": ["full text decision", "full text status", "full text result"],
+    "full_text_reason": ["full text reason", "full text exclusion reason"],
+    "asreview_label": ["asreview label"],
+    "asreview_ranking": ["asreview ranking"],
+    "asreview_user": ["asreview user name", "asreview user email"],
+    "decision": ["final decision", "decision", "verdict"],
+    # ASReview 1 writes its label into whichever of these the data had.
+    "label": [
+        *("final included", "included", "label included", "included label", "included final"),
+        *("included flag", "include", "label"),
+    ],
+    "screener": [
+        *("screener", "screener name", "screened by", "reviewer", "reviewer name", "reviewed by"),
+        *("decided by", "rater", "assessor"),
+    ],
+    "reason": [
+        *("exclusion reason", "exclusion reasons", "reason for exclusion", "reasons for exclusion"),
+        *("reason", "reasons"),
+    ],
+    "notes": ["notes", "note"],
+}
+SCREENING, FULL_TEXT = "screening", "full_text"
+INCLUDE, MAYBE, EXCLUDE, NOT_RETRIEVED = "include", "maybe", "exclude", "not-retrieved"
+WORDS = {
+    **dict.fromkeys(("include", "included", "relevant", "eligible", "yes", "y", "true"), INCLUDE),
+    **dict.fromkeys(("exclude", "excluded", "irrelevant", "ineligible", "no", "n", "false"), EXCLUDE),
+    **dict.fromkeys(("maybe", "unsure", "unclear"), MAYBE),
+    **dict.fromkeys(("not retrieved", "unavailable", "not available", "not found"), NOT_RETRIEVED),
+    **dict.fromkeys(("", "undecided", "not seen", "awaiting", "pending"), ""),
+}
+# ASReview has also written -1 for a record that no one saw.
+UNSEEN = re.compile(r"[-−]1(?:[.,]0+)?")
+RIS_START = re.compile(r"\A(?:[^\n\"]*\n){0,20}?\s*TY\s+- ")
+# ASReview numbers the records that it writes, and Picolight does not.
+NUMBERED_RIS = re.compile(r"\s*+1\.\s++TY\s")
+UNSETTLED = ("not screened", "awaits a second screener", "in conflict")
+RAYYANS, ASREVIEWS, PICOLIGHTS = TOOLS_NOTES = ("Rayyan's notes", "ASReview's notes", "Picolight's notes")
+MAX_FOUND_IN_CHARS = 200
+
+
+@dataclass(frozen=True)
+class Said:
+    # Never empty.
+    verdict: str
+    # Only for an exclusion.
+    reasons: tuple[str, ...] = ()
+    # Whose verdict it is. Empty means the team's final decision.
+    screener: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class DecisionRow:
+    line: int
+    title: str = ""
+    abstract: str = ""
+    doi: str = ""
+    pmid: str = ""
+    year: int | None = None
+    id: str = ""
+    picolight_id: int | None = None
+    screening: tuple[Said, ...] = ()
+    full_text: tuple[Said, ...] = ()
+    # Why it has no verdict, or what was left out. It names no screener and gives away no verdict.
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Decisions:
+    # Where in the file they were found, in words.
+    found_in: str
+    rows: list[DecisionRow | Rejection]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one part of a row says at one stage."""
+
+    # Columns by their meanings, or a tool's notes.
+    places: tuple[str, ...] = ()
+    said: tuple[Said, ...] = ()
+    remark: str = ""
+
+
+# A row with no decisions yet, and what was read for each stage, the newest first.
+Unweighed = tuple[DecisionRow, dict[str, list[Reading]]]
+
+
+def read_decisions(data: bytes, of_full_texts: bool = False) -> Decisions:
+    """`of_full_texts` is the stage of any decision that does not name its own."""
+    text = decode(data)
+    stage = FULL_TEXT if of_full_texts else SCREENING
+    header = None if RIS_START.match(text) else _header(text)
+    found = _table_rows(text, header, stage) if header else _ris_rows(text, stage)
+    rows: list[DecisionRow | Rejection] = []
+    # Whether each place that was looked at gave a verdict.
+    places: dict[str, bool] = {}
+    for one in islice(found, limits.MAX_RECORDS + 1):
+        rows.append(one if isinstance(one, Rejection) else _weighed(*one, places))
+    if len(rows) > limits.MAX_RECORDS:
+        raise FormatError(f"the file has more than {limits.MAX_RECORDS:,} rows; split it", rows[-1].line)
+    if not rows:
+        raise FormatError("the file has no records")
+    return Decisions(_found_in([one for one in places if places[one]] or list(places), header), rows)
+
+
+def _weighed(row: DecisionRow, readings: Mapping[str, list[Reading]], places: dict[str, bool]) -> DecisionRow:
+    said: dict[str, tuple[Said, ...]] = {}
+    remarks = []
+    for stage, in_order in readings.items():
+        for reading in in_order:
+            said[stage] = reading.said
+            remarks.append(reading.remark)
+            places |= {place: places.get(place) or bool(reading.said) for place in reading.places}
+            if reading.said:
+                break
+    remark = "; ".join(dict.fromkeys(filter(None, remarks)))
+    return replace(row, screening=said[SCREENING], full_text=said[FULL_TEXT], remark=remark)
+
+
+def _found_in(places: Sequence[str], header: Header | None) -> str:
+    """In a fixed order, so that it does not depend on which row comes first."""
+    columns = sorted(header.columns[one][0] for one in places if one in header.columns) if header else []
+    names = [quoted(header.names[at]) for at in columns] if header else []
+    parts = [one for one in TOOLS_NOTES if one in places]
+    parts += [f"the column{'s' * (len(names) > 1)} {_listed(names)}"] if names else []
+    words = _listed(parts) or "no row of the file"
+    return words if len(words) <= MAX_FOUND_IN_CHARS else f"{words[: MAX_FOUND_IN_CHARS - 1]}…"
+
+
+def _listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _header(text: str) -> Header:
+    deciding = ("asreview_label", "decision", "label")
+    header = find_header(text, COLUMNS, (*IDENTIFYING, *deciding))
+    if not header or not header.has(IDENTIFYING):
+        raise FormatError('no column says which record a row is; name one "title", "doi", "pmid" or "id"')
+    has_notes = "notes" in header.columns and _has_decision_notes(text)
+    if not has_notes and not header.has((*deciding, "screening_decision", "full_text_decision")):
+        cause = 'there are no decisions: no column named "decision", "included" or "asreview_label"'
+        raise FormatError(f"{cause}, and no {decision_notes.RAYYAN[:-1]} in the notes", header.line)
+    return header
+
+
+def _has_decision_notes(text: str) -> bool:
+    return decision_notes.OWN in text or decision_notes.RAYYAN in text or _has_label(text)
+
+
+def _has_label(notes: str) -> bool:
+    return bool(decision_notes.ASREVIEW.search(notes))
+
+
+def _cell(header: Header, cells: list[str], meaning: str) -> str:
+    """From the best-named column alone, and without the apostrophe that keeps a formula text."""
+    cell = cells[header.columns[meaning][0]]
+    return present(cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell)
+
+
+def _deciding_column(text: str, header: Header, stage: str) -> tuple[str, bool]:
+    """The meaning of the column whose decisions name no stage, if any, and whether they are ASReview's."""
+    # Its export keeps the labels that the data had before, which are not this screener's.
+    if "asreview_label" in header.columns:
+        return "asreview_label", True
+    if "asreview_ranking" in header.columns and "label" in header.columns:
+        return "label", True
+    # In someone's own table, "Included" beside "Screening decision" is how the record ended up.
+    is_export = header.has(("picolight_id", "screening_standing")) or f"{stage}_decision" in header.names
+    if f"{stage}_decision" in header.columns and not is_export:
+        return "", False
+    named = [one for one in ("decision", "label") if one in header.columns]
+    # An empty column may be a reference manager's "Label", beside Rayyan's notes.
+    filled = (one for one in named if any(_cell(header, cells, one) for _, cells in table_rows(text, header)))
+    is_alone = not (header.has(("screening_decision", "full_text_decision")) or _has_decision_notes(text))
+    return next(filled, "".join(named[:1]) if is_alone else ""), False
+
+
+def _table_rows(text: str, header: Header, stage: str) -> Iterator[Unweighed | Rejection]:
+    # There, record_id only counts the rows.
+    has_row_numbers = any(name.casefold().startswith("asreview") for name in header.names)
+    deciding, is_asreviews = _deciding_column(text, header, stage)
+    for line, cells in table_rows(text, header):
+        if cause := header.overflow(cells):
+            yield Rejection(line, cause)
+            continue
+        values = {meaning: _cell(header, cells, meaning) for meaning in header.columns}
+        notes = decision_notes.split_notes(header.value(cells, "notes"))
+        year = YEAR.search(header.value(cells, "year"))
+        row = DecisionRow(
+            line,
+            title=present(header.value(cells, "title")),
+            abstract=present(header.value(cells, "abstract")),
+            doi=bare_doi(header.value(cells, "doi")),
+            pmid=bare_pmid(header.value(cells, "pmid")),
+            year=int(year[0]) if year else None,
+            id=("" if has_row_numbers else values.get("id")) or values.get("accession", ""),
+            picolight_id=whole_number(values.get("picolight_id") or notes.own.get("picolight_id", "")),
+        )
+        others = _from_notes(notes, stage, is_asreviews_file=False)
+        if is_asreviews:
+            user = present(header.value(cells, "asreview_user")) or "ASReview"
+            others.insert(0, _reading(deciding, stage, values[deciding], values.get("reason", ""), user))
+        elif deciding:
+            reason = values.get("reason", values.get(f"{stage}_reason", ""))
+            others.insert(0, _reading(deciding, stage, values[deciding], reason, values.get("screener", "")))
+        yield row, _by_stage(stage, others, notes, values)
+
+
+def _ris_rows(text: str, stage: str) -> Iterator[Unweighed | Rejection]:
+    if not _has_decision_notes(text):
+        raise FormatError("this RIS has no decisions of Rayyan, ASReview or Picolight in its notes")
+    is_asreviews_file = bool(NUMBERED_RIS.match(text))
+    for one in ris.read_ris(text):
+        if isinstance(one, Rejection):
+            yield one
+            continue
+        notes = decision_notes.split_notes("\n".join(one.fields.get("N1", ())))
+        own_id = whole_number(notes.own.get("picolight_id", ""))
+        row = DecisionRow(one.line, one.title, one.abstract, one.doi, one.pmid, one.year, one.id, own_id)
+        yield row, _by_stage(stage, _from_notes(notes, stage, is_asreviews_file), notes, {})
+
+
+def _by_stage(
+    stage: str, others: list[Reading], notes: Notes, columns: Mapping[str, str]
+) -> dict[str, list[Reading]]:
+    """Other tools' decisions are newer than Picolight's own, and are about the stage that the user chose."""
+    if stage == FULL_TEXT:
+        # What the tool before the last one said may well be about the title and abstract.
+        others[1:] = [_left_out(one.places[0]) for one in others[1:] if one.said]
+    readings = {one: [_own(columns, one)] for one in (SCREENING, FULL_TEXT)}
+    for one, own in readings.items():
+        own += [replace(_own(notes.own, one), places=(PICOLIGHTS,))] if notes.own else []
+    readings[stage][:0] = others
+    if not others and _has_label(notes.earlier):
+        readings[stage].append(_left_out(ASREVIEWS))
+    return readings
+
+
+def _left_out(place: str) -> Reading:
+    return Reading(remark=f"{place} seem to be from an earlier round, and were left out")
+
+
+def _from_notes(notes: Notes, stage: str, is_asreviews_file: bool) -> list[Reading]:
+    """Rayyan's and ASReview's, the newer first."""
+    user, label = decision_notes.asreview_decision(notes, is_asreviews_file)
+    readings = [_reading(ASREVIEWS, stage, label, "", present(user) or "ASReview")] if label else []
+    _, has_rayyan, rest = notes.later.rpartition(decision_notes.RAYYAN)
+    if has_rayyan:
+        is_older = is_asreviews_file or _has_label(rest) or decision_notes.ASREVIEW_FIELD.search(rest)
+        readings.insert(len(readings) if is_older else 0, _rayyan(notes.later, stage))
+    return readings
+
+
+def _rayyan(notes: str, stage: str) -> Reading:
+    """Rayyan does not say whose each reason is."""
+    votes, listed = decision_notes.rayyan_decisions(notes)
+    reasons = _reasons(listed)
+    # A number here would not mean what it does in a table.
+    verdicts = [(name, _verdict(word, stage) if word[:1].isalpha() else None) for name, word in votes]
+    said = tuple(_said(verdict, reasons, present(name) or "Rayyan") for name, verdict in verdicts if verdict)
+    is_whole = all(verdict is not None for _, verdict in verdicts)
+    return Reading((RAYYANS,), said, "" if is_whole else _not_understood(stage))
+
+
+def _own(values: Mapping[str, str], stage: str) -> Reading:
+    """From the columns that name their stage, or the same values in Picolight's note."""
+    column = f"{stage}_decision"
+    if column not in values and not (
+        stage == SCREENING and values.keys() & {"screeners", "screening_standing"}
+    ):
+        return Reading()
+    reason = values.get(f"{stage}_reason", values.get("reason", ""))
+    # In an export, a column of names was added for other decisions than these.
+    screener = "" if "screening_standing" in values else values.get("screener", "")
+    reading = _reading(column, stage, values.get(column, ""), reason, screener)
+    if stage == FULL_TEXT:
+        return reading
+    if entries := decision_notes.screeners_of(values.get("screeners", "")):
+        return _with_screeners(reading, entries)
+    if not reading.said and (standing := values.get("screening_standing", "")).casefold() in UNSETTLED:
+        return replace(reading, remark=reading.remark or f"the file has it as {quoted(standing)}")
+    return reading
+
+
+def _with_screeners(decision: Reading, entries: Sequence[decision_notes.Entry]) -> Reading:
+    """The decision is final only if it is more than the sum of the screeners' verdicts."""
+    listed = [(how, _said(verdict, _reasons(reasons), name)) for name, how, verdict, reasons in entries]
+    votes = [said for how, said in listed if how != decision_notes.RULED]
+    final = [replace(said, screener="") for how, said in listed if how == decision_notes.RULED][-1:]
+    for written in decision.said:
+        counted = final or votes
+        known = {reason.casefold() for one in counted for reason in one.reasons}
+        if written.verdict != _outcome(counted):
+            final = [written]
+        elif any(reason.casefold() not in known for reason in written.reasons):
+            # Only the reason was filled in or edited, which makes no ruling of one person's verdict.
+            counted[:] = [replace(one, reasons=written.reasons + one.reasons) for one in counted]
+    places = ("screeners", *(decision.places if decision.said else ()))
+    return Reading(places, (*votes, *final), decision.remark)
+
+
+def _outcome(votes: Iterable[Said]) -> str:
+    """As in a review here, include and maybe are no conflict. A conflict has no outcome."""
+    verdicts = {one.verdict for one in votes}
+    if EXCLUDE in verdicts:
+        return EXCLUDE if len(verdicts) == 1 else ""
+    return MAYBE if MAYBE in verdicts else INCLUDE
+
+
+def _reading(place: str, stage: str, word: str, reason: str, screener: str) -> Reading:
+    verdict = _verdict(word, stage)
+    if verdict is None:
+        return Reading((place,), remark=_not_understood(stage))
+    return Reading((place,), (_said(verdict, _reasons([reason]), screener),) if verdict else ())
+
+
+def _said(verdict: str, reasons: tuple[str, ...], screener: str) -> Said:
+    return Said(verdict, reasons if verdict == EXCLUDE else (), screener)
+
+
+def _reasons(listed: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(present, listed))))
+
+
+def _verdict(word: str, stage: str) -> str | None:
+    """Empty for a record that is undecided, and None for a word that means nothing at this stage."""
+    if UNSEEN.fullmatch(word):
+        return ""
+    spelling = re.sub(r"[-_ ]+", " ", normalised("NFKC", word).casefold()).strip(" .")
+    number = whole_number(word)
+    verdict = WORDS.get(spelling) if number is None else {0: EXCLUDE, 1: INCLUDE}.get(number)
+    return None if verdict == (MAYBE if stage == FULL_TEXT else NOT_RETRIEVED) else verdict
+
+
+def _not_understood(stage: str) -> str:
+    """It does not quote the word, which may be a blind verdict misspelt."""
+    known = "included, excluded or not retrieved" if stage == FULL_TEXT else "include, maybe or exclude"
+    return f"a decision is not understood, and was left out; write {known}"

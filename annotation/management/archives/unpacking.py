@@ -1,0 +1,215 @@
+"""Stores an archive as a new project, in many short transactions.
+
+Nobody can open a project that has no members, and it gets them in the last one. Each of the others
+records a `Step`, by which it can be undone.
+"""
+
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, cast
+from uuid import uuid4
+
+from django.core.files import File
+from django.core.files.storage import default_storage
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Field, FileField, Model
+
+from annotation.management.archives import checks, people, values
+from annotation.management.archives.adjustments import Arrival, Row, hold_retraining, upgrade_rows
+from annotation.management.archives.ids import runs_of
+from annotation.management.archives.manifest import PEOPLE, Damaged
+from annotation.management.archives.models import Contributor, Restoration, Step
+from annotation.management.archives.reading import Reader
+from annotation.management.archives.tables import TABLES, Table
+from annotation.projects.models import Project, Role
+from annotation.projects.people import appoint
+from reviewapp.accounts.models import User
+from reviewapp.jobs.running import Run
+
+# Small enough that a vote never waits long for SQLite's one write lock. It takes 32,766 values at most.
+VALUES_PER_WRITE = 20_000
+BYTES_PER_WRITE = 1_000_000
+LINKS_PER_WRITE = 2_000
+
+
+class Unpacker:
+    def __init__(self, run: Run, restoration: Restoration, reader: Reader) -> None:
+        self.run, self.restoration, self.reader = run, restoration, reader
+        self.connection = connections[DEFAULT_DB_ALIAS]
+        self.arrival = Arrival(reader.manifest.made_at)
+        self.rows_done = 0
+        self.people: list[tuple[people.Person, User]] = []
+        # New keys in the storage, by path in the archive.
+        self.file_keys: dict[str, str] = {}
+        # By column, the archive's ids of rows and of the later rows that they point at.
+        self.links_ahead: dict[Field, tuple[array, array]] = {}
+
+    def unpack(self) -> None:
+        self.run.say("Restoring the tables")
+        with values.checking(PEOPLE):
+            self._add_people()
+        for place, table in enumerate(TABLES):
+            with values.checking(table.name):
+                self._add_table(table, ahead={later.model for later in TABLES[place:]})
+        for field, (rows, targets) in self.links_ahead.items():
+            with values.checking(field.model._meta.label_lower):
+                self._link(field, rows, targets)
+        self.run.say("Restoring the imported files and the models")
+        self._add_files()
+        self.run.say("Checking the project")
+        project = Project.objects.get(id=self.restoration.steps.get(table=TABLES[0].name).first_row)
+        checks.check_project(project)
+        with self.run.writing():
+            upgrade_rows(project, self.reader.manifest.migrations)
+            self._open_project(project)
+
+    def _add_people(self) -> None:
+        named = people.people_in(self.reader)
+        with self.run.writing():
+            users = people.users_for(named, self.restoration.matches)
+            stand_ins = User.objects.bulk_create([user for user in users if user.pk is None])
+            self._record(User, [user.pk for user in stand_ins])
+        for person, user in zip(named, users, strict=True):
+            self.arrival.ids[User].add(person.id, user.pk)
+            self.people.append((person, user))
+        self.rows_done += len(named)
+        if stand_ins:
+            self.arrival.note(
+                "People who were matched to no account here keep their work under names that end in "
+                "“(archived)”, until you hand it over on the Archive page."
+            )
+
+    def _add_table(self, table: Table, ahead: set[type[Model]]) -> None:
+        fields = [field for field in table.model._meta.concrete_fields if not field.primary_key]
+        batch: list[Row] = []
+        size = 0
+        for row, its_size in self._rows(table, fields, ahead):
+            batch.append(row)
+            size += its_size
+            # sqlite3 keeps each different statement with its last values, so batches come in few lengths.
+            is_large = size >= BYTES_PER_WRITE and len(batch).bit_count() == 1
+            if len(batch) * len(fields) >= VALUES_PER_WRITE or is_large or size >= 4 * BYTES_PER_WRITE:
+                self._insert(table.model, fields, batch)
+                batch, size = [], 0
+        if batch:
+            self._insert(table.model, fields, batch)
+
+    def _rows(self, table: Table, fields: list[Field], ahead: set[type[Model]]) -> Iterator[tuple[Row, int]]:
+        """As they are to be stored, but for their own ids."""
+        given = self.reader.manifest.tables.get(table.name, {}).get("columns", ())
+        parsers = [
+            (f, f.name, self._parser(f)) for f in fields if f.name in given and f.related_model not in ahead
+        ]
+        later = [field for field in fields if field.name in given and field.related_model in ahead]
+        lacking = [field for field in fields if field.name not in given]
+        for number, (row, size) in enumerate(self.reader.rows(table.name), 1):
+            for field, name, parse in parsers:
+                try:
+                    if row[name] is not None or not field.null:
+                        row[name] = parse(row[name])
+                except values.BAD_VALUE as error:
+                    raise Damaged(f"row {number:,} of {table.name} has a wrong {name}") from error
+            for field in later:
+                if row[field.name] is not None:
+                    rows, targets = self.links_ahead.setdefault(field, (array("q"), array("q")))
+                    rows.append(row["id"])
+                    targets.append(row[field.name])
+                    row[field.name] = None
+            for field in lacking:
+                row[field.name] = self._default(field)
+            if table.adjust:
+                table.adjust(row, self.arrival)
+            yield row, size
+
+    def _parser(self, field: Field) -> values.Parser:
+        """A link can only become a row that was just made, and a file only a key that was."""
+        if field.related_model:
+            return self.arrival.ids[field.related_model].require
+        return self._file_key if isinstance(field, FileField) else values.parser_for(field)
+
+    def _file_key(self, path: str) -> str:
+        if not values.parse_text(path):
+            return ""
+        if path not in self.reader.manifest.checksums and path not in self.reader.manifest.lost_files:
+            raise ValueError("the archive lacks that file")
+        return self.file_keys.setdefault(path, f"restored/{uuid4().hex}")
+
+    def _default(self, field: Field) -> Any:
+        """For a column that stayed behind, or is newer than the archive."""
+        is_stamped = getattr(field, "auto_now", False) or getattr(field, "auto_now_add", False)
+        return self.arrival.archived_at if is_stamped else field.get_default()
+
+    def _insert(self, model: type[Model], fields: list[Field], rows: list[Row]) -> None:
+        """In SQL, since `bulk_create` would stamp the rows with the present time, and is much slower."""
+        quote = self.connection.ops.quote_name
+        names = ", ".join(quote(str(field.column)) for field in fields)
+        places = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(rows))
+        statement = f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES {places} RETURNING id"
+        columns = [self._column(field, rows) for field in fields]
+        parameters = list(chain.from_iterable(zip(*columns, strict=True)))
+        with self.run.writing(), self.connection.cursor() as cursor:
+            cursor.execute(statement, parameters)
+            new_ids = sorted(new for (new,) in cursor.fetchall())
+            self._record(model, new_ids)
+        ids = self.arrival.ids[model]
+        for row, new in zip(rows, new_ids, strict=True):
+            ids.add(row["id"], new)
+        self.rows_done += len(rows)
+        self.run.advance(self.rows_done, self.reader.manifest.rows)
+
+    def _column(self, field: Field, rows: list[Row]) -> list[Any]:
+        column = [row[field.name] for row in rows]
+        return (
+            column
+            if values.is_plain(field)
+            else [field.get_db_prep_save(one, self.connection) for one in column]
+        )
+
+    def _record(self, model: type[Model], ids: Sequence[int]) -> None:
+        Step.objects.bulk_create(
+            Step(restoration=self.restoration, table=model._meta.label_lower, first_row=first, last_row=last)
+            for first, last in runs_of(ids)
+        )
+
+    def _link(self, field: Field, rows: array, targets: array) -> None:
+        own, theirs = self.arrival.ids[field.model], self.arrival.ids[cast(type[Model], field.related_model)]
+        quote = self.connection.ops.quote_name
+        statement = (
+            f"UPDATE {quote(field.model._meta.db_table)} SET {quote(str(field.column))} = %s WHERE id = %s"
+        )
+        links = (
+            (theirs.require(target), own.require(row)) for row, target in zip(rows, targets, strict=True)
+        )
+        while batch := list(islice(links, LINKS_PER_WRITE)):
+            with self.run.writing(), self.connection.cursor() as cursor:
+                cursor.executemany(statement, batch)
+
+    def _add_files(self) -> None:
+        for done, (path, key) in enumerate(self.file_keys.items()):
+            self.run.advance(done, len(self.file_keys))
+            if path not in self.reader.manifest.checksums:
+                self.arrival.note("Some imported files or models were already lost when it was archived.")
+                continue
+            with self.run.writing():
+                self.restoration.steps.create(file=key)
+            with self.reader.open(path) as content:
+                default_storage.save(key, File(content))
+
+    def _open_project(self, project: Project) -> None:
+        restoration = self.restoration
+        project.name = restoration.name or project.name
+        hold_retraining(project, self.arrival)
+        project.save()
+        Contributor.objects.bulk_create(
+            Contributor(project=project, user=user, role=person.role) for person, user in self.people
+        )
+        project.memberships.create(user=restoration.created_by, role=Role.ADMIN)
+        for person, user in self.people if restoration.keep_members else ():
+            if person.role and user.is_active and user != restoration.created_by:
+                appoint(project, user, person.role, by=restoration.created_by)
+        restoration.project, restoration.notes = project, list(self.arrival.notes)
+        restoration.save(update_fields=["project", "notes"])
+        restoration.steps.all().delete()
+        self.run.advance(self.rows_done, self.rows_done)
+        self.run.finish(f"Restored {project.name}")

@@ -1,0 +1,79 @@
+from django.contrib import messages
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.management.archives import limits, people, services
+from annotation.management.archives.blinding import would_unblind
+from annotation.management.archives.forms import HandOverForm, RestoreForm
+from annotation.projects.access import project_view
+from annotation.projects.models import Membership, Role
+from annotation.projects.services import require_site_admin
+from reviewapp.accounts.views import signed_in
+from reviewapp.jobs import services as jobs
+from reviewapp.jobs.models import Status
+from reviewapp.pages import cleaned, form_for, page_of, refusals_in
+
+
+@project_view(Role.ADMIN)
+def index(request: HttpRequest, member: Membership) -> HttpResponse:
+    if request.method == "POST":
+        services.start_archive(member.project)
+        return redirect("archive", member.project_id)
+    archives = member.project.archives.select_related("job")
+    latest, ready = archives.first(), archives.filter(job__status=Status.DONE).first()
+    absent = list(people.absent_from(member.project))
+    context = {
+        "latest": latest,
+        "ready": ready,
+        "would_unblind": ready and would_unblind(ready, member.user),
+        "most_uploaded": limits.MAX_UPLOAD_BYTES,
+        "live": latest and latest.job.is_active,
+        "absent": [(one, people.is_stand_in(one.user), people.own_name(one.user.username)) for one in absent],
+        "heirs": list(people.possible_heirs(member).values_list("username", flat=True)) if absent else [],
+        "keeps_members": absent and people.keeps_members(member.project),
+    }
+    return render(request, "management/archives/index.html", context)
+
+
+@project_view(Role.ADMIN)
+def download(request: HttpRequest, member: Membership, archive_id: int) -> FileResponse:
+    archive = get_object_or_404(member.project.archives, id=archive_id)
+    return services.download(archive, member.user, unblind=request.GET.get("unblind") == "true")
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def delete(request: HttpRequest, member: Membership, archive_id: int) -> HttpResponse:
+    services.drop(get_object_or_404(member.project.archives, id=archive_id))
+    messages.success(request, "The archive is deleted.")
+    return redirect("archive", member.project_id)
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def hand_over(request: HttpRequest, member: Membership, contributor_id: int) -> HttpResponse:
+    contributor = get_object_or_404(member.project.contributors, id=contributor_id)
+    username = cleaned(HandOverForm(request.POST))["username"]
+    people.hand_over(member, contributor, username)
+    messages.success(request, f"The work of {contributor.user} now belongs to {username}.")
+    return redirect("archive", member.project_id)
+
+
+def restore(request: HttpRequest) -> HttpResponse:
+    require_site_admin(user := signed_in(request))
+    form = form_for(request, RestoreForm)
+    if form.is_valid():
+        with refusals_in(form):
+            services.restore_upload(user, **form.cleaned_data)
+            return redirect("restore-project")
+    page = page_of(request, user.restorations.select_related("job"))
+    rows = [(one, one.project_id and people.stand_ins_of(one.project_id).count()) for one in page]
+    context = {"form": form, "page": page, "rows": rows, "live": any(one.job.is_active for one in page)}
+    return render(request, "management/archives/restore.html", context)
+
+
+@require_POST
+def cancel_restoring(request: HttpRequest, restoration_id: int) -> HttpResponse:
+    jobs.cancel(get_object_or_404(signed_in(request).restorations, id=restoration_id).job)
+    return redirect("restore-project")

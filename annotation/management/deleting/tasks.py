@@ -1,0 +1,215 @@
+"""The jobs that delete an element or a project. Every step can be done again, so both resume."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Concat, Greatest
+
+from annotation.documents.undo.models import Action
+from annotation.findings.evidence import docbins
+from annotation.management.deleting import services, sweeping
+from annotation.management.deleting.services import DELETING_ELEMENT, DELETING_PROJECT
+from annotation.pico.campaigns.models import Task
+from annotation.pico.crowd.attachments import IMPORTED, VOTED_ON
+from annotation.pico.crowd.counting import counted_votes
+from annotation.pico.review.highlighting import HIGHLIGHTING, start_highlighting
+from annotation.pico.review.models import Decision, DualReview, LiveModel, Remark
+from annotation.pico.training.chunks import HELPING
+from annotation.pico.training.leftovers import discard_checkpoints
+from annotation.projects.models import Deletion, Element, Project, Totals
+from annotation.reviews.screening.relearning import EMBEDDING, mark_stale
+from reviewapp.accounts.models import User
+from reviewapp.errors import Refusal
+from reviewapp.jobs import services as jobs
+from reviewapp.jobs.models import ACTIVE, SIDE_TASKS, Job, Status
+from reviewapp.jobs.running import Run, Stop, job_task
+from reviewapp.turns import ROWS_PER_TEXT, in_writes
+
+SECONDS_BETWEEN_LOOKS = 1
+# They can run for hours, and use no element.
+UNCONCERNED = (*SIDE_TASKS, EMBEDDING.task, DELETING_ELEMENT.task)
+
+
+class Sweep:
+    """Before each write, it cancels the project's jobs that it `stops`, and waits for those it must."""
+
+    def __init__(self, run: Run, project: Project, stops: Q, waits_for: Q) -> None:
+        self.run, self.stops, self.waits_for = run, stops, waits_for
+        self.projects_tables = sweeping.tables_under(project)
+        self.check: Callable[[], None] = lambda: None
+        self.done = self.total = 0
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        self.wait_for_others()
+        self.run.advance(min(self.done, self.total), self.total)
+        with self.run.writing():
+            self.check()
+            yield
+
+    def delete(self, *tables: QuerySet[Any]) -> None:
+        for rows in tables:
+            for batch in sweeping.batches(rows):
+                sweeping.delete_files(batch)
+                with self.writing():
+                    self.done += sweeping.delete_rows(batch)
+
+    def update(self, rows: QuerySet[Any], **changes: Any) -> None:
+        for batch in sweeping.batches(rows):
+            with self.writing():
+                batch.update(**changes)
+
+    def wait_for_others(self) -> None:
+        awaited = None
+        while job := self._other_jobs().filter(self.waits_for, status=Status.RUNNING).first():
+            if job != awaited:
+                self.run.say(f"Waiting for “{job.title}” to end")
+            awaited = job
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+            self.run.check()
+            if self.run.holds_up_others():
+                self.run.step_aside()
+                raise Stop
+        if awaited:
+            self.run.say("Deleting")
+
+    def _other_jobs(self) -> QuerySet[Job]:
+        active = list(
+            Job.objects.filter(status__in=ACTIVE).exclude(id=self.run.job_id).values_list("id", flat=True)
+        )
+        own = Job.objects.filter(id__in=sweeping.jobs_of(self.projects_tables, active) if active else [])
+        if (unwanted := own.filter(self.stops, cancel_requested=False)).exists():
+            # Even those that an admin cannot cancel.
+            unwanted.update(cancel_requested=True)
+            jobs.end(own.filter(self.stops, status=Status.WAITING), Status.CANCELLED, "Cancelled")
+        return own
+
+
+@job_task(DELETING_PROJECT)
+def delete_project(run: Run) -> None:
+    project = Project.objects.get(id=Deletion.objects.get(job_id=run.job_id).project_id)
+    sweep = Sweep(run, project, stops=Q(), waits_for=Q())
+    sweep.wait_for_others()
+    run.say("Deleting")
+    # Its list of jobs goes last, and first takes in the others, so that none is forgotten after a crash.
+    tables = sweeping.tables_under(project, but=[Project.jobs.through, project.contributors.model])
+    sweep.total = sum(rows.count() for rows in tables) + project.jobs.count()
+    for batch in in_writes(sweeping.jobs_of(tables, Job.objects.values("id"))):
+        with sweep.writing():
+            project.jobs.add(*Job.objects.filter(id__in=batch).values_list("id", flat=True))
+    docbins.delete_files(docbins.builds(project))
+    discard_checkpoints()
+    where = Value(f", in the deleted project “{project.name}”")
+    sweep.update(project.audit_entries.all(), project=None, action=Concat("action", where))
+    sweep.delete(*tables, project.jobs.all())
+    sweep.done = sweep.total
+    with sweep.writing():
+        project.lock()
+        late_jobs = sweeping.jobs_of(sweep.projects_tables, Job.objects.values("id"))
+        # They stood in for the people of the archive that this project came from.
+        absent = project.contributors.filter(user__is_active=False, user__username__contains=" (archived")
+        stand_ins = list(absent.values_list("user", flat=True))
+        project.delete()
+        User.objects.filter(id__in=stand_ins).delete()
+        Job.objects.filter(id__in=late_jobs).delete()
+        run.finish("The project is deleted")
+
+
+@job_task(DELETING_ELEMENT)
+def delete_element(run: Run) -> None:
+    element = Element.objects.get(deletion=run.job_id)
+    project = element.project
+    # Highlighting would put back what has gone, so it starts again afterwards.
+    sweep = Sweep(run, project, Q(task__in=[HIGHLIGHTING.task, HELPING.task]), ~Q(task__in=UNCONCERNED))
+    sweep.check = lambda: services.require_no_obstacle(element.name, services.campaign_in_the_way(element))
+    try:
+        _delete_element(sweep, element)
+    except Refusal:
+        start_highlighting(project)
+        raise
+
+
+def _delete_element(sweep: Sweep, element: Element) -> None:
+    project, run = element.project, sweep.run
+    sweep.wait_for_others()
+    run.say("Deleting")
+    tables = sweeping.tables_under(element, but=[Task])
+    sweep.total = sum(rows.count() for rows in tables)
+    # Pay follows tasks, so they stay, as those of removed gold do.
+    tasks = Task.objects.filter(worker__campaign__project=project, element=element)
+    sweep.update(tasks.exclude(question=None, known=None), question=None, known=None, unsettled=False)
+    _take_out_of_counts(sweep, element)
+    _delete_imported_votes(sweep, element)
+    with sweep.writing():
+        LiveModel.objects.filter(element=element).delete()
+    sweep.delete(services.own_models(element), _actions_on(element), *tables)
+
+    sweep.done = sweep.total
+    with sweep.writing():
+        project.lock()
+        for rows in tables:  # What people have added meanwhile.
+            sweeping.delete_rows(rows)
+        if tasks.exists():
+            Element.objects.filter(id=element.id).update(is_deleted=True, deletion=None)
+        else:
+            element.delete()
+        project.voters.exclude(user=None).update(answers=None, last_question=0)
+        Totals.objects.filter(project=project).delete()
+        mark_stale(*project.reviews.all())
+        start_highlighting(project)
+        run.finish(f"{element.name} is deleted")
+
+
+def _take_out_of_counts(sweep: Sweep, element: Element) -> None:
+    """These go by its key, which a later element may take."""
+    project, key = element.project, element.key
+    for snapshot in project.snapshots.select_related("job"):
+        if snapshot.counts.pop(key, None) is not None:
+            votes = counted_votes(project).filter(
+                question__element=element, created_at__lte=snapshot.job.finished_at
+            )
+            snapshot.votes = max(0, snapshot.votes - votes.count())
+            with sweep.writing():
+                snapshot.save(update_fields=["counts", "votes"])
+    compared = DualReview.objects.filter(document__project=project).exclude(tallies=None)
+    holding = [
+        one for one, tallies in compared.values_list("id", "tallies").iterator() if key in (tallies or {})
+    ]
+    for ids in in_writes(holding, lambda _: ROWS_PER_TEXT):
+        with sweep.writing():
+            reviews = list(DualReview.objects.filter(id__in=ids).select_for_update())
+            for review in reviews:
+                (review.tallies or {}).pop(key, None)
+            DualReview.objects.bulk_update(reviews, ["tallies"])
+
+
+def _delete_imported_votes(sweep: Sweep, element: Element) -> None:
+    """Undoing an import goes by its count of votes, so that is kept true.
+
+    A vote came with its abstract's own file, or else with the first import to end after it.
+    """
+    imports = element.project.imports
+    for batch in sweeping.batches(IMPORTED.filter(question__element=element)):
+        ended = imports.filter(votes__gt=0).order_by(F("job__finished_at").asc(nulls_last=True))
+        ends = dict(ended.values_list("id", "job__finished_at"))
+        brought: Counter[int] = Counter()
+        for own, cast_at in batch.values_list(f"{VOTED_ON}__source", "created_at"):
+            possible = [source for source, end in ends.items() if not end or cast_at <= end]
+            brought[own if own in possible or not possible else possible[0]] += 1
+        with sweep.writing():
+            for source, votes in sorted(brought.items()):
+                imports.filter(id=source).update(votes=Greatest(F("votes") - votes, 0))
+            sweep.done += sweeping.delete_rows(batch)
+
+
+def _actions_on(element: Element) -> QuerySet[Action]:
+    """Those that changed only its spans, so that Undo would now take back nothing."""
+    its_own = Decision.ever.filter(element=element).values("action")
+    others = (Decision.ever.exclude(element=element), Remark.ever.all())
+    return Action.objects.filter(
+        *(~Exists(rows.filter(action=OuterRef("id"))) for rows in others), id__in=its_own
+    )

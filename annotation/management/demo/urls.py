@@ -1,0 +1,5 @@
+from django.urls import path
+
+from annotation.management.demo import views
+
+urlpatterns = [path("projects/demo/", views.create, name="create-demo")]

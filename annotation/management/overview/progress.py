@@ -1,0 +1,84 @@
+"""Where a project stands, and what its admin should do next."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from annotation.management.overview.totals import figures_of
+from annotation.pico.crowd.models import Snapshot
+from annotation.pico.crowd.snapshots import finished_snapshots
+from annotation.pico.review import highlighting
+from annotation.pico.training.models import ModelVersion
+from annotation.pico.training.readiness import can_train_on
+from annotation.projects.models import Element, Project
+from annotation.projects.services import active_job
+from reviewapp.jobs.models import Status
+
+# New votes, as a share of those in the last snapshot.
+WORTH_RETRAINING = 0.25
+
+
+@dataclass(frozen=True)
+class Standing:
+    documents: int
+    questions: int
+    questions_done: int
+    votes: int
+    snapshot: Snapshot | None
+    newest_model: ModelVersion | None
+    live_versions: dict[int, list[Element]]
+    highlighted: int
+    reviewed: int
+    highlighting_has_stopped: bool = False
+    # On a large project: when it was last counted, and whether a job has worked since.
+    counted_at: datetime | None = None
+    is_behind: bool = False
+
+    @property
+    def new_votes(self) -> int:
+        return max(0, self.votes - (self.snapshot.votes if self.snapshot else 0))
+
+    @property
+    def awaits_choice(self) -> bool:
+        if not (model := self.newest_model) or model.is_decided:
+            return False
+        return len(self.live_versions.get(model.number, ())) < model.elements.count()
+
+    @property
+    def next_step(self) -> str:
+        if not self.documents:
+            return "import"
+        if not self.votes:
+            return "choose" if self.awaits_choice else "review" if self.live_versions else "label"
+        if not self.snapshot or self.snapshot.outdated:
+            return "aggregate"
+        if self.new_votes > (WORTH_RETRAINING * self.snapshot.votes if self.newest_model else 0):
+            return "aggregate"
+        if not self.newest_model and not can_train_on(self.snapshot):
+            return "label"
+        if not self.newest_model or self.newest_model.snapshot_id != self.snapshot.id:
+            return "retrain"
+        return "choose" if self.awaits_choice or not self.live_versions else "review"
+
+
+def standing_of(project: Project) -> Standing:
+    figures = figures_of(project)
+    is_working = bool(active_job(project, highlighting.HIGHLIGHTING))
+    has_stopped = not is_working and highlighting.has_left_some(project)
+    live_versions = highlighting.live_elements(project)
+    # A stored count may not have seen the job's end yet.
+    has_all = figures.counted_at and not (is_working or has_stopped)
+    highlighted = figures.documents if has_all else figures.highlighted
+    return Standing(
+        documents=figures.documents,
+        questions=figures.questions,
+        questions_done=figures.questions_done,
+        votes=figures.votes,
+        snapshot=finished_snapshots(project).first(),
+        newest_model=project.model_versions.filter(job__status=Status.DONE).first(),
+        live_versions=live_versions,
+        highlighted=highlighted if live_versions else 0,
+        reviewed=figures.reviewed,
+        highlighting_has_stopped=has_stopped,
+        counted_at=figures.counted_at,
+        is_behind=figures.are_behind,
+    )

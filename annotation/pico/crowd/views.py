@@ -1,0 +1,68 @@
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from annotation.pico.crowd import exports, snapshots, voting
+from annotation.pico.crowd.counting import count_votes
+from annotation.pico.crowd.forms import ElementFilter, UndoForm, VoteForm
+from annotation.projects.access import project_view
+from annotation.projects.models import Element, Membership, Role
+from reviewapp.pages import cleaned, page_of, wants_fragment
+
+
+@project_view(Role.WORKER)
+def label(request: HttpRequest, member: Membership) -> HttpResponse:
+    wanted = only = chosen_element(request, member)
+    undone = None
+    if request.method == "POST":
+        if "undo" in request.POST:
+            undone = get_object_or_404(member.project.questions, id=cleaned(UndoForm(request.POST))["undo"])
+            voting.undo_vote(member, undone)
+            wanted = None  # It comes back even if it is of another element.
+        else:
+            vote = cleaned(VoteForm(request.POST))
+            answered = get_object_or_404(member.project.questions, id=vote["question"])
+            voting.cast_vote(member, answered, vote["answer"])
+        if not wants_fragment(request):
+            return redirect(request.get_full_path())
+
+    context: dict[str, object] = {"only": only, "progress": voting.progress_of(member)}
+    if question := voting.next_question(member, wanted):
+        sentence, text = question.sentence, question.sentence.document.text
+        context |= {"question": question, "before": text[: sentence.start], "after": text[sentence.end :]}
+    context["is_passed_over"] = undone not in (None, question)
+    return render(
+        request, "pico/crowd/question.html" if wants_fragment(request) else "pico/crowd/label.html", context
+    )
+
+
+@project_view(Role.ADMIN)
+def targets(request: HttpRequest, member: Membership, number: int | None = None) -> HttpResponse:
+    project = member.project
+    if request.method == "POST" and number is None:
+        snapshots.start_snapshot(project)
+        return redirect("targets", project.id)
+
+    history = project.snapshots.select_related("job")
+    snapshot = history.first() if number is None else get_object_or_404(history, number=number)
+    votes = count_votes(project)
+    context: dict[str, object] = {"snapshot": snapshot, "history": history, "votes": votes}
+    if snapshot:
+        only = chosen_element(request, member)
+        context |= {
+            "live": snapshot.job.is_active,
+            "new_votes": snapshots.votes_since(snapshot),
+            "only": only,
+            "counts": [(element, snapshot.counts.get(element.key)) for element in project.elements.all()],
+            "page": page_of(request, snapshots.targets_of(snapshot, only.key if only else "", disputed=True)),
+        }
+    return render(request, "pico/crowd/targets.html", context)
+
+
+@project_view(Role.ADMIN)
+def export_targets(request: HttpRequest, member: Membership, number: int) -> StreamingHttpResponse:
+    return exports.export_targets(get_object_or_404(member.project.snapshots, number=number))
+
+
+def chosen_element(request: HttpRequest, member: Membership) -> Element | None:
+    key = cleaned(ElementFilter(request.GET))["element"]
+    return get_object_or_404(member.project.elements, key=key) if key else None

@@ -1,0 +1,131 @@
+"""Hands members one question at a time, so that each gets its set number of votes from different people."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.db.models.functions import Coalesce
+from django.dispatch import Signal
+
+from annotation.pico.crowd import slots
+from annotation.pico.crowd.models import Question, Vote, Voter
+from annotation.projects.models import Element, Membership
+from reviewapp.errors import Refusal
+
+# Questions that are nearly done go first, so that few are left half answered.
+ORDER = ("-slots_filled", "id")
+WINDOW = 100
+# Sent with `question`, once its lock is free again.
+vote_undone = Signal()
+
+
+class Progress(NamedTuple):
+    answers: int
+    # The one whose vote Undo takes back, or 0.
+    last_question: int
+
+
+def next_question(member: Membership, element: Element | None = None) -> Question | None:
+    """Keeps one of the question's slots for this member. Asking again gives the same question."""
+    voter = _voter(member)
+    leased = dict(voter.leases.values_list("question", "question__element"))
+    kept = [question for question, its_element in leased.items() if not element or its_element == element.id]
+    for window in chain([kept] if kept else [], _where_to_look(voter, element)):
+        for question_id in _available(window, voter):
+            with transaction.atomic():
+                if _lock_and_check(question_id, voter):
+                    if others := set(leased) - {question_id}:
+                        voter.leases.filter(question__in=others).delete()
+                    slots.lease(voter, [question_id])
+                    return Question.objects.select_related("element", "sentence__document").get(
+                        id=question_id
+                    )
+    return None
+
+
+@transaction.atomic
+def cast_vote(member: Membership, question: Question, answer: str) -> Vote:
+    """Sending a vote again changes nothing: the first answer stands."""
+    voter = _voter(member)
+    if not (current := slots.lock_questions([question.id]).get(question.id)):
+        raise Refusal("This question has just been deleted. Reload the page for another.")
+    question.slots_filled = current.slots_filled
+    if earlier := question.votes.filter(voter=voter).first():
+        return earlier
+    has_slot = bool(_available([question.id], voter))
+    vote = slots.add_vote(question, voter, answer, has_slot)
+    answers = Coalesce(F("answers") + 1, voter.votes.count() if voter.answers is None else 0)
+    Voter.objects.filter(id=voter.id).update(answers=answers, last_question=question.id)
+    return vote
+
+
+def undo_vote(member: Membership, question: Question) -> None:
+    """The question comes next, if it still needs a vote. Undoing twice changes nothing."""
+    _take_back(member, question)
+    vote_undone.send(Vote, question=question)
+
+
+@transaction.atomic
+def _take_back(member: Membership, question: Question) -> None:
+    voter = _voter(member)
+    slots.lock_questions([question.id])
+    own = question.votes.filter(voter=voter)
+    if not (vote := own.first()):
+        return
+    slots.free_slots(own)
+    own.delete()
+    voter.leases.all().delete()
+    slots.lease(voter, [question.id])
+    before = voter.votes.order_by("-id").values_list("question", flat=True).first()
+    Voter.objects.filter(id=voter.id).update(answers=F("answers") - 1, last_question=before or 0)
+    member.project.snapshots.exclude(job__finished_at__lt=vote.created_at).update(outdated=True)
+
+
+def progress_of(member: Membership) -> Progress:
+    if not (voter := member.project.voters.filter(user=member.user).first()):
+        return Progress(0, 0)
+    return Progress(voter.votes.count() if voter.answers is None else voter.answers, voter.last_question)
+
+
+def _voter(member: Membership) -> Voter:
+    return member.project.voters.get_or_create(user=member.user)[0]
+
+
+def _where_to_look(voter: Voter, element: Element | None) -> Iterator[list[int]]:
+    """The front of the order fills up with what this voter has answered, and with merged copies' questions.
+
+    So for each count of votes it offers a window at the front, and one where they left off. Only when those
+    hold nothing for them is the whole project searched.
+    """
+    questions = (element or voter.project).questions.order_by(*ORDER)
+    votes = voter.project.votes_per_sentence
+    while votes:
+        front = dict(questions.filter(slots_filled__lt=votes).values_list("id", "slots_filled")[:WINDOW])
+        yield list(front)
+        if len(front) < WINDOW:
+            break
+        votes = min(front.values())
+        onward = questions.filter(slots_filled=votes, id__gt=voter.last_question)
+        if votes:
+            yield list(onward.values_list("id", flat=True)[:WINDOW])
+        else:  # None of these is theirs, so a search ends soon.
+            yield from _search(onward, voter)
+    yield from _search(questions, voter)
+
+
+def _search(questions: QuerySet[Question], voter: Voter) -> Iterator[list[int]]:
+    available = slots.with_room(questions, voter, voter.project.votes_per_sentence)
+    while first := list(available.values_list("id", flat=True)[:1]):
+        yield first
+
+
+def _available(question_ids: list[int], voter: Voter) -> list[int]:
+    return slots.ids_with_room(question_ids, voter, voter.project.votes_per_sentence)
+
+
+def _lock_and_check(question_id: int, voter: Voter) -> bool:
+    """Whether the voter may fill a slot. Checked after the lock, to see what its last holder did."""
+    slots.lock_questions([question_id])
+    return bool(_available([question_id], voter))

@@ -1,0 +1,68 @@
+"""Decisions and notes are read across a group. A dual review covers the whole group, until that is split."""
+
+from collections.abc import Collection
+
+from django.db.models import Q
+
+from annotation.documents.corpus.attachments import Attachments, Claim, Regrouping, Work
+from annotation.documents.corpus.models import Document
+from annotation.pico.review import models
+from annotation.pico.review.adjudication import restate
+from annotation.pico.review.highlighting import start_highlighting
+from annotation.pico.review.models import Assignment, Completion, Decision, DualReview, Remark
+from annotation.pico.review.span_changes import note_changes
+from annotation.pico.review.spans import standing_decisions
+
+REVIEWED = "someone has reviewed its abstracts"
+ASSIGNED = "its abstracts are assigned for dual review"
+UNSETTLED = DualReview.objects.filter(settled_at=None)
+ON_AN_OPEN_SIDE = Q(assignment__isnull=False, assignment__review__settled_at=None)
+
+
+def _objection(one: Collection[int], other: Collection[int]) -> str:
+    both = all(UNSETTLED.filter(document__in=side).exists() for side in (one, other))
+    return "Both are in a dual review. Settle one of the reviews first." if both else ""
+
+
+def _regroup(change: Regrouping) -> None:
+    for review in list(UNSETTLED.filter(document__in=change.documents, tallies__isnull=True)):
+        for part in [review, *_split(review, change)]:
+            restate(part)
+    if Decision.objects.filter(document__in=change.documents).exists():
+        note_changes(Document(id=primary, project=change.project) for primary in change.groups)
+    if change.returned:
+        start_highlighting(change.project)
+
+
+def _split(review: DualReview, change: Regrouping) -> list[DualReview]:
+    """A record that leaves with blind work on it takes that into a dual review of its own."""
+    worked_on = {
+        document
+        for model in (Decision, Remark)
+        for document in model.objects.filter(assignment__review=review).values_list("document", flat=True)
+    }
+    parts = []
+    for primary, group in change.groups.items():
+        if review.document_id not in group and not worked_on.isdisjoint(group):
+            parts.append(part := DualReview.objects.create(document_id=primary))
+            for old in review.assignments.all():
+                new = part.assignments.create(reviewer_id=old.reviewer_id, handed_over=old.handed_over)
+                for model in (Decision, Remark):
+                    model.ever.filter(assignment=old, document__in=group).update(assignment=new)
+    return parts
+
+
+ATTACHMENTS = Attachments(
+    work=[
+        Work(UNSETTLED, ASSIGNED, claim=Claim.BLIND_WORK, needs_a_person=True),
+        Work(standing_decisions().filter(ON_AN_OPEN_SIDE), ASSIGNED, claim=Claim.BLIND_WORK),
+        Work(Remark.objects.filter(ON_AN_OPEN_SIDE), ASSIGNED, claim=Claim.BLIND_WORK),
+        Work(Assignment.objects.all(), ASSIGNED, "review__document", claim=None),
+        Work(Completion.objects.all(), REVIEWED, claim=Claim.COMPLETION),
+        Work(standing_decisions(), REVIEWED, claim=Claim.SPANS),
+        Work(Remark.objects.filter(kind=Remark.Kind.NOTE), "someone has written notes on its abstracts"),
+    ],
+    derived=[models.Reading, models.Prediction, models.Outline, models.Opening, models.SpanChange],
+    objection=_objection,
+    regroup=_regroup,
+)

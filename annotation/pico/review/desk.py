@@ -1,0 +1,86 @@
+"""Where one person's work on one record goes: to the project, or to their own side of a dual review."""
+
+from dataclasses import dataclass
+
+from django.db.models import Q
+
+from annotation.documents.corpus.models import Document, Documents
+from annotation.documents.undo.models import Action, Actions, Rows
+from annotation.pico.review.models import Assignment, Decision, DualReview, Remark
+from annotation.pico.review.spans import ReviewSpan, blind_spans, document_with_spans, is_complete, spans_of
+from annotation.projects.models import Membership
+from reviewapp.accounts.models import User
+from reviewapp.errors import Refusal
+
+SPANS = "spans"
+
+
+@dataclass(frozen=True)
+class Desk:
+    member: Membership
+    # The text that they are looking at, which may be a merged copy's.
+    document: Document
+    # Only until it is settled.
+    dual_review: DualReview | None
+    assignment: Assignment | None
+
+    @property
+    def awaits_adjudication(self) -> bool:
+        return bool(self.dual_review and self.dual_review.tallies is not None)
+
+    @property
+    def is_locked(self) -> bool:
+        return self.awaits_adjudication or bool(self.dual_review and not self.assignment)
+
+    @property
+    def decisions(self) -> Rows[Decision]:
+        return Decision.objects.filter(document__in=self.document.group, assignment=self.assignment)
+
+    @property
+    def spans(self) -> list[ReviewSpan]:
+        """As they were when the desk was fetched."""
+        return blind_spans(self.document, self.assignment) if self.assignment else spans_of(self.document)
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.assignment.finished_at) if self.assignment else is_complete(self.document)
+
+    @property
+    def actions(self) -> Actions:
+        return Action.objects.of(self.member.user, [SPANS], self.document)
+
+    def act(self) -> Action:
+        return Action.objects.create(person=self.member.user, place=SPANS, document=self.document)
+
+    def remark(self, kind: str, action: Action | None = None, **fields: object) -> Remark:
+        own = {"document": self.document, "assignment": self.assignment, "reviewer": self.member.user}
+        return Remark.objects.create(kind=kind, action=action, **own | fields)
+
+
+def visible_to(person: User) -> Q:
+    """Of decisions and remarks. A side of a dual review is its owner's secret until both have finished."""
+    is_open = Q(assignment__review__tallies__isnull=False) | Q(assignment__review__settled_at__isnull=False)
+    return Q(assignment=None) | Q(reviewer=person) | is_open
+
+
+def desk_of(member: Membership, document: Document) -> Desk:
+    document = document_with_spans(document)
+    review = DualReview.objects.filter(document__in=document.group, settled_at=None).first()
+    own = review.assignments.filter(reviewer=member.user, handed_over=False).first() if review else None
+    return Desk(member, document, review, own)
+
+
+def take_desk(member: Membership, document: Document) -> Desk:
+    """To write at. Until the transaction ends, others who change this record wait."""
+    lock(Document.objects.filter(id=document.id))
+    desk = desk_of(member, document)
+    if desk.awaits_adjudication:
+        raise Refusal("Both reviewers have finished this abstract. Settle their differences first.")
+    if desk.is_locked:
+        raise Refusal("Two other people are reviewing this abstract. It opens again when they have finished.")
+    return desk
+
+
+def lock(documents: Documents) -> None:
+    """With their copies, as a merge does."""
+    list(documents.with_copies().select_for_update(no_key=True).values_list("id"))

@@ -1,0 +1,122 @@
+"""A project's spans as files. They are streamed, so a large project needs no more memory than a small one."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import Http404, StreamingHttpResponse
+from django.utils.text import slugify
+
+from annotation.documents.corpus.models import Document
+from annotation.formats.writers.lines import BYTE_ORDER_MARK, csv_line, extraction_line
+from annotation.pico.review.models import Verdict
+from annotation.pico.review.spans import (
+    ReviewSpan,
+    complete_elements,
+    documents_with_spans,
+    piboso_of,
+    spans_of,
+    spans_on_copies,
+)
+from annotation.projects.models import Project
+from reviewapp.pages import download
+
+DOCUMENTS_PER_QUERY = 200
+DOCUMENT_COLUMNS = ("source", "id", "title", "year", "journal", "doi")
+SPAN_COLUMNS = ("start", "end", "text", "score", "status", "model_version", "reviewer")
+PLACE_COLUMNS = ("document", "merged_into", "study")
+PERSON, MODEL = "person", "model"
+
+
+def export(project: Project, extension: str) -> StreamingHttpResponse:
+    kinds = {"csv": _csv, "jsonl": _json_lines}
+    if extension not in kinds:
+        raise Http404("Exports are csv or jsonl.")
+    return download(file_name(project, "spans"), extension, kinds[extension](project))
+
+
+def file_name(project: Project, content: str) -> str:
+    return f"{slugify(project.name) or 'project'}-{content}"
+
+
+def exported_documents(project: Project) -> QuerySet[Document]:
+    return documents_with_spans(project).listed().select_related("study")
+
+
+def exported_spans(
+    documents: QuerySet[Document], with_rejected: bool = False
+) -> Iterator[tuple[Document, list[ReviewSpan]]]:
+    """Each record, and then any copy with people's spans whose offsets fit no other text."""
+    for document in documents.iterator(DOCUMENTS_PER_QUERY):
+        yield from spans_by_text(document, with_rejected)
+
+
+def spans_by_text(
+    document: Document, with_rejected: bool = False
+) -> Iterator[tuple[Document, list[ReviewSpan]]]:
+    for text, spans in [(document, spans_of(document)), *spans_on_copies(document)]:
+        kept = [span for span in spans if with_rejected or span.status != Verdict.REJECTED]
+        if kept or text is document:
+            yield text, kept
+
+
+def whose(span: ReviewSpan) -> str:
+    """A suggestion becomes a person's once someone has decided on it."""
+    return MODEL if span.status == Verdict.SUGGESTED else PERSON
+
+
+def span_details(span: ReviewSpan) -> dict[str, Any]:
+    return {column: getattr(span, column) for column in SPAN_COLUMNS} | {"by": whose(span)}
+
+
+def place_of(document: Document) -> dict[str, Any]:
+    """What ties exports to each other, since a record's own id is unique only in its file."""
+    study = document.study.name if document.study else None
+    return dict(zip(PLACE_COLUMNS, (document.id, document.merged_into_id, study), strict=True))
+
+
+def not_yet_read(document: Document, elements: list[str]) -> list[str]:
+    """Those for which having no spans does not mean that none were found."""
+    read = {reading.element.key for reading in document.readings.all()}
+    return [element for element in elements if element not in read]
+
+
+def _csv(project: Project) -> Iterator[str]:
+    """A row for each span that was not rejected, or one row for a document with none."""
+    elements = list(project.elements.values_list("key", flat=True))
+    columns = [*DOCUMENT_COLUMNS, "element", *SPAN_COLUMNS, "not_yet_read", "by", *PLACE_COLUMNS]
+    yield BYTE_ORDER_MARK + csv_line(columns)
+    for document, spans in exported_spans(exported_documents(project).prefetch_related("copies")):
+        about = {
+            **vars(document.filled),
+            **place_of(document),
+            "source": document.source.filename,
+            "not_yet_read": "; ".join(not_yet_read(document, elements)),
+            "text": None,
+        }
+        rows = [{**about, "element": span.element.key, **span_details(span)} for span in spans] or [about]
+        yield "".join(csv_line(map(row.get, columns)) for row in rows)
+
+
+def _json_lines(project: Project) -> Iterator[str]:
+    elements = list(project.elements.values_list("key", flat=True))
+    documents = exported_documents(project).prefetch_related("copies", "sentences")
+    for document, spans in exported_spans(documents, with_rejected=True):
+        kept: dict[str, list[dict[str, Any]]] = {element: [] for element in elements}
+        rejected: dict[str, list[dict[str, Any]]] = {}
+        for span in spans:
+            group = rejected if span.status == Verdict.REJECTED else kept
+            group.setdefault(span.element.key, []).append(span_details(span))
+        sentences = [(sentence.start, sentence.end) for sentence in document.sentences.all()]
+        yield extraction_line(
+            document.source.filename,
+            document.external_id,
+            document.filled,
+            sentences,
+            kept,
+            piboso_of(document),
+            rejected_spans=rejected,
+            not_yet_read=not_yet_read(document, elements),
+            complete=complete_elements(document),
+            **place_of(document),
+        )

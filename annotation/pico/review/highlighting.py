@@ -1,0 +1,172 @@
+"""Which documents still wait for the live models' spans, and in what order.
+
+Waiting is derived, never stored: a document waits while it lacks a reading that the live models would
+give it. So an import, a new model or a changed span limit needs only to start the job.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.dispatch import Signal
+
+from annotation.documents.corpus.models import Document
+from annotation.pico.review.models import STARTER, LiveModel, Opening, Prediction, Reading
+from annotation.pico.review.span_changes import note_changes
+from annotation.projects.models import Element, Project, Totals
+from annotation.projects.services import active_job, start_job
+from inference.spans.span import Span
+from inference.spans.starter import starter_card
+from reviewapp.jobs.models import Job, JobKind, Queue, Status
+
+# Sent with `project`, under its lock, when a model is turned off and all of its spans go at once.
+highlights_hidden = Signal()
+
+HIGHLIGHTING = JobKind("highlight", Queue.EXTRACTION)
+# Work is added at the end or to every document, so a look at this many of the newest nearly always finds it.
+NEWEST = 100
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The reading that every document should show for one element."""
+
+    element: Element
+    version: int
+    max_words: int
+    max_spans: int
+    sensitive: bool
+
+
+@dataclass(frozen=True)
+class Finding:
+    spans: Sequence[Span]
+    doubt: float
+
+
+# What models have found, and is yet to be stored.
+Findings = Mapping[tuple[Document, Wanted], Finding]
+
+
+def live_versions(project: Project) -> dict[Element, int]:
+    """For each element that has a model."""
+    chosen = dict(LiveModel.objects.filter(element__project=project).values_list("element_id", "version"))
+    starters = starter_card().get("elements", ())
+    return {
+        element: version
+        for element in project.elements.all()
+        if (version := chosen.get(element.id, STARTER if element.key in starters else None)) is not None
+    }
+
+
+def live_elements(project: Project) -> dict[int, list[Element]]:
+    """For each version that is live, the oldest first."""
+    live = live_versions(project)
+    return {number: [one for one in live if live[one] == number] for number in sorted(set(live.values()))}
+
+
+def wanted_readings(project: Project, versions: Mapping[Element, int] | None = None) -> list[Wanted]:
+    """By the live models, unless others are given."""
+    sensitive = Project.objects.filter(id=project.id, sensitive=True).exists()
+    return [
+        Wanted(element, version, element.max_words, element.max_spans, sensitive)
+        for element, version in (live_versions(project) if versions is None else versions).items()
+    ]
+
+
+def waiting_documents(project: Project) -> QuerySet[Document]:
+    lacks_one = Q(pk__in=[])
+    for wanted in wanted_readings(project):
+        shown = Reading.objects.filter(document=OuterRef("id"), shown=True, **vars(wanted))
+        lacks_one |= Q(~Exists(shown))
+    return project.documents.listed().filter(lacks_one)
+
+
+def has_left_some(project: Project) -> bool:
+    """Whether any document waits, once no job is at work. It spares a scan of those that are done."""
+    if _newest_wait(project):
+        return True
+    last = project.jobs.filter(task=HIGHLIGHTING.task).first()
+    if last is None or last.status == Status.DONE:
+        return False
+    counted_since = Totals.objects.filter(project=project, counted_at__gt=last.finished_at or last.created_at)
+    return (
+        not counted_since.filter(highlighted=F("documents")).exists() and waiting_documents(project).exists()
+    )
+
+
+def _newest_wait(project: Project) -> bool:
+    newest = project.documents.listed().order_by("-id").values("id")[:NEWEST]
+    return waiting_documents(project).filter(id__in=newest).exists()
+
+
+@transaction.atomic
+def start_highlighting(project: Project) -> Job | None:
+    """The job that is highlighting the project, started now if any document waits."""
+    project.lock()
+    job = active_job(project, HIGHLIGHTING)
+    if job and not job.cancel_requested:
+        return job
+    if _newest_wait(project) or waiting_documents(project).exists():
+        return start_job(project, HIGHLIGHTING, "Highlight abstracts")
+    return job
+
+
+@transaction.atomic
+def highlight_again(project: Project, **_: object) -> None:
+    """Receives `span_settings_changed`."""
+    start_highlighting(project)
+
+
+def open_document(document: Document) -> bool:
+    """Whether the document waits for highlights. If so, it goes to the front of the queue."""
+    return bool(open_documents(document.project, [document.id]))
+
+
+def open_documents(project: Project, ids: Sequence[int]) -> list[int]:
+    waiting = list(waiting_documents(project).filter(id__in=ids).values_list("id", flat=True))
+    for document_id in waiting:
+        Opening.objects.update_or_create(document_id=document_id)
+    return waiting
+
+
+def opened_documents(project: Project, count: int) -> list[Document]:
+    """Those that wait and that someone has opened, the latest first."""
+    # Asked apart, or the database would test every document of the project for an opening.
+    opened = list(Opening.objects.values_list("document", flat=True))
+    waiting = waiting_documents(project).filter(id__in=opened).prefetch_related("sentences")
+    return list(waiting.order_by("-opening__opened_at")[:count])
+
+
+def store_readings(findings: Findings) -> None:
+    """Hidden, until `show_readings`. One that is there already stays as it is."""
+    for wanted in {wanted for _, wanted in findings}:
+        documents = [document for document, its_wanted in findings if its_wanted == wanted]
+        readings = Reading.objects.bulk_create(
+            Reading(document=document, shown=False, doubt=findings[document, wanted].doubt, **vars(wanted))
+            for document in unread(documents, wanted)
+        )
+        Prediction.objects.bulk_create(
+            Prediction(reading=reading, **vars(span))
+            for reading in readings
+            for span in findings[reading.document, wanted].spans
+        )
+
+
+def unread(documents: Sequence[Document], wanted: Wanted) -> list[Document]:
+    """Without any that has gone, since its import was undone."""
+    readings = Reading.objects.filter(document=OuterRef("id"), **vars(wanted))
+    lacking = Document.objects.filter(~Exists(readings), id__in=[document.id for document in documents])
+    ids = set(lacking.values_list("id", flat=True))
+    return [document for document in documents if document.id in ids]
+
+
+def show_readings(documents: Sequence[Document], wanted: Sequence[Wanted]) -> None:
+    """Earlier readings are hidden and kept, so that going back to their model takes no new work."""
+    readings = Reading.objects.filter(document__in=documents)
+    for one in wanted:
+        readings.filter(element=one.element, shown=True).update(shown=False)
+        readings.filter(**vars(one)).update(shown=True)
+    Opening.objects.filter(document__in=documents).delete()
+    note_changes(documents)

@@ -1,0 +1,227 @@
+"""A record's spans as a reviewer sees them: the model's suggestions, and people's decisions over them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from django.db.models import BigIntegerField, Exists, F, OuterRef, Prefetch, Q, QuerySet
+from django.db.models.functions import Coalesce
+
+from annotation.documents.corpus.models import Document, Documents
+from annotation.pico.review.copies import place_in
+from annotation.pico.review.models import Assignment, Completion, Decision, Reading, Verdict
+from annotation.projects.models import Element, Project
+from reviewapp.accounts.models import User
+
+# An element's id, a start and an end.
+Place = tuple[int, int, int]
+
+
+@dataclass
+class ReviewSpan:
+    element: Element
+    start: int
+    end: int
+    text: str
+    status: str = Verdict.SUGGESTED.value
+    # None where a reviewer decided on a span that the live model does not suggest.
+    score: float | None = None
+    model_version: int | None = None
+    # Those that stand, on any document of the record, the oldest first.
+    decisions: Sequence[Decision] = field(default=(), repr=False)
+
+    @property
+    def key(self) -> str:
+        return f"{self.element.id}-{self.start}-{self.end}"
+
+    @property
+    def reviewers(self) -> list[User]:
+        """Everyone who has given it its present status."""
+        return list(dict.fromkeys(decision.reviewer for decision in _agreeing(self.decisions)))
+
+    @property
+    def reviewer(self) -> str | None:
+        return ", ".join(person.username for person in self.reviewers) or None
+
+
+class Coverage:
+    """The characters that some spans cover, for each element."""
+
+    def __init__(self, spans: Iterable[ReviewSpan]) -> None:
+        self._marks: dict[int, bytearray] = defaultdict(bytearray)
+        for span in spans:
+            marks = self._marks[span.element.id]
+            marks += bytes(max(0, span.end - len(marks)))
+            marks[span.start : span.end] = b"\1" * (span.end - span.start)
+
+    def within(self, element: Element, start: int, end: int) -> int:
+        return self._marks[element.id].count(1, start, end)
+
+
+def documents_with_spans(project: Project, search: str = "", source: int | None = None) -> Documents:
+    marked = Prefetch("copies", _marked_among(Document.objects.all()), to_attr="marked_copies")
+    documents = _with_spans(project.documents.all()).prefetch_related(marked)
+    if search:
+        is_its_id = Q(external_id=search) | Q(doi=search.lower()) | Q(pmid=search)
+        documents = documents.filter(Q(text__icontains=search) | is_its_id)
+    return documents.filter(source__in=project.imports.filter(id=source)) if source else documents
+
+
+def document_with_spans(document: Document) -> Document:
+    """Unlike those of a list, a merged copy then has the decisions of its whole record too."""
+    found = documents_with_spans(document.project).get(id=document.id)
+    if found.is_copy:
+        vars(found)["marked_copies"] = list(_marked_among(found.group.exclude(id=found.id)))
+    return found
+
+
+def _marked_among(documents: Documents) -> Documents:
+    decided = Decision.objects.filter(document=OuterRef("id"), assignment=None)
+    return _with_spans(documents.filter(Exists(decided)))
+
+
+def _with_spans(documents: Documents) -> Documents:
+    return documents.select_related("source", "outline").prefetch_related(
+        Prefetch("readings", Reading.objects.filter(shown=True).select_related("element")),
+        Prefetch("decisions", Decision.objects.filter(assignment=None).select_related("element", "reviewer")),
+        Prefetch("completions", Completion.objects.select_related("element").order_by("element_id")),
+        "readings__predictions",
+    )
+
+
+def standing_decisions() -> QuerySet[Decision]:
+    """The latest on each span of each document and side, unless it only took an earlier one back."""
+    # The sum keeps SQLite off the element's index, through which it would read most of the table each time.
+    side = Coalesce("assignment", 0, output_field=BigIntegerField())
+    sided = Decision.objects.annotate(side=side, kind=F("element") + 0)
+    same_span = {name: OuterRef(name) for name in ("document", "kind", "start", "end", "side")}
+    later = sided.filter(id__gt=OuterRef("id"), **same_span)
+    return sided.filter(~Exists(later)).exclude(verdict=Verdict.SUGGESTED)
+
+
+def spans_of(document: Document) -> list[ReviewSpan]:
+    """In reading order. Takes a document from `documents_with_spans`, and asks the database nothing."""
+    complete = {completion.element_id for completion in document.completions.all()}
+    return _overlaid(document, _shared_decisions(document), complete)
+
+
+def blind_spans(document: Document, assignment: Assignment) -> list[ReviewSpan]:
+    """As one side of a dual review has them."""
+    is_complete = assignment.finished_at and not document.is_copy
+    complete = {reading.element_id for reading in document.readings.all() if is_complete}
+    decisions = assignment.decisions.select_related("element", "reviewer").prefetch_related("document")
+    return _overlaid(document, decisions, complete)
+
+
+def spans_on_copies(document: Document) -> Iterator[tuple[Document, list[ReviewSpan]]]:
+    """People's spans that have no place in a primary's text, with the copies that they were marked on."""
+    if not (copies := _marked_copies(document)):
+        return
+    decisions = _shared_decisions(document)
+    rejected = {_wording(span) for span in spans_of(document) if span.status == Verdict.REJECTED}
+    for copy in copies:
+        spans = [
+            span
+            for span in _overlaid(copy, decisions, ())
+            if span.decisions and span.decisions[-1].document_id == copy.id
+            if not place_in(document.text, copy.text, span.start, span.end) and _wording(span) not in rejected
+        ]
+        if spans:
+            yield copy, spans
+
+
+def place_of_decision(document: Document, decision: Decision) -> Place | None:
+    """In this document's text, whichever document of the record it was made on.
+
+    Prefetch the decisions' documents. A join would fetch the whole text again for each.
+    """
+    source = document if decision.document_id == document.id else decision.document
+    offsets = place_in(document.text, source.text, decision.start, decision.end)
+    return (decision.element_id, *offsets) if offsets else None
+
+
+def _marked_copies(document: Document) -> list[Document]:
+    return document.marked_copies  # type: ignore[attr-defined]
+
+
+def _shared_decisions(document: Document) -> list[Decision]:
+    return [decision for one in (document, *_marked_copies(document)) for decision in one.decisions.all()]
+
+
+def _wording(span: ReviewSpan) -> tuple[int, str]:
+    return span.element.id, " ".join(span.text.casefold().split())
+
+
+def _agreeing(decisions: Sequence[Decision]) -> list[Decision]:
+    """The last one, and those just before it that say the same."""
+    return list(takewhile(lambda one: one.verdict == decisions[-1].verdict, reversed(decisions)))[::-1]
+
+
+def _by_place(document: Document, decisions: Iterable[Decision]) -> dict[Place, list[Decision]]:
+    """Taking a decision back on one document leaves the others' alone, as it did before they were merged."""
+    by_span = defaultdict(list)
+    for one in decisions:
+        by_span[one.document_id, one.element_id, one.start, one.end].append(one)
+    found: dict[Place, list[Decision]] = {}
+    for own in by_span.values():
+        if own[-1].verdict != Verdict.SUGGESTED and (place := place_of_decision(document, own[-1])):
+            found[place] = sorted([*found.get(place, ()), *_agreeing(own)], key=lambda one: one.id)
+    return found
+
+
+def _overlaid(
+    document: Document, decisions: Iterable[Decision], complete: Collection[int]
+) -> list[ReviewSpan]:
+    """The decisions, over the live models' suggestions.
+
+    Once an element is complete, no later model's suggestions disturb it. Nor does a decided span come
+    back as a suggestion with slightly other edges.
+    """
+    spans: dict[tuple[int, int, int], ReviewSpan] = {}
+
+    def span_at(element: Element, start: int, end: int) -> ReviewSpan:
+        return spans.setdefault(
+            (start, end, element.id), ReviewSpan(element, start, end, document.text[start:end])
+        )
+
+    for reading in document.readings.all():
+        for prediction in reading.predictions.all():
+            span = span_at(reading.element, prediction.start, prediction.end)
+            span.score, span.model_version = prediction.score, reading.version
+    for (_, start, end), own in _by_place(document, decisions).items():
+        span = span_at(own[-1].element, start, end)
+        span.status, span.decisions = own[-1].verdict, own
+    decided = Coverage(span for span in spans.values() if span.decisions)
+
+    def is_open(span: ReviewSpan) -> bool:
+        settled = decided.within(span.element, span.start, span.end)
+        return span.score is not None and span.element.id not in complete and settled < len(span.text) / 2
+
+    return [span for _, span in sorted(spans.items()) if span.decisions or is_open(span)]
+
+
+def summarised(spans: Sequence[ReviewSpan]) -> list[ReviewSpan]:
+    """Without the rejected suggestions that were only resized or given another element."""
+    accepted = [span for span in spans if span.status == Verdict.ACCEPTED]
+    covered, added = Coverage(accepted), {(new.start, new.end) for new in accepted if new.score is None}
+
+    def was_moved(old: ReviewSpan) -> bool:
+        return bool(covered.within(old.element, old.start, old.end)) or (old.start, old.end) in added
+
+    return [span for span in spans if not (span.status == Verdict.REJECTED and was_moved(span))]
+
+
+def complete_elements(document: Document) -> list[str]:
+    return [completion.element.key for completion in document.completions.all()]
+
+
+def is_complete(document: Document) -> bool:
+    """No longer so once a model for another element has read it."""
+    complete = set(complete_elements(document))
+    return bool(complete) and complete >= {reading.element.key for reading in document.readings.all()}
+
+
+def piboso_of(document: Document) -> list[dict[str, float]]:
+    """For each sentence. Empty where the starter has not read the document."""
+    return document.outline.piboso if hasattr(document, "outline") else []

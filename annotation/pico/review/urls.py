@@ -1,0 +1,16 @@
+from django.urls import path
+
+from annotation.pico.review import views
+from annotation.pico.review.views import dual
+
+urlpatterns = [
+    path("review/", views.index, name="review"),
+    path("review/<int:document_id>/", views.read, name="read"),
+    path("review/<int:document_id>/differences/", dual.adjudicate, name="adjudicate"),
+    path("review/dual/", dual.overview, name="dual-review"),
+    path("review/dual/assign/", dual.assign, name="assign"),
+    path("review/dual/hand-over/", dual.hand_over, name="hand-over"),
+    path("review/resume/", views.resume, name="resume-highlighting"),
+    path("review/sensitivity/", views.sensitivity, name="sensitivity"),
+    path("export.<slug:extension>", views.export, name="export"),
+]

@@ -1,0 +1,134 @@
+from django.contrib import messages
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from annotation.pico.review.highlighting import live_elements, live_versions
+from annotation.pico.review.models import STARTER
+from annotation.pico.training import comparison, services
+from annotation.pico.training.chart import loss_chart
+from annotation.pico.training.forms import NO_MODEL, LiveModelForm, RetrainForm
+from annotation.pico.training.models import Comparison
+from annotation.projects.access import project_view
+from annotation.projects.models import Membership, Role
+from annotation.projects.templatetags.versions import model_name
+from inference.spans.settings import BACKBONE_PRESETS
+from inference.spans.starter import starter_card
+from reviewapp.pages import back, cleaned, form_for, page_of, refusals_in
+
+
+@project_view(Role.ADMIN)
+def index(request: HttpRequest, member: Membership) -> HttpResponse:
+    project = member.project
+    form = form_for(request, RetrainForm)
+    if form.is_valid():
+        with refusals_in(form):
+            return redirect("model", project.id, services.start_training(project, **form.cleaned_data).number)
+    page = page_of(request, project.model_versions.select_related("job", "snapshot"))
+    live, live_for = live_versions(project), live_elements(project)
+    context = {
+        "form": form,
+        "page": page,
+        "versions": [(version, live_for.get(version.number)) for version in page],
+        "live": any(version.job.is_active for version in page),
+        "presets": BACKBONE_PRESETS,
+        "starter": starter_card(),
+        "starter_live_for": live_for.get(STARTER),
+        "shown": [(element, live.get(element)) for element in project.elements.all()],
+    }
+    return render(request, "pico/training/index.html", context)
+
+
+@project_view(Role.ADMIN)
+def detail(request: HttpRequest, member: Membership, number: int) -> HttpResponse:
+    version = get_object_or_404(member.project.model_versions.select_related("job"), number=number)
+    if request.method == "POST":
+        services.make_live(member.project, number)
+        messages.success(request, f"Model {number} is live. Reviewers' decisions are untouched.")
+        return redirect("model", member.project_id, number)
+    elements, live = version.elements.all(), live_versions(member.project)
+    context = {
+        "version": version,
+        "live": version.job.is_active,
+        "chart": loss_chart(version.job.curve, version.job.total),
+        "scores": [(element, version.held_out.get(element.key), live.get(element)) for element in elements],
+        "live_for": live_elements(member.project).get(number),
+        "is_all_live": all(live.get(element) == number for element in elements),
+    }
+    return render(request, "pico/training/detail.html", context)
+
+
+@project_view(Role.ADMIN)
+def download(request: HttpRequest, member: Membership, number: int) -> FileResponse:
+    return services.download(get_object_or_404(member.project.model_versions, number=number))
+
+
+@project_view(Role.ADMIN)
+def starter(request: HttpRequest, member: Membership) -> HttpResponse:
+    if request.method == "POST":
+        services.make_live(member.project, STARTER)
+        messages.success(request, "The starter model is live. Reviewers' decisions are untouched.")
+        return redirect("starter", member.project_id)
+    if not (card := starter_card()):
+        raise Http404
+    live_for = live_elements(member.project).get(STARTER, [])
+    is_all_live = len(live_for) == len(services.known_elements(member.project)[STARTER])
+    context = {"card": card, "live_for": live_for, "is_all_live": is_all_live}
+    return render(request, "pico/training/starter.html", context)
+
+
+@project_view(Role.ADMIN)
+def live_models(request: HttpRequest, member: Membership) -> HttpResponse:
+    project = member.project
+    if request.method == "POST":
+        chosen = cleaned(LiveModelForm(project, data=request.POST))
+        element, number = chosen["element"], chosen["version"]
+        services.make_live(project, number, [element])
+        messages.success(
+            request, f"{model_name(number)} is live for {element.name}. Reviewers' decisions are untouched."
+        )
+        return back(request)
+    known, live = services.known_elements(project), live_versions(project)
+    rows = [
+        (element, live.get(element), [number for number in known if element in known[number]])
+        for element in project.elements.all()
+    ]
+    return render(request, "pico/training/live.html", {"rows": rows})
+
+
+@project_view(Role.ADMIN)
+def compare(request: HttpRequest, member: Membership) -> HttpResponse:
+    project, known = member.project, services.known_elements(member.project)
+    if not known.keys() - {STARTER}:
+        return render(request, "pico/training/compare.html")
+    asked = request.GET.get
+    choices: dict[str, int | None] = {**{str(number): number for number in known}, NO_MODEL: None}
+    second = choices.get(asked("second", ""))
+    second = max(known) if second is None else second
+    first = choices.get(asked("first", ""), second)
+    first = comparison.rival_of(project, second, known) if first == second else first
+    if request.method == "POST":
+        comparison.start_reading(project, first, second)
+        return redirect(request.get_full_path())
+
+    sides = [comparison.side_of(project, number) for number in (first, second)]
+    elements = list(dict.fromkeys(wanted.element for side in sides for wanted in side))
+    if element := next((one for one in elements if one.key == asked("element")), None):
+        sides = [[wanted for wanted in side if wanted.element == element] for side in sides]
+    page = page_of(request, comparison.read_by_both(project, sides))
+    sample = comparison.development_documents(project)[: comparison.SAMPLE].count()
+    last = Comparison.objects.filter(project=project).select_related("job").first()
+    context = {
+        "choices": choices,
+        "first": first,
+        "second": second,
+        "elements": elements,
+        "element": element,
+        "only": comparison.known_to_one(sides).items() if first is not None else (),
+        "page": page,
+        "rows": [comparison.compare(document, sides) for document in page],
+        "sample": sample,
+        "can_read_more": page.paginator.count < sample,
+        "job": last.job if last and (last.job.is_active or second in last.versions) else None,
+        "live": bool(last and last.job.is_active),
+    }
+    return render(request, "pico/training/compare.html", context)

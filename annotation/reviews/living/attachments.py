@@ -1,0 +1,24 @@
+"""Records that an undone import takes away are searched for again."""
+
+from django.db.models import F, Q, QuerySet
+
+from annotation.documents.corpus.attachments import Attachments
+from annotation.documents.corpus.models import Document, Import
+from annotation.reviews.living.models import SavedSearch
+from annotation.reviews.living.terms import OVERLAP
+
+
+def _remove(source: Import, documents: QuerySet[Document]) -> None:
+    """A search goes back to where it was before the first run that fetched them, or found them here."""
+    if not documents.exclude(pmid="").exists():
+        return
+    passed_over = Q(known__gt=0, job__finished_at__gte=source.job.created_at)
+    for search in SavedSearch.objects.filter(project=source.project).exclude(covered_until=None):
+        runs = search.runs.filter(Q(parts__source=source) | passed_over)
+        if first := runs.order_by(F("window_start").asc(nulls_first=True)).only("window_start").first():
+            before = first.window_start and first.window_start + OVERLAP
+            search.covered_until = before and search.covered_until and min(before, search.covered_until)
+            search.save(update_fields=["covered_until"])
+
+
+ATTACHMENTS = Attachments(remove=_remove)

@@ -1,0 +1,91 @@
+from django.contrib import messages
+from django.db.models import OuterRef, Subquery
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.projects.access import project_view
+from annotation.projects.models import Membership, Role
+from annotation.reviews.living import services
+from annotation.reviews.living.forms import IdsForm, NewSearchForm, SearchForm
+from annotation.reviews.living.models import Fetch, SavedSearch
+from reviewapp.pages import back, form_for, page_of, refusals_in
+
+
+@project_view(Role.ADMIN)
+def index(request: HttpRequest, member: Membership) -> HttpResponse:
+    by_ids = "pmids" in request.POST
+    form = NewSearchForm() if by_ids else form_for(request, NewSearchForm)
+    ids_form = IdsForm(request.POST if by_ids else None)
+    if ids_form.is_valid():
+        with refusals_in(ids_form):
+            return _show(services.fetch_pmids(member, **ids_form.cleaned_data))
+    if form.is_valid():
+        with refusals_in(form):
+            if schedule := form.cleaned_data.pop("schedule"):
+                search = services.save_search(member, schedule=schedule, **form.cleaned_data)
+                return redirect("saved-search", member.project_id, search.id)
+            return _show(services.fetch_query(member, **form.cleaned_data))
+    latest = Fetch.objects.filter(search=OuterRef("id"))[:1]
+    searches = member.project.saved_searches.annotate(
+        last_status=Subquery(latest.values("status")), last_error=Subquery(latest.values("error"))
+    )
+    context = {"form": form, "ids_form": ids_form, "searches": searches}
+    return render(request, "reviews/living/index.html", context | _runs(request, member))
+
+
+@project_view(Role.ADMIN)
+def saved_search(request: HttpRequest, member: Membership, search_id: int) -> HttpResponse:
+    search = _search(member, search_id)
+    form = form_for(request, SearchForm, initial=vars(search))
+    if form.is_valid():
+        services.change_search(search, **form.cleaned_data)
+        messages.success(request, "Saved.")
+        return redirect(request.path)
+    last = search.runs.first()
+    context = {"form": form, "search": search, "last": last, "last_status": last and last.status}
+    return render(request, "reviews/living/search.html", context | _runs(request, member, search=search))
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def run_search(request: HttpRequest, member: Membership, search_id: int) -> HttpResponse:
+    services.run_now(_search(member, search_id), from_start="from_start" in request.POST)
+    return back(request)
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def pause_search(request: HttpRequest, member: Membership, search_id: int) -> HttpResponse:
+    services.change_search(_search(member, search_id), is_paused="resume" not in request.POST)
+    return back(request)
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def delete_search(request: HttpRequest, member: Membership, search_id: int) -> HttpResponse:
+    services.delete_search(_search(member, search_id))
+    messages.success(request, "The search is deleted. Its records stay in the project.")
+    return redirect("saved-searches", member.project_id)
+
+
+@project_view(Role.ADMIN)
+def fetch_report(request: HttpRequest, member: Membership, fetch_id: int) -> HttpResponse:
+    fetch = get_object_or_404(Fetch.objects.for_lists(), project=member.project, id=fetch_id)
+    if request.method == "POST":
+        return _show(services.fetch_again(member, fetch))
+    return render(request, "reviews/living/fetch.html", {"fetch": fetch, "live": fetch.is_active})
+
+
+def _search(member: Membership, search_id: int) -> SavedSearch:
+    return get_object_or_404(member.project.saved_searches, id=search_id)
+
+
+def _show(fetch: Fetch) -> HttpResponse:
+    return redirect("pubmed-fetch", fetch.project_id, fetch.id)
+
+
+def _runs(request: HttpRequest, member: Membership, **only: SavedSearch) -> dict[str, object]:
+    fetches = Fetch.objects.filter(project=member.project)
+    live = fetches.under_way().exists() or member.project.saved_searches.due().exists()
+    return {"page": page_of(request, fetches.filter(**only).for_lists()), "live": live}

@@ -1,0 +1,187 @@
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import parsers, serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.projects.api_base import AnyAccept, JobSerializer, ProjectViewSet, valid
+from annotation.projects.models import Role
+from annotation.reviews.reporting import exports, files, full_texts
+from annotation.reviews.reporting.drawing import svg_file
+from annotation.reviews.reporting.flow import flow_of
+from annotation.reviews.reporting.full_texts import AWAITING, MAX_REASON_CHARS, STATE_CHOICES
+from annotation.reviews.reporting.models import DecisionFile, FileRow, Outcome
+from annotation.reviews.screening.models import Candidate, Review
+from reviewapp.pages import MAX_SEARCH_CHARS
+
+
+class TallySerializer(serializers.Serializer):
+    name = serializers.CharField()
+    count = serializers.IntegerField()
+
+
+class FlowSerializer(serializers.Serializer):
+    identified = serializers.IntegerField(help_text="duplicates + unreadable + unsettled + screened")
+    databases = TallySerializer(many=True)
+    registers = TallySerializer(many=True)
+    left_out = TallySerializer(many=True, help_text="Entries of files that are no search, or repeat one.")
+    duplicates = serializers.IntegerField()
+    unreadable = serializers.IntegerField(help_text="Entries that an import rejected.")
+    unsettled = serializers.IntegerField(help_text="not_screened + half_screened + in_conflict")
+    not_screened = serializers.IntegerField()
+    half_screened = serializers.IntegerField()
+    in_conflict = serializers.IntegerField()
+    screened = serializers.IntegerField(help_text="excluded + sought")
+    excluded = serializers.IntegerField()
+    sought = serializers.IntegerField(help_text="not_retrieved + awaiting_full_text + assessed")
+    not_retrieved = serializers.IntegerField()
+    awaiting_full_text = serializers.IntegerField()
+    assessed = serializers.IntegerField(help_text="reports_excluded + reports_included")
+    reports_excluded = serializers.IntegerField()
+    reasons = TallySerializer(many=True)
+    reports_included = serializers.IntegerField()
+    studies_included = serializers.IntegerField()
+
+
+class FullTextFilterSerializer(serializers.Serializer):
+    state = serializers.ChoiceField(STATE_CHOICES, required=False)
+    search = serializers.CharField(required=False, max_length=MAX_SEARCH_CHARS)
+
+
+class SoughtReportSerializer(serializers.Serializer):
+    document = serializers.IntegerField(source="document_id")
+    title = serializers.CharField(source="document.title")
+    decision = serializers.SerializerMethodField()
+    reason = serializers.CharField(source="full_text_reason")
+
+    def get_decision(self, candidate: Candidate) -> str:
+        return candidate.full_text or AWAITING
+
+
+class FullTextDecisionSerializer(serializers.Serializer):
+    decision = serializers.ChoiceField(STATE_CHOICES, help_text="`awaiting` takes a decision back.")
+    reason = serializers.CharField(max_length=MAX_REASON_CHARS, default="", allow_blank=True)
+    was = serializers.ChoiceField(
+        STATE_CHOICES, default=AWAITING, help_text="The decision that you saw. If it has changed: 409."
+    )
+    was_reason = serializers.CharField(default="", allow_blank=True, help_text="And its reason.")
+
+
+class SelectionSerializer(serializers.Serializer):
+    records = serializers.ChoiceField(list(exports.SELECTIONS.items()), default="all")
+
+
+class DecisionFileSerializer(serializers.ModelSerializer):
+    file = serializers.FileField(write_only=True)
+    job = JobSerializer(read_only=True)
+    counts = serializers.DictField(child=serializers.IntegerField(), read_only=True, help_text="By outcome.")
+
+    class Meta:
+        model = DecisionFile
+        read_only_fields = ["filename", "found_in", "undone_at"]
+        fields = ["id", "file", "stage", "job", "counts", *read_only_fields]
+
+
+class FileRowSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = FileRow
+        fields = ["line", "heading", "document", "outcome", "cause"]
+
+
+class RowFilterSerializer(serializers.Serializer):
+    outcome = serializers.ChoiceField(Outcome.choices, required=False)
+
+
+class KeptSerializer(serializers.Serializer):
+    kept = serializers.IntegerField(help_text="Verdicts that stay, since people have built on them.")
+
+
+FILE = "decision-files/<int:file_id>"
+
+
+class ReviewReports(ProjectViewSet):
+    """What follows screening. The id in a path is a review's."""
+
+    roles = dict.fromkeys(["prisma", "prisma_svg", "full_texts", "full_text", "export"], Role.REVIEWER)
+
+    def get_queryset(self) -> QuerySet[Review]:
+        return self.project.reviews.all()
+
+    def file(self, file_id: int) -> DecisionFile:
+        return get_object_or_404(self.get_object().decision_files, id=file_id)
+
+    def paged(self, serializer_class: type[serializers.Serializer], rows: QuerySet) -> Response:
+        return self.get_paginated_response(serializer_class(self.paginate_queryset(rows), many=True).data)
+
+    @extend_schema(responses=FlowSerializer)
+    @action(["GET"], detail=True)
+    def prisma(self, request: Request, **path: int) -> Response:
+        """The counts of the PRISMA 2020 flow diagram."""
+        return Response(FlowSerializer(flow_of(self.get_object())).data)
+
+    @extend_schema(responses={(200, "image/svg+xml"): bytes})
+    @action(["GET"], detail=True, url_path="prisma/svg", content_negotiation_class=AnyAccept)
+    def prisma_svg(self, request: Request, **path: int) -> StreamingHttpResponse:
+        return svg_file(self.get_object())
+
+    @extend_schema(parameters=[FullTextFilterSerializer], responses=SoughtReportSerializer(many=True))
+    @action(["GET"], detail=True, url_path="full-texts")
+    def full_texts(self, request: Request, **path: int) -> Response:
+        """The records that passed screening."""
+        found = full_texts.sought(self.get_object(), **valid(FullTextFilterSerializer, request.query_params))
+        return self.paged(SoughtReportSerializer, found.select_related("document"))
+
+    @extend_schema(request=FullTextDecisionSerializer, responses=SoughtReportSerializer)
+    @action(["PUT"], detail=True, url_path="full-texts/<int:document_id>")
+    def full_text(self, request: Request, document_id: int, **path: int) -> Response:
+        review, document = self.get_object(), get_object_or_404(self.project.documents, id=document_id)
+        given = valid(FullTextDecisionSerializer, request.data)
+        decided = full_texts.decide(review, document, self.member.user, **given)
+        return Response(SoughtReportSerializer(decided).data)
+
+    @extend_schema(
+        parameters=[OpenApiParameter("extension", location="path", enum=["csv", "ris"]), SelectionSerializer],
+        responses={(200, "application/octet-stream"): bytes},
+    )
+    @action(["GET"], detail=True, url_path="export/<slug:extension>", content_negotiation_class=AnyAccept)
+    def export(self, request: Request, extension: str, **path: int) -> StreamingHttpResponse:
+        """The records with their decisions."""
+        return exports.export(
+            self.get_object(), extension, **valid(SelectionSerializer, request.query_params)
+        )
+
+    @extend_schema(responses=DecisionFileSerializer(many=True))
+    @action(["GET"], detail=True, url_path="decision-files", parser_classes=[parsers.MultiPartParser])
+    def decision_files(self, request: Request, **path: int) -> Response:
+        return self.paged(DecisionFileSerializer, self.get_object().decision_files.select_related("job"))
+
+    @extend_schema(request=DecisionFileSerializer, responses={202: DecisionFileSerializer})
+    @decision_files.mapping.post
+    def import_decisions(self, request: Request, **path: int) -> Response:
+        """Starts importing decisions that were made elsewhere. None that was made here is overwritten."""
+        review = self.get_object()
+        source = files.start_importing(
+            review, self.member.user, **valid(DecisionFileSerializer, request.data)
+        )
+        return Response(DecisionFileSerializer(source).data, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(responses=DecisionFileSerializer)
+    @action(["GET"], detail=True, url_path=FILE)
+    def decision_file(self, request: Request, file_id: int, **path: int) -> Response:
+        return Response(DecisionFileSerializer(self.file(file_id)).data)
+
+    @extend_schema(parameters=[RowFilterSerializer], responses=FileRowSerializer(many=True))
+    @action(["GET"], detail=True, url_path=f"{FILE}/rows")
+    def file_rows(self, request: Request, file_id: int, **path: int) -> Response:
+        """What became of each row, with its line and cause."""
+        rows = self.file(file_id).rows.filter(**valid(RowFilterSerializer, request.query_params))
+        return self.paged(FileRowSerializer, rows)
+
+    @extend_schema(request=None, responses=KeptSerializer)
+    @action(["POST"], detail=True, url_path=f"{FILE}/undo")
+    def undo_file(self, request: Request, file_id: int, **path: int) -> Response:
+        """Takes back the decisions that the file applied."""
+        return Response({"kept": files.undo(self.file(file_id))})

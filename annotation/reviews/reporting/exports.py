@@ -1,0 +1,115 @@
+"""A review's records with their decisions, as CSV and RIS."""
+
+from collections.abc import Iterator
+
+from django.http import Http404, StreamingHttpResponse
+
+from annotation.documents.corpus.models import Document
+from annotation.findings.evidence.references import reference_of
+from annotation.formats.tables.decision_notes import own_note_parts, screeners_value, without_decisions
+from annotation.formats.writers.lines import csv_file
+from annotation.formats.writers.ris_writer import RIS_START, keyword, note
+from annotation.reviews.reporting.full_texts import AWAITING, sought
+from annotation.reviews.screening.models import PASSED, SETTLED, FullText, Opinion, Review, Standing
+from annotation.reviews.screening.records import ScreenedRecord, load
+from reviewapp.pages import download
+
+SELECTIONS = {
+    "all": "All records",
+    "passed": "Passed screening",
+    "included": "Included after the full text",
+    "excluded": "Excluded after the full text",
+}
+CITATION = ["picolight_id", "id", "title", "authors", "year", "journal", "doi", "pmid", "study"]
+DECISIONS = [
+    *("screening_standing", "screening_decision", "screening_reason", "screeners"),
+    *("full_text_decision", "full_text_reason"),
+]
+DOCUMENTS_PER_QUERY = 500
+
+
+def export(review: Review, extension: str, records: str = "all") -> StreamingHttpResponse:
+    rows = _with_decisions(review, records)
+    if extension == "csv":
+        lines = csv_file([*CITATION, *DECISIONS, "abstract"], (_csv_row(*row) for row in rows))
+    elif extension == "ris":
+        lines = _ris_file(review, rows)
+    else:
+        raise Http404
+    return download(f"{review.name} decisions {records}", extension, lines)
+
+
+def _with_decisions(review: Review, records: str) -> Iterator[tuple[Document, dict[str, str]]]:
+    if records == "all":
+        ids = list(review.project.documents.listed().values_list("id", flat=True))
+    else:
+        ids = list(sought(review, "" if records == "passed" else records).values_list("document", flat=True))
+    for start in range(0, len(ids), DOCUMENTS_PER_QUERY):
+        screened = load(review, ids[start : start + DOCUMENTS_PER_QUERY])
+        documents = Document.objects.filter(id__in=ids[start : start + DOCUMENTS_PER_QUERY]).listed()
+        for document in documents.prefetch_related("source", "study", "copies"):
+            yield document, _decisions(screened[document.id])
+
+
+def _decisions(record: ScreenedRecord) -> dict[str, str]:
+    """A record that awaits its second screener shows nothing of the first."""
+    candidate = record.candidate
+    values = dict.fromkeys(DECISIONS, "") | {"screening_standing": candidate.get_standing_display()}
+    if candidate.standing in (*SETTLED, Standing.CONFLICT):
+        values["screeners"] = screeners_value(
+            (one.name, _how(one), one.verdict, one.reasons) for one in record.current()
+        )
+    if candidate.standing in SETTLED:
+        values |= {"screening_decision": candidate.standing, "screening_reason": candidate.reason}
+    if candidate.standing in PASSED:
+        values["full_text_decision"] = candidate.full_text or AWAITING
+    if values["full_text_decision"] == FullText.EXCLUDED:
+        values["full_text_reason"] = candidate.full_text_reason
+    return values
+
+
+def _how(opinion: Opinion) -> str:
+    return (
+        "ruled" if opinion.is_ruling else opinion.imported_from and f"imported from {opinion.imported_from}"
+    )
+
+
+def _abstract(document: Document) -> str:
+    """A corpus line may have only its text."""
+    return document.abstract or ("" if document.title else document.text)
+
+
+def _csv_row(document: Document, decisions: dict[str, str]) -> list[object]:
+    record = document.filled
+    return [
+        *(document.id, record.id, record.title, "; ".join(record.authors), record.year, record.journal),
+        *(record.doi, record.pmid, document.study.name if document.study else ""),
+        *decisions.values(),
+        _abstract(document),
+    ]
+
+
+def _ris_file(review: Review, rows: Iterator[tuple[Document, dict[str, str]]]) -> Iterator[str]:
+    yield RIS_START
+    for document, decisions in rows:
+        tags = {"Screening": decisions["screening_standing"], "Full text": decisions["full_text_decision"]}
+        about = {
+            "review": review.name,
+            "picolight_id": document.id,
+            "study": document.study and document.study.name,
+        }
+        more = [
+            *(keyword(f"{stage}: {state.lower()}") for stage, state in tags.items() if state),
+            note("N1", own_note_parts((about | decisions).items())),
+        ]
+        # Another tool would take the decisions that came with the record for this review's.
+        document.original_fields = {
+            name: _undecided(value) for name, value in document.original_fields.items()
+        }
+        yield reference_of(document, more)
+
+
+def _undecided(field: object) -> object:
+    if isinstance(field, list):
+        return list(map(_undecided, field))
+    return without_decisions(field) if isinstance(field, str) else field

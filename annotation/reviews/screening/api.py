@@ -1,0 +1,233 @@
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.documents.corpus.models import Document
+from annotation.pico.review.api import SpanSerializer
+from annotation.pico.review.spans import documents_with_spans
+from annotation.projects.api_base import ProjectViewSet, valid
+from annotation.projects.models import Role
+from annotation.reviews.screening import opinions, progress, queue, reviews
+from annotation.reviews.screening.matching import matches_of
+from annotation.reviews.screening.models import PARTS, Opinion, Review, Standing, Verdict
+from annotation.reviews.screening.records import record_of, records_of, standing_spans
+from reviewapp.errors import Refusal
+from reviewapp.pages import MAX_SEARCH_CHARS
+
+
+class ReviewSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Review
+        fields = ["id", "name", *PARTS, "criteria", "reasons", "is_dual", "created_at"]
+
+
+class VerdictSerializer(serializers.Serializer):
+    verdict = serializers.ChoiceField(Verdict.choices)
+    reason = serializers.CharField(max_length=200, default="", allow_blank=True, help_text="To exclude.")
+
+
+class OpinionSerializer(VerdictSerializer):
+    screener = serializers.CharField(source="name")
+    reason = serializers.SerializerMethodField(help_text="Several are joined by semicolons.")  # type: ignore[assignment]
+    is_ruling = serializers.BooleanField()
+    imported_from = serializers.CharField()
+    created_at = serializers.DateTimeField()
+
+    def get_reason(self, opinion: Opinion) -> str:
+        return "; ".join(opinion.reasons)
+
+
+class ScreeningRulingSerializer(VerdictSerializer):
+    was = serializers.ChoiceField(
+        Standing.choices, default="", help_text="The standing that you saw. If it has changed: 409."
+    )
+
+
+class ScreeningFilterSerializer(serializers.Serializer):
+    search = serializers.CharField(required=False, max_length=MAX_SEARCH_CHARS)
+    standing = serializers.ChoiceField(Standing.choices, required=False)
+
+
+class ListedRecordSerializer(serializers.Serializer):
+    document = serializers.IntegerField(source="id")
+    title = serializers.CharField()
+    standing = serializers.ChoiceField(Standing.choices)
+    reason = serializers.CharField()
+
+
+class MatchSerializer(serializers.Serializer):
+    element = serializers.CharField(source="element.key")
+    span = SpanSerializer(allow_null=True)
+
+
+class ScreenedRecordSerializer(ListedRecordSerializer):
+    abstract = serializers.CharField()
+    opinions = OpinionSerializer(many=True, help_text="Only your own, while it awaits a second screener.")
+    matches = MatchSerializer(many=True, help_text="For each part of the question, the span that fits it.")
+
+
+class ArrivalSerializer(serializers.Serializer):
+    document = serializers.IntegerField(source="document_id")
+    title = serializers.CharField(source="document.title")
+    arrived_at = serializers.DateTimeField()
+    score = serializers.FloatField(allow_null=True, help_text="Higher is likelier. It is no probability.")
+
+
+class ShareSerializer(serializers.Serializer):
+    username = serializers.CharField()
+    screened = serializers.IntegerField()
+    left = serializers.IntegerField()
+
+
+class PairAgreementSerializer(serializers.Serializer):
+    screeners = serializers.ListField(child=serializers.CharField())
+    records = serializers.IntegerField()
+    agreed = serializers.IntegerField()
+    kappa = serializers.FloatField(allow_null=True)
+
+
+class ScreeningProgressSerializer(serializers.Serializer):
+    counts = serializers.DictField(child=serializers.IntegerField(), help_text="Records by standing.")
+    found_at = serializers.ListField(
+        child=serializers.IntegerField(), help_text="The relevant records' places in the order of screening."
+    )
+    p_value = serializers.FloatField(help_text="Of the stopping test for 95% recall.")
+    may_stop = serializers.BooleanField()
+    is_relearning = serializers.BooleanField(help_text="The order and the test lag behind the decisions.")
+    screeners = ShareSerializer(many=True)
+    agreements = PairAgreementSerializer(many=True)
+
+
+RECORD = "records/<int:document_id>"
+
+
+class Reviews(
+    mixins.ListModelMixin,
+    mixins.CreateModelMixin,
+    mixins.RetrieveModelMixin,
+    mixins.UpdateModelMixin,
+    mixins.DestroyModelMixin,
+    ProjectViewSet,
+):
+    """Questions, and the screening of the project's records for each."""
+
+    serializer_class = ReviewSerializer
+    roles = dict.fromkeys(
+        [
+            *("list", "retrieve", "next", "records", "record", "inbox", "progress"),
+            *("screen", "take_back", "rule", "undo"),
+        ],
+        Role.REVIEWER,
+    )
+
+    def get_queryset(self) -> QuerySet[Review]:
+        return self.project.reviews.all()
+
+    def perform_create(self, serializer: serializers.BaseSerializer) -> None:
+        serializer.instance = reviews.create_review(self.project, **serializer.validated_data)
+
+    def perform_update(self, serializer: serializers.BaseSerializer) -> None:
+        serializer.instance = reviews.change_review(self.get_object(), **serializer.validated_data)
+
+    def perform_destroy(self, instance: Review) -> None:
+        reviews.delete_review(instance)
+
+    def document(self, document_id: int) -> Document:
+        """The primary, for a merged copy."""
+        given = get_object_or_404(self.project.documents, id=document_id)
+        return documents_with_spans(self.project).get(id=given.primary_id)
+
+    def as_seen(self, document_id: int) -> Response:
+        review, document = self.get_object(), self.document(document_id)
+        screened = record_of(review, document)
+        record: dict[str, Any] = {
+            **vars(document),
+            "standing": screened.candidate.standing,
+            "reason": screened.candidate.reason,
+            "opinions": screened.visible_to(self.member.user),
+            "matches": matches_of(review, document, standing_spans(document)),
+        }
+        return Response(ScreenedRecordSerializer(record).data)
+
+    @extend_schema(request=None, responses={200: ScreenedRecordSerializer, 204: None})
+    @action(["POST"], detail=True)
+    def next(self, request: Request, **path: int) -> Response:
+        """The likeliest record that is left for you, until you decide on it. 204 means that none is."""
+        review = self.get_object()
+        if queue.ranking_of(review).is_awaited:
+            raise Refusal("The records are being ranked for the first time. Ask again in a moment.")
+        document = queue.next_document(review, self.member.user)
+        return self.as_seen(document.id) if document else Response(status=status.HTTP_204_NO_CONTENT)
+
+    @extend_schema(parameters=[ScreeningFilterSerializer], responses=ListedRecordSerializer(many=True))
+    @action(["GET"], detail=True)
+    def records(self, request: Request, **path: int) -> Response:
+        filters = valid(ScreeningFilterSerializer, request.query_params)
+        page = self.paginate_queryset(records_of(self.member, self.get_object(), **filters))
+        return self.get_paginated_response(ListedRecordSerializer(page, many=True).data)
+
+    @extend_schema(responses=ScreenedRecordSerializer, operation_id="projects_reviews_record_retrieve")
+    @action(["GET"], detail=True, url_path=RECORD)
+    def record(self, request: Request, document_id: int, **path: int) -> Response:
+        return self.as_seen(document_id)
+
+    @extend_schema(request=VerdictSerializer, responses=ScreenedRecordSerializer)
+    @record.mapping.put
+    def screen(self, request: Request, document_id: int, **path: int) -> Response:
+        """Gives your verdict, in place of any earlier one of yours."""
+        review, document = self.get_object(), self.document(document_id)
+        opinions.screen(review, document, self.member.user, **valid(VerdictSerializer, request.data))
+        return self.as_seen(document_id)
+
+    @extend_schema(responses=ScreenedRecordSerializer, operation_id="projects_reviews_record_destroy")
+    @record.mapping.delete
+    def take_back(self, request: Request, document_id: int, **path: int) -> Response:
+        """Takes back your ruling, or else your verdict."""
+        opinions.take_back(self.get_object(), self.document(document_id), self.member.user)
+        return self.as_seen(document_id)
+
+    @extend_schema(request=ScreeningRulingSerializer, responses=ScreenedRecordSerializer)
+    @action(["POST"], detail=True, url_path=f"{RECORD}/rule")
+    def rule(self, request: Request, document_id: int, **path: int) -> Response:
+        """Settles a conflict, or overrules the screeners."""
+        review, document = self.get_object(), self.document(document_id)
+        opinions.rule(review, document, self.member.user, **valid(ScreeningRulingSerializer, request.data))
+        return self.as_seen(document_id)
+
+    @extend_schema(request=None, responses=ScreenedRecordSerializer)
+    @action(["POST"], detail=True, url_path=f"{RECORD}/undo")
+    def undo(self, request: Request, document_id: int, **path: int) -> Response:
+        """Takes back your last action on it, at either stage. 409 if you have none, or it was built on."""
+        opinions.undo(self.get_object(), self.document(document_id), self.member.user)
+        return self.as_seen(document_id)
+
+    @extend_schema(responses=ArrivalSerializer(many=True))
+    @action(["GET"], detail=True)
+    def inbox(self, request: Request, **path: int) -> Response:
+        """What saved searches have brought and you have not screened, the likeliest first."""
+        arrivals = queue.inbox_of(self.get_object(), self.member.user).select_related("document")
+        return self.get_paginated_response(
+            ArrivalSerializer(self.paginate_queryset(arrivals), many=True).data
+        )
+
+    @extend_schema(responses=ScreeningProgressSerializer)
+    @action(["GET"], detail=True)
+    def progress(self, request: Request, **path: int) -> Response:
+        review = self.get_object()
+        counts, ranking = progress.counts_of(review), queue.ranking_of(review)
+        found = {
+            "counts": counts,
+            "found_at": [at for at, is_one in enumerate(progress.relevance_in_order(review), 1) if is_one],
+            "p_value": ranking.p_value,
+            "may_stop": ranking.may_stop,
+            "is_relearning": ranking.is_relearning,
+            "screeners": progress.shares_of(review, counts),
+            "agreements": progress.agreements_of(review),
+        }
+        return Response(ScreeningProgressSerializer(found).data)

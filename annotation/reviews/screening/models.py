@@ -1,0 +1,185 @@
+from django.db import models
+
+from annotation.documents.corpus.models import Document
+from annotation.documents.undo.models import Undoable
+from annotation.projects.models import Project
+from inference.spans.settings import STOP_BELOW
+from reviewapp.accounts.models import User
+from reviewapp.jobs.models import Job
+
+PARTS = ("population", "intervention", "outcome")
+USUAL_REASONS = "Wrong population\nWrong intervention\nWrong outcome\nWrong study design\nNot a study"
+
+
+class Review(models.Model):
+    """A question, for which each of the project's listed documents is to be screened."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="reviews")
+    name = models.CharField(max_length=120)
+    population = models.CharField(max_length=500, blank=True)
+    intervention = models.CharField(max_length=500, blank=True)
+    outcome = models.CharField(max_length=500, blank=True)
+    criteria = models.TextField(max_length=10_000, blank=True, help_text="Screeners always see them.")
+    reasons = models.TextField(
+        "Reasons to exclude",
+        max_length=2000,
+        blank=True,
+        default=USUAL_REASONS,
+        help_text="One on each line. The first nine have keys.",
+    )
+    is_dual = models.BooleanField("Two people screen each record, blind", default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def question(self) -> dict[str, str]:
+        return {part: text for part in PARTS if (text := getattr(self, part))}
+
+    @property
+    def reason_list(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(str.strip, self.reasons.splitlines()))))
+
+    def lock(self) -> None:
+        """Until the transaction ends, others who lock this review wait."""
+        list(Review.objects.select_for_update(no_key=True).filter(id=self.id).values_list("id"))
+
+
+class Verdict(models.TextChoices):
+    INCLUDE = "include"
+    MAYBE = "maybe"
+    EXCLUDE = "exclude"
+
+
+class Standing(models.TextChoices):
+    OPEN = "open", "Not screened"
+    HALF = "half", "Awaits a second screener"
+    CONFLICT = "conflict", "In conflict"
+    INCLUDE = "include", "Included"
+    MAYBE = "maybe", "Maybe"
+    EXCLUDE = "exclude", "Excluded"
+
+
+SETTLED = (Standing.INCLUDE, Standing.MAYBE, Standing.EXCLUDE)
+# These go on to the full text.
+PASSED = (Standing.INCLUDE, Standing.MAYBE)
+
+
+class FullText(models.TextChoices):
+    INCLUDED = "included"
+    EXCLUDED = "excluded"
+    NOT_RETRIEVED = "not-retrieved", "Not retrieved"
+
+
+class Stage(models.TextChoices):
+    SCREENING = "screening", "Titles and abstracts"
+    FULL_TEXT = "full-text", "Full texts"
+
+
+class Candidate(models.Model):
+    """Where a record stands in a review. One without a row is open, and a merged copy's row is not read.
+
+    All but its arrival and its score follows from the opinions: see `records.ScreenedRecord`.
+    """
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="candidates", db_index=False)
+    document = models.ForeignKey(Document, models.CASCADE, related_name="candidacies")
+    standing = models.CharField(max_length=10, choices=Standing, default=Standing.OPEN)
+    reason = models.CharField(max_length=200, default="")
+    first_screened_at = models.DateTimeField(null=True)
+    was_ranked = models.BooleanField(
+        default=False, help_text="It came up in the queue, and was not picked or imported."
+    )
+    arrived_at = models.DateTimeField(null=True, help_text="When a saved search put it in the inbox.")
+    score = models.FloatField(null=True, help_text="For one in the inbox. Higher is likelier.")
+    full_text = models.CharField(max_length=15, choices=FullText, blank=True)
+    full_text_reason = models.CharField(max_length=200, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["review", "document"], name="candidate_once")]
+        indexes = [models.Index(fields=["review", "standing"])]
+
+
+class Opinion(Undoable):
+    """One person's verdict on a title and abstract, or on a full text. A ruling outweighs the others."""
+
+    candidate = models.ForeignKey(Candidate, models.CASCADE, related_name="opinions")
+    also_on = models.ManyToManyField(
+        Document, related_name="+", help_text="The record's other copies that had opinions by then."
+    )
+    stage = models.CharField(max_length=10, choices=Stage, default=Stage.SCREENING)
+    screener = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    imported_name = models.CharField(max_length=150, default="", help_text="A screener who is no member.")
+    verdict = models.CharField(max_length=15, choices=[*Verdict.choices, *FullText.choices])
+    reason = models.CharField(max_length=200, default="")
+    other_reasons = models.JSONField(default=list, help_text="Rayyan allows several.")
+    is_ruling = models.BooleanField(default=False)
+    was_blind = models.BooleanField(default=True, help_text="No one else's opinion was on show.")
+    was_ranked = models.BooleanField(default=False, help_text="The record came up in the queue.")
+    imported_from = models.CharField(max_length=255, default="", help_text="The file, for an earlier one.")
+    imported_by = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        ordering = ["id"]
+
+    @property
+    def name(self) -> str:
+        return self.screener.username if self.screener else self.imported_name or "Someone"
+
+    @property
+    def giver(self) -> int | str:
+        return self.screener_id or self.imported_name.casefold()
+
+    @property
+    def reasons(self) -> list[str]:
+        return [self.reason, *self.other_reasons] if self.reason else []
+
+
+class Ranking(models.Model):
+    """The head of a review's queue, as last learnt. Derived, so it can always be made again."""
+
+    review = models.OneToOneField(Review, models.CASCADE, related_name="ranking")
+    documents = models.JSONField(null=True, help_text="Ids, the likeliest first.")
+    learnt_from = models.PositiveIntegerField(default=0, help_text="How many screened records.")
+    uses_embeddings = models.BooleanField(default=False)
+    p_value = models.FloatField(default=1, help_text="The stopping test's.")
+    question_vector = models.BinaryField(null=True)
+    is_stale = models.BooleanField(default=True)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+
+    @property
+    def is_relearning(self) -> bool:
+        return bool(self.job and self.job.is_active)
+
+    @property
+    def is_awaited(self) -> bool:
+        return self.documents is None and self.is_relearning
+
+    @property
+    def may_stop(self) -> bool:
+        return self.p_value < STOP_BELOW
+
+
+class Hold(models.Model):
+    """The record on a screener's page, which others are spared for a while."""
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="holds", db_index=False)
+    screener = models.ForeignKey(User, models.CASCADE, related_name="+")
+    document = models.ForeignKey(Document, models.CASCADE, related_name="+")
+    taken_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["review", "screener"], name="one_hold_each")]
+
+
+class Embedding(models.Model):
+    """What a document means to the encoder. Derived."""
+
+    document = models.OneToOneField(Document, models.CASCADE, related_name="embedding")
+    encoder = models.CharField(max_length=255)
+    vector = models.BinaryField(help_text="Little-endian float16.")

@@ -1,4 +1,0 @@
-from annotation.corpus.attachments import Attachments
-from annotation.undo.models import Action
-
-ATTACHMENTS = Attachments(derived=[Action])

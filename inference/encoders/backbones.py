@@ -1,0 +1,155 @@
+"""Finds a pretrained encoder and its tokenizer, on the hub or in a folder, and checks that they are whole."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from inference.encoders.encoder import first_line
+from inference.errors import ModelError
+from inference.spans.settings import SMALL_BACKBONE
+
+# What no hub name looks like.
+PATH_LIKE = re.compile(r"[./~]|.*\\|.*/.*/")
+# The starter is a difference from this commit, and stored embeddings come from it.
+REVISIONS = {SMALL_BACKBONE: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
+# Picolight never uses the pooler, and many uploads have none.
+UNUSED = "pooler."
+# What decides an encoder's output, besides its weights.
+SETTINGS = ("num_attention_heads", "hidden_act", "layer_norm_eps")
+# It shows how a tokenizer treats case, accents and punctuation.
+PROBE = "Naïve ADULTS (n=12) took Zinc."
+
+
+class Misfit(ValueError):
+    """The files open, but do not make the encoder that they describe."""
+
+
+def load_backbone(
+    backbone: str, use_safetensors: bool | None = None, from_hub: bool = False
+) -> tuple[Any, Any]:
+    """The encoder and tokenizer of a hub name or a folder."""
+    source = _source(backbone, from_hub)
+    try:
+        encoder, tokenizer = load_pretrained(source, use_safetensors)
+    except Misfit as misfit:
+        raise ModelError(
+            f"The backbone “{backbone}” cannot be used: {misfit}. Fetch or copy it again, or choose another."
+        ) from misfit
+    except Exception as error:  # The hub, its HTTP client and each file format raise their own kinds.
+        raise ModelError(
+            f"The backbone “{backbone}” could not be loaded. Check its name and the connection to "
+            f"huggingface.co, or give a folder that holds a BERT-style model. "
+            f"With no internet, set PICOLIGHT_BACKBONES. ({first_line(error)})"
+        ) from error
+    if tokenizer.mask_token_id is None or tokenizer.cls_token_id is None or not tokenizer.is_fast:
+        raise ModelError(
+            f"The backbone “{backbone}” is not a BERT-style encoder with [CLS] and [MASK] tokens."
+        )
+    return encoder, tokenizer
+
+
+def _source(backbone: str, from_hub: bool) -> str:
+    source = str(Path(backbone).expanduser()) if backbone.startswith("~") else backbone
+    if Path(source).is_file() or (PATH_LIKE.match(backbone) and not Path(source).is_dir()):
+        raise ModelError(
+            f"The backbone “{backbone}” is not a folder on the machine that trains. Check the path."
+        )
+    if (backbones := os.environ.get("PICOLIGHT_BACKBONES")) and not (from_hub or Path(source).is_dir()):
+        source = str(Path(backbones, backbone).expanduser())
+        if not Path(source).is_dir():
+            raise ModelError(
+                f"The backbone “{backbone}” is not in {backbones}, which PICOLIGHT_BACKBONES names. "
+                f"Add it from a machine with internet: `picolight download-backbone {backbone} --output DIR`."
+            )
+    return source
+
+
+def load_pretrained(source: str, use_safetensors: bool | None) -> tuple[Any, Any]:
+    """Code that comes with a model never runs."""
+    if source in REVISIONS:
+        # A mirror or an offline cache may have only the main branch. The starter checks what it gets.
+        with suppress(OSError, Misfit):
+            return _load(source, REVISIONS[source], use_safetensors)
+    return _load(source, "main", use_safetensors)
+
+
+def _load(source: str, revision: str, use_safetensors: bool | None) -> tuple[Any, Any]:
+    # The Auto classes refuse early BERT uploads, whose config names no type.
+    typed = "model_type" in transformers.PreTrainedConfig.get_config_dict(source, revision=revision)[0]
+    encoders: Any
+    encoders, tokenizers = (
+        (transformers.AutoModel, transformers.AutoTokenizer)
+        if typed
+        else (transformers.BertModel, transformers.BertTokenizer)
+    )
+    encoder, report = encoders.from_pretrained(
+        source,
+        revision=revision,
+        dtype=torch.float32,
+        use_safetensors=use_safetensors,
+        trust_remote_code=False,
+        ignore_mismatched_sizes=True,  # So that they are in the report.
+        output_loading_info=True,
+    )
+    _check_weights(encoder, report)
+    tokenizer = tokenizers.from_pretrained(source, revision=revision, trust_remote_code=False)
+    _check_tokenizer(tokenizer, encoder.get_input_embeddings().num_embeddings)
+    return encoder, tokenizer
+
+
+def _check_weights(encoder: Any, report: dict[str, Any]) -> None:
+    """transformers fills in what is missing at random, and drops what is left over."""
+    weights = encoder.state_dict()
+    # Left-over heads are usual. A left-over layer is not.
+    stacks = tuple({name.partition(".0.")[0] + "." for name in weights if ".0." in name})
+    extra = [name.removeprefix(f"{encoder.base_model_prefix}.") for name in report["unexpected_keys"]]
+    faults = {
+        "are missing": report["missing_keys"],
+        "have another shape than its config.json gives": [name for name, *_ in report["mismatched_keys"]],
+        "have no place in its config.json": [name for name in extra if name.startswith(stacks)],
+        "are not numbers": [name for name, value in weights.items() if value.isnan().any()],
+    }
+    for fault, names in faults.items():
+        if used := sorted(name for name in names if not name.startswith(UNUSED)):
+            raise Misfit(f"some of its weights {fault}, such as {used[0]}")
+
+
+def _check_tokenizer(tokenizer: Any, rows: int) -> None:
+    """With no files, transformers makes a tokenizer to which every word is unknown."""
+    pieces = set(tokenizer.get_vocab().values())
+    if len(pieces - set(tokenizer.all_special_ids)) <= 1:
+        raise Misfit("its tokenizer's files are missing or empty")
+    # Some encoders have spare rows, but never so many.
+    if max(pieces) >= rows or len(pieces) < rows / 2:
+        raise Misfit(f"its tokenizer has {len(pieces):,} word pieces, and its weights are for {rows:,}")
+
+
+def fingerprint(encoder: Any, tokenizer: Any) -> str:
+    """A SHA-256 of what was loaded. Unlike a file's, it is the same for a copy that `download` saved."""
+    settings = [getattr(encoder.config, name, None) for name in SETTINGS]
+    described = [settings, sorted(tokenizer.get_vocab().items()), tokenizer(PROBE)["input_ids"]]
+    digest = hashlib.sha256(json.dumps(described).encode())
+    for name, value in sorted(encoder.named_parameters()):
+        if not name.startswith(UNUSED):
+            digest.update(value.detach().contiguous().numpy())
+    return digest.hexdigest()
+
+
+def download(name: str, backbones: Path) -> None:
+    """Into a folder of backbones by their hub names, for a host with no internet."""
+    if PATH_LIKE.match(name) or ".." in name:
+        raise ModelError(f"“{name}” is not a name on the hub, such as intfloat/e5-small-v2.")
+    folder = backbones / name
+    draft = folder.with_name(f"{folder.name}.part")
+    for part in load_backbone(name, from_hub=True):
+        part.save_pretrained(draft)
+    shutil.rmtree(folder, ignore_errors=True)
+    draft.rename(folder)

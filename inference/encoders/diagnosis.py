@@ -1,0 +1,45 @@
+"""Whether this host can run the models. Each check says what it found, or raises with the fix."""
+
+import os
+import shutil
+
+import torch
+
+from inference.encoders.backbones import load_backbone
+from inference.encoders.device import best_device, describe
+from inference.encoders.encoder import first_line
+from inference.errors import ModelError
+from inference.spans import model_folder
+from inference.spans.settings import default_backbone, embedder_name
+from inference.spans.starter import starter_folder
+
+
+def check_device() -> str:
+    device = best_device()
+    try:
+        ones = torch.ones(8, 8, device=device)
+        (ones @ ones).sum().item()
+    except RuntimeError as error:
+        raise ModelError(
+            f"The GPU cannot compute ({first_line(error)}). Free its memory, or install a build of PyTorch "
+            "that supports it. CUDA_VISIBLE_DEVICES= leaves it out."
+        ) from error
+    if device.type == "cpu" and shutil.which("nvidia-smi") and "CUDA_VISIBLE_DEVICES" not in os.environ:
+        fix = "Update the NVIDIA driver" if torch.version.cuda else "Install PyTorch's CUDA build"
+        raise ModelError(
+            f"NVIDIA's tools are here, but PyTorch finds no GPU. {fix}, or set CUDA_VISIBLE_DEVICES= "
+            "to use the CPU on purpose."
+        )
+    return describe(device)
+
+
+def check_backbones() -> str:
+    names = list(
+        dict.fromkeys(filter(None, [default_backbone(best_device().type == "cuda"), embedder_name()]))
+    )
+    for name in names:
+        load_backbone(name)
+    if folder := starter_folder():
+        model_folder.load(folder)
+        names.append("the starter model")
+    return ", ".join(names)

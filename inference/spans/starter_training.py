@@ -1,0 +1,75 @@
+"""Trains the starter: one encoder that learns spans from span labels, and PIBOSO from sentence labels."""
+
+import random
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from inference.encoders.backbones import load_backbone
+from inference.encoders.fitting import Fitter, Losses, plan_for
+from inference.progress import Progress
+from inference.spans.examples import Example
+from inference.spans.piboso import LABELS
+from inference.spans.tagger import Tagger
+from inference.spans.tagger_lessons import batches_of, with_marks
+
+# Each sentence of an abstract, with its PIBOSO labels.
+Outlined = Sequence[tuple[str, Collection[str]]]
+
+LEARNING_RATE = 1.5e-4
+PIBOSO_EPOCHS_PER_EPOCH = 2
+ABSTRACTS_PER_BATCH = 4
+# A PIBOSO batch has far fewer labels than a batch of words, and would otherwise drown it out.
+PIBOSO_WEIGHT = 0.5
+
+
+def train_starter(
+    examples: Sequence[Example], outlined: Sequence[Outlined], backbone: str, epochs: int, progress: Progress
+) -> Tagger:
+    torch.manual_seed(0)
+    shuffler = random.Random(0)
+    tagger = Tagger(*load_backbone(backbone), list(examples[0].marks)).eval()
+    tagger.add_piboso().train()
+    # Half of the weights. Left as they are, they need not be shipped.
+    tagger.encoder.get_input_embeddings().requires_grad_(False)
+
+    lessons = [
+        with_marks(sentence, torch.zeros(len(sentence.words), len(example.marks)), [*example.marks.values()])
+        for example, sentence in zip(examples, tagger.split([e.text for e in examples]), strict=True)
+        if sentence.words
+    ]
+    batches = _interleaved(
+        batches_of(tagger, lessons, plan_for(len(lessons), epochs), shuffler),
+        _piboso_batches(tagger, outlined, PIBOSO_EPOCHS_PER_EPOCH * epochs, shuffler),
+    )
+    fitter = Fitter(tagger, len(batches), LEARNING_RATE)
+    for done, batch in enumerate(batches, 1):
+        progress.step(done, len(batches), fitter.step(batch))
+    return tagger.eval()
+
+
+def _interleaved(*tasks: Sequence[Losses]) -> list[Losses]:
+    placed = [(number / len(task), batch) for task in tasks for number, batch in enumerate(task)]
+    return [batch for _, batch in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _piboso_batches(
+    tagger: Tagger, outlined: Sequence[Outlined], epochs: int, shuffler: random.Random
+) -> list[Losses]:
+    order = [abstract for _ in range(epochs) for abstract in shuffler.sample(outlined, len(outlined))]
+    return [
+        partial(_piboso_losses, tagger, order[start : start + ABSTRACTS_PER_BATCH])
+        for start in range(0, len(order), ABSTRACTS_PER_BATCH)
+    ]
+
+
+def _piboso_losses(tagger: Tagger, abstracts: Sequence[Outlined]) -> Iterator[Tensor]:
+    assert tagger.piboso
+    sentences = [sentence for abstract in abstracts for sentence in abstract]
+    _, means = tagger(tagger.split([text for text, _ in sentences]))
+    logits = torch.cat([tagger.piboso(part) for part in means.split([len(a) for a in abstracts])])
+    targets = logits.new_tensor([[label in labels for label in LABELS] for _, labels in sentences])
+    yield PIBOSO_WEIGHT * binary_cross_entropy_with_logits(logits, targets)

@@ -1,0 +1,95 @@
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from inference.encoders.backbones import load_backbone
+from inference.encoders.windows import split_into_windows
+from inference.spans.classifier import YES, SentenceClassifier
+from inference.spans.masked import find_spans
+from inference.spans.settings import SpanLimits
+from inference.spans.span_selection import surviving_spans, top_spans
+from inference.text.words import word_offsets
+from tests import tiny
+
+awkward_text = st.lists(
+    st.sampled_from(
+        ["zinc", "qx7", " ", " ", ".", "-", "🙂", "👩‍⚕️", "e\u0301", "𝑛", "\u200b", "\n", "漢", "[MASK]"]
+    )
+).map("".join)
+
+
+@pytest.fixture(scope="module")
+def classifier(backbone):
+    """Random heads, biased so that every sentence is positive for two elements and none for the third."""
+    torch.manual_seed(0)
+    classifier = SentenceClassifier(*load_backbone(backbone), ["one", "two", "never"]).eval()
+    classifier.bf16 = False
+    classifier.heads.bias.data = torch.tensor([-50.0, 50, -50, 50, 50, -50], device=classifier.device)
+    return classifier
+
+
+def spans_in(classifier, text, **limits):
+    return find_spans(classifier, text, [(0, len(text))], limits)
+
+
+@torch.no_grad()
+def one_pass_per_span(classifier, words, column, limits):
+    def positive_logit(start=0, end=0):
+        shown = [
+            " ".join(["[MASK]"] * len(classifier.tokenizer.tokenize(word))) if start <= number < end else word
+            for number, word in enumerate(words)
+        ]
+        pieces = classifier.tokenizer(" ".join(shown), return_tensors="pt")["input_ids"]
+        return classifier(pieces.to(classifier.device))[0, column, YES].item()
+
+    singles = [positive_logit() - positive_logit(word, word + 1) for word in range(len(words))]
+    scores = {
+        span: positive_logit() - positive_logit(*span) for span in surviving_spans(singles, limits.max_words)
+    }
+    return [
+        (" ".join(words[start:end]), scores[start, end]) for start, end in top_spans(scores, limits.max_spans)
+    ]
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.sampled_from([*tiny.DRUGS, *tiny.FILLER, "qx7", "bmi"]), min_size=1, max_size=8, unique=True)
+)
+def test_batched_and_shared_passes_agree_with_one_pass_per_span(classifier, words):
+    text, limits = " ".join(words), {"one": SpanLimits(5, 2), "two": SpanLimits(2, 3)}
+    found = spans_in(classifier, text, **limits)
+    for column, element in enumerate(limits):
+        expected = one_pass_per_span(classifier, words, column, limits[element])
+        assert [text[span.start : span.end] for span in found[element]] == [text for text, _ in expected]
+        assert [span.score for span in found[element]] == pytest.approx(
+            [score for _, score in expected], abs=1e-3
+        )
+
+
+def test_a_negative_sentence_has_no_spans(classifier):
+    assert spans_in(classifier, "zinc and honey", never=SpanLimits()) == {"never": []}
+
+
+@settings(max_examples=40)
+@given(awkward_text)
+def test_spans_end_on_word_edges_and_never_overlap(classifier, text):
+    starts, ends = ({word[side] for word in word_offsets(text)} for side in (0, 1))
+    spans = spans_in(classifier, text, one=SpanLimits(3, 2))["one"]
+    assert len(spans) <= 2
+    assert all(span.start in starts and span.end in ends and span.start < span.end for span in spans)
+    assert len(spans) < 2 or spans[0].end <= spans[1].start
+
+
+@given(awkward_text, st.integers(3, 12))
+def test_windows_hold_every_piece_of_a_long_sentence(classifier, text, max_pieces):
+    _, windows = split_into_windows(text, classifier.tokenizer, max_pieces)
+    assert all(len(window.pieces) == len(window.piece_words) <= max_pieces for window in windows)
+    pieces = [piece for window in windows for piece in window.pieces[1:-1]]
+    assert pieces == classifier.tokenizer(text, add_special_tokens=False)["input_ids"]
+
+
+def test_words_keep_numbers_hyphens_accents_and_emoji_whole():
+    text = "1,200 double-blind (2.5%) cafe\u0301 👩‍⚕️."
+    words = [text[start:end] for start, end in word_offsets(text)]
+    assert words == ["1,200", "double-blind", "(", "2.5%", ")", "cafe\u0301", "👩‍⚕️", "."]
