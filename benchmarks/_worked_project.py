@@ -16,7 +16,7 @@ from annotation.pico.campaigns.models import Campaign, Item, KnownAnswer, Stage,
 from annotation.pico.campaigns.ordering import waves_of
 from annotation.pico.crowd.models import Answer, Question, Vote, Voter
 from annotation.pico.review import highlighting
-from annotation.pico.review.models import Decision, Outline, Prediction, Verdict
+from annotation.pico.review.models import Decision, Outline, Prediction, SpanVerdict
 from annotation.projects.models import Project
 from benchmarks._corpora import with_crowd_spans
 from benchmarks._installation import wait_for
@@ -79,7 +79,7 @@ def _accept_some(project: Project) -> None:
         element=F("reading__element"),
         start=F("start"),
         end=F("end"),
-        verdict=Verdict.ACCEPTED.value,
+        verdict=SpanVerdict.ACCEPTED.value,
         reviewer=project.memberships.get().user_id,
         created_at=timezone.now(),
     )
@@ -100,8 +100,8 @@ def add_campaign(votes: int) -> None:
             question=F("id"),
             element=element.id,
             document=F("sentence__document"),
-            wave=(F("sentence__document") - 1) / wave_size,
-            lot=_scrambled(F("id")),
+            priority=(F("sentence__document") - 1) / wave_size,
+            tie_break=_scrambled(F("id")),
         )
         _add_votes(campaign, votes)
         Campaign.objects.update(ready=True, state=State.OPEN, paid_answers=votes)

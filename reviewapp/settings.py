@@ -200,7 +200,7 @@ SPECTACULAR_SETTINGS = {
         "JobStatus": "reviewapp.jobs.models.Status",
         "State": "annotation.pico.campaigns.models.State",
         "PairState": "annotation.documents.duplicates.models.PairState",
-        "Verdict": "annotation.pico.review.models.Verdict",
+        "Verdict": "annotation.pico.review.models.SpanVerdict",
         "ScreeningVerdict": "annotation.reviews.screening.models.Verdict",
         "Standing": "annotation.reviews.screening.models.Standing",
         "FullTextState": "annotation.reviews.reporting.full_texts.STATE_CHOICES",

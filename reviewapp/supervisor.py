@@ -32,7 +32,7 @@ def serve(port: int, open_browser: bool) -> None:
         # The embedded broker never deletes a message. Jobs are rows, so it can begin empty and ring again.
         settings.EMBEDDED_BROKER.unlink(missing_ok=True)
         starting.require_broker()
-        jobs.ring_all()
+        jobs.dispatch_waiting()
 
         revivals: dict[scheduler.Duty, int] = {worker.revive: 1 for worker in workers.start(running)}
         server = waitress.create_server(

@@ -110,7 +110,7 @@ class Hearing:
             job = presence.job_left_by(self.worker)
             if job != self.job:
                 self.job, self.calls = job, 0
-            self.calls = self.calls + 1 if job and jobs.ring(job) else 0
+            self.calls = self.calls + 1 if job and jobs.dispatch(job) else 0
         except Error:
             connection.close()
             self.calls = 0

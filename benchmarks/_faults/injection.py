@@ -88,7 +88,7 @@ class Injector:
     def deliver_twice(self, job: Job | None) -> None:
         """People send everything twice meanwhile."""
         for _ in range(2):
-            if not jobs.ring(job or self.activities.aggregate()):
+            if not jobs.dispatch(job or self.activities.aggregate()):
                 raise RuntimeError("The broker did not take the second message")
         self.people.sends_twice = True
         self.people.wait_for_more()

@@ -58,7 +58,7 @@ class Job(models.Model):
     furthest = models.PositiveIntegerField(default=0, help_text="The most done at any interruption.")
 
     created_at = models.DateTimeField(auto_now_add=True)
-    rung_at = models.DateTimeField(auto_now_add=True)
+    dispatched_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -107,7 +107,7 @@ class Run:
     def step_aside(self) -> None:
         """Goes to the back of the queue, to continue later."""
         services.put_back(self._held, "Letting another job go first")
-        services.ring_all(id=self.job_id)
+        services.dispatch_waiting(id=self.job_id)
 
     def perform(self, work: Callable[["Run"], None]) -> None:
         finished = threading.Event()

@@ -17,22 +17,22 @@ from reviewapp.jobs.models import ACTIVE, Job, JobKind, Status
 
 logger = logging.getLogger(__name__)
 
-RING_AGAIN_AFTER = timedelta(seconds=60)
+DISPATCH_AGAIN_AFTER = timedelta(seconds=60)
 # While a worker is free, a job that still waits has lost its message.
-RING_THE_IDLE_AFTER = timedelta(seconds=3)
+DISPATCH_TO_IDLE_AFTER = timedelta(seconds=3)
 # In a row, without getting any further.
 MAX_ATTEMPTS = 3
 
 
 def enqueue(kind: JobKind, title: str) -> Job:
     job = Job.objects.create(task=kind.task, queue=kind.queue, cancellable=kind.cancellable, title=title)
-    transaction.on_commit(lambda: ring(job), robust=True)
+    transaction.on_commit(lambda: dispatch(job), robust=True)
     return job
 
 
-def ring(job: Job) -> bool:
+def dispatch(job: Job) -> bool:
     """Whether the broker took the message."""
-    Job.objects.filter(id=job.id).update(rung_at=Now())
+    Job.objects.filter(id=job.id).update(dispatched_at=Now())
     try:
         with celery.connection_for_write() as broker:
             # One try. The sweeper does the retrying, and a request must not wait for it.
@@ -45,9 +45,9 @@ def ring(job: Job) -> bool:
     return True
 
 
-def ring_all(**conditions: Any) -> None:
+def dispatch_waiting(**conditions: Any) -> None:
     for job in Job.objects.filter(status=Status.WAITING, **conditions).order_by("id"):
-        if not ring(job):
+        if not dispatch(job):
             return
 
 
@@ -85,10 +85,10 @@ def sweep() -> None:
     """Recovers the jobs of workers that have gone quiet, and those whose message was lost."""
     # By the database's clock, since hosts' own can differ.
     _recover(Job.objects.filter(status=Status.RUNNING, lease_until__lt=Now()))
-    ring_all(rung_at__lt=Now() - RING_AGAIN_AFTER)
+    dispatch_waiting(dispatched_at__lt=Now() - DISPATCH_AGAIN_AFTER)
     if Job.objects.filter(status=Status.WAITING).exists():
         ready = {job.id for worker in presence.workers() for job in presence.jobs_for(worker).only("id")}
-        ring_all(rung_at__lt=Now() - RING_THE_IDLE_AFTER, id__in=ready)
+        dispatch_waiting(dispatched_at__lt=Now() - DISPATCH_TO_IDLE_AFTER, id__in=ready)
 
 
 def worker_died(worker: str) -> None:
@@ -110,7 +110,7 @@ def try_again(running: QuerySet[Job], cause: str, last_word: str) -> None:
             message = f"{cause} Trying again ({interruptions + 1} of {MAX_ATTEMPTS})"
             furthest = max(job.done, job.furthest)
             put_back(running.filter(id=job.id), message, interruptions=interruptions, furthest=furthest)
-            ring(job)
+            dispatch(job)
         else:
             end(running.filter(id=job.id), Status.FAILED, last_word)
 

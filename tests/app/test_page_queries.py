@@ -8,9 +8,9 @@ from annotation.pico.review.assignments import assign
 from annotation.reviews.screening.opinions import screen
 from reviewapp.pages import PAGE_SIZE
 from tests.app.support.crowd import Stranger
-from tests.app.support.desks import mark
 from tests.app.support.growing import Growing
 from tests.app.support.reporting import Team
+from tests.app.support.workspaces import mark
 
 QUERIES = {"reading": 32, "list": 28, "overview": 21, "dashboard": 26}
 

@@ -16,9 +16,9 @@ from tests import tiny, vocabulary
 from tests.app.conftest import Person
 from tests.app.support.archiving import Archivist
 from tests.app.support.crowd import Crowd, Stranger
-from tests.app.support.desks import mark
 from tests.app.support.history import History
 from tests.app.support.reporting import Team
+from tests.app.support.workspaces import mark
 from tests.pubmed import Article
 
 PASSWORD = "made-up-password"

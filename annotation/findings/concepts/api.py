@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from annotation.documents.corpus.models import Document
 from annotation.findings.concepts import corrections, lookup, vocabularies
 from annotation.findings.concepts.models import Correction, Vocabulary
-from annotation.pico.review.desk import desk_of
+from annotation.pico.review.workspace import workspace_of
 from annotation.projects.api_base import ElementKey, InProject, JobSerializer, ProjectViewSet, valid
 from annotation.projects.models import Role
 from inference.concepts.participants import participants_in
@@ -104,8 +104,11 @@ class Links(ProjectViewSet):
         return self.project.documents.all()
 
     def retrieve(self, request: Request, **path: int) -> Response:
-        desk = desk_of(self.member, self.get_object())
-        found = {"participants": participants_in(desk.document.text), "spans": corrections.links_at(desk)}
+        workspace = workspace_of(self.member, self.get_object())
+        found = {
+            "participants": participants_in(workspace.document.text),
+            "spans": corrections.links_at(workspace),
+        }
         return Response(self.get_serializer(found).data)
 
 

@@ -11,9 +11,9 @@ from annotation.findings.concepts.lookup import groups_called
 from annotation.findings.concepts.models import Concept, Correction, Linking, Mention, Name
 from annotation.formats.cleaning import clean
 from annotation.formats.limits import MAX_TERM_CHARS
-from annotation.pico.review.desk import Desk, desk_of
-from annotation.pico.review.models import Verdict
+from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.span_changes import note_changes
+from annotation.pico.review.workspace import Workspace, workspace_of
 from annotation.projects.models import Element, Membership, Project
 from inference.concepts.names import key_of, spelling_of
 from reviewapp.errors import Refusal
@@ -25,22 +25,22 @@ def corrections_in(project: Project) -> QuerySet[Correction]:
     return Correction.objects.filter(element__project=project).select_related("element", "reviewer")
 
 
-def links_at(desk: Desk) -> list[Link]:
+def links_at(workspace: Workspace) -> list[Link]:
     """Worked out afresh, so that they are right at once after an edit, and on a blind side too."""
-    return links_of(desk.member.project, {desk.document: desk.spans})[0]
+    return links_of(workspace.member.project, {workspace.document: workspace.spans})[0]
 
 
 def correctable_link(member: Membership, document: Document, element: str, start: int, end: int) -> Link:
-    desk = desk_of(member, document)
-    if desk.dual_review:
+    workspace = workspace_of(member, document)
+    if workspace.dual_review:
         raise Refusal("Links are shared, so they can be corrected once this dual review is settled.")
-    for span in desk.spans:
+    for span in workspace.spans:
         if (span.element.key, span.start, span.end) == (
             element,
             start,
             end,
-        ) and span.status != Verdict.REJECTED:
-            return links_of(member.project, {desk.document: [span]})[0][0]
+        ) and span.status != SpanVerdict.REJECTED:
+            return links_of(member.project, {workspace.document: [span]})[0][0]
     raise Refusal("That span is no longer in this abstract. Reload it, and look again.")
 
 

@@ -10,7 +10,7 @@ from annotation.documents.corpus.models import Document
 from annotation.findings.concepts.index import Index, batches
 from annotation.findings.concepts.models import Correction
 from annotation.pico.review.copies import place_in
-from annotation.pico.review.models import Verdict
+from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import ReviewSpan
 from annotation.projects.models import Project
 from inference.concepts.abbreviations import defined_in
@@ -59,7 +59,7 @@ def links_of(project: Project, spans: Mapping[Document, Sequence[ReviewSpan]]) -
         (document, span, Phrase(document.text, definitions[document], (span.start, span.end)))
         for document, its_own in spans.items()
         for span in its_own
-        if span.status != Verdict.REJECTED
+        if span.status != SpanVerdict.REJECTED
     ]
     index = Index(project, {key for _, _, phrase in phrases for key in phrase.keys})
     links, groups = [], []

@@ -57,8 +57,8 @@ def pause_search(search: Row, arrival: Arrival) -> None:
     arrival.note("Saved PubMed searches are paused until you resume them.")
 
 
-def renumber_voters(weighing: Row, arrival: Arrival) -> None:
-    model, voters = weighing["crowd_model"], arrival.ids[Voter]
+def renumber_voters(fit: Row, arrival: Arrival) -> None:
+    model, voters = fit["crowd_model"], arrival.ids[Voter]
     if "workers" in model:
         model["workers"] = [[new, *rates] for old, *rates in model["workers"] if (new := voters.get(old))]
 

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from annotation.documents.corpus.models import primary_of
 from annotation.management.archives.models import Archive
-from annotation.pico.review.desk import visible_to
 from annotation.pico.review.models import Assignment, Decision, Remark
+from annotation.pico.review.workspace import visible_to
 from annotation.projects.models import Project
 from annotation.reviews.screening.models import Opinion, Review, Stage, Standing
 from annotation.reviews.screening.queue import candidates_of

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.migrations.loader import MigrationLoader
 from rest_framework import serializers
 
-from annotation.management.archives.tables import TABLES
+from annotation.management.archives.tables import RENAMED_COLUMNS, RENAMED_TABLES, TABLES
 from reviewapp.errors import Refusal
 
 NAME = "picolight-project.json"
@@ -40,6 +40,7 @@ class Manifest:
     format: int = FORMAT
     migrations: dict[str, int] = field(default_factory=migrations_here)
     # By name, the `columns` and the count of `rows`. Empty tables are left out.
+    # One that has been read also has each table's `path`.
     tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     # Each other file of the zip, with its SHA-256.
     checksums: dict[str, str] = field(default_factory=dict)
@@ -64,6 +65,7 @@ class Manifest:
         except (ValueError, TypeError, KeyError, RecursionError, serializers.ValidationError) as error:
             raise Damaged(f"{NAME} cannot be read") from error
         manifest = cls(**shape.validated_data)
+        manifest.tables = dict(_as_named_today(name, table) for name, table in manifest.tables.items())
         manifest._check_tables()
         return manifest
 
@@ -91,6 +93,12 @@ class ManifestShape(serializers.Serializer):
     tables = serializers.DictField(child=TableShape())
     checksums = serializers.DictField(child=serializers.CharField())
     lost_files = serializers.ListField(child=serializers.CharField())
+
+
+def _as_named_today(stored_name: str, table: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    name = RENAMED_TABLES.get(stored_name, stored_name)
+    columns = [RENAMED_COLUMNS.get(name, {}).get(column, column) for column in table["columns"]]
+    return name, {"columns": columns, "rows": table["rows"], "path": path_of(stored_name)}
 
 
 def _refuse_if_newer(is_newer: bool) -> None:

@@ -12,7 +12,7 @@ from typing import IO, Any
 from annotation.formats.cleaning import is_too_deep
 from annotation.formats.limits import MAX_JSON_DEPTH
 from annotation.management.archives import limits, zips
-from annotation.management.archives.manifest import NAME, PEOPLE, Damaged, Manifest, path_of
+from annotation.management.archives.manifest import NAME, PEOPLE, Damaged, Manifest
 from reviewapp.backups.manifest import NAME as BACKUP_MANIFEST
 from reviewapp.errors import Refusal
 
@@ -26,7 +26,7 @@ class Reader:
         limits.require(self._parts[NAME].file_size, limits.MAX_INDEX_BYTES, f"bytes in {NAME}")
         with self._reading(NAME) as content, _unzipping(NAME):
             self.manifest = Manifest.from_json(content.read(limits.MAX_INDEX_BYTES))
-        for path in [*self.manifest.checksums, *map(path_of, self.manifest.tables)]:
+        for path in [*self.manifest.checksums, *(table["path"] for table in self.manifest.tables.values())]:
             if path not in self._parts or path not in self.manifest.checksums:
                 raise Damaged(f"{path:.80} is missing")
         self.unpacked_bytes = sum(self._parts[path].file_size for path in self.manifest.checksums)
@@ -42,7 +42,7 @@ class Reader:
         """Each with its size in bytes."""
         if not (listed := self.manifest.tables.get(table)):
             return
-        with self.open(path_of(table)) as content:
+        with self.open(listed["path"]) as content:
             for number in range(1, listed["rows"] + 1):
                 line = content.readline(limits.MAX_ROW_BYTES + 1)
                 limits.require(len(line), limits.MAX_ROW_BYTES, "bytes in one row")

@@ -107,7 +107,7 @@ TABLES: tuple[Table, ...] = (
     Table(campaigns.Campaign.elements.through, "campaign__project"),
     Table(campaigns.Campaign.documents.through, "campaign__project"),
     Table(campaigns.Item, "campaign__project", without=["taken_until"]),
-    Table(campaigns.Weighing, "element__project", adjust=adjustments.renumber_voters),
+    Table(campaigns.CrowdFit, "element__project", adjust=adjustments.renumber_voters),
     Table(campaigns.Checkpoint, "campaign__project"),
     Table(campaigns.KnownAnswer, "element__project"),
     Table(campaigns.Worker, "campaign__project"),
@@ -131,6 +131,18 @@ TABLES: tuple[Table, ...] = (
     Table(ModelVersion, "project"),
     Table(ModelVersion.elements.through, "modelversion__project"),
 )
+
+# What earlier releases called a table, and its columns. Migrations do not run on archives.
+RENAMED_TABLES = {"campaigns.weighing": "campaigns.crowdfit"}
+RENAMED_COLUMNS = {
+    "jobs.job": {"rung_at": "dispatched_at"},
+    "campaigns.item": {
+        "wave": "priority",
+        "lap": "vote_round",
+        "lot": "tie_break",
+        "contested_at": "contested_probability",
+    },
+}
 
 # Every other table, by its name or its app's, with the reason.
 LEFT_OUT = {
@@ -159,7 +171,7 @@ LEFT_OUT = {
     "living.batch": "the next run fetches it again",
     "undo.action": "what was done before a project was archived stays done",
     "crowd.lease": "it lasts minutes",
-    "review.opening": "it lasts seconds",
+    "review.highlightrequest": "it lasts seconds",
     "training.chunk": "it lasts seconds",
     "training.comparison": "it lasts seconds",
 }

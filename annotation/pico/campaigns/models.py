@@ -198,19 +198,21 @@ class Item(models.Model):
     element = models.ForeignKey(Element, models.CASCADE, related_name="+", db_index=False)
     document = models.ForeignKey(Document, models.CASCADE, related_name="+", db_index=False)
     # Abstracts are offered a few at a time with their sentences shuffled, so that gold does not stand out.
-    wave = models.PositiveIntegerField()
-    # A wave gets its first votes before any sentence gets more, since its neighbours may yet settle it.
-    lap = models.PositiveIntegerField(default=0)
-    lot = models.PositiveIntegerField()
+    priority = models.PositiveIntegerField()
+    # Those of one priority all get their first votes before any gets more, since neighbours may settle it.
+    vote_round = models.PositiveIntegerField(default=0)
+    tie_break = models.PositiveIntegerField()
     done = models.BooleanField(default=False)
-    contested_at = models.FloatField(null=True, help_text="The probability of yes, while it is contested.")
+    contested_probability = models.FloatField(
+        null=True, help_text="The probability of yes, while it is contested."
+    )
     # Only a hint, which lets a deal step quickly over what is in other hands. The leases are the truth.
     taken_until = models.DateTimeField(null=True, help_text="When the lease on its last slot runs out.")
 
     class Meta:
         indexes = [
             models.Index(
-                fields=["campaign", "element", "wave", "lap", "lot"],
+                fields=["campaign", "element", "priority", "vote_round", "tie_break"],
                 condition=models.Q(done=False),
                 name="next_item",
             ),
@@ -218,14 +220,14 @@ class Item(models.Model):
             models.Index(fields=["document", "campaign", "element"], name="items_of_abstract"),
             models.Index(
                 fields=["campaign", "question"],
-                condition=models.Q(contested_at__isnull=False),
+                condition=models.Q(contested_probability__isnull=False),
                 name="contested_items",
             ),
         ]
         constraints = [models.UniqueConstraint(fields=["question", "campaign"], name="one_item_per_question")]
 
 
-class Weighing(models.Model):
+class CrowdFit(models.Model):
     """The `CrowdModel` last fitted to an element's votes."""
 
     element = models.OneToOneField(Element, models.CASCADE, related_name="+")

@@ -138,13 +138,13 @@ def queue_of(campaign: Campaign, ruled: bool = False) -> QuerySet[Item]:
     if ruled:
         items = campaign.items.exclude(question__ruling="").filter(question__known_answer__isnull=True)
     else:
-        needs_one = Q(contested_at__isnull=False) | Q(question__in=flagged.values("question"))
+        needs_one = Q(contested_probability__isnull=False) | Q(question__in=flagged.values("question"))
         items = campaign.items.filter(needs_one, question__ruling="")
     counted = Vote.objects.filter(slot__isnull=False)
     return (
         items.annotate(flags=_count(flagged), **{a: _count(counted.filter(answer=a)) for a in Answer.values})
         .select_related("element", "question__sentence__document")
-        .order_by("-flags", "-done", Abs(F("contested_at") - 0.5).asc(nulls_last=True), "id")
+        .order_by("-flags", "-done", Abs(F("contested_probability") - 0.5).asc(nulls_last=True), "id")
     )
 
 

@@ -9,7 +9,7 @@ from annotation.pico.campaigns.models import Campaign
 from annotation.pico.review.models import Reading
 from annotation.projects.models import Element
 
-# A small wave follows the model's doubt more closely. In a large one a worker seldom meets an
+# A small group follows the model's doubt more closely. In a large one a worker seldom meets an
 # abstract twice, so that gold from elsewhere does not stand out.
 WAVES = 10
 SMALLEST_WAVE, LARGEST_WAVE = 8, 64

@@ -34,7 +34,7 @@ def next_questions(worker: Worker, element_id: int, hand: Sequence[Task], count:
             f"""SELECT question_id FROM campaigns_item AS item
             WHERE campaign_id = %(campaign)s AND element_id = %(element)s AND NOT done
                 AND {condition} AND question_id NOT IN %(in_hand)s AND {ROOM} > 0
-            ORDER BY wave, lap, lot LIMIT %(count)s""",
+            ORDER BY priority, vote_round, tie_break LIMIT %(count)s""",
             element=element_id,
             in_hand=[task.question_id for task in hand if task.question_id],
             count=count,

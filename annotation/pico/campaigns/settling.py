@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from annotation.documents.corpus.models import IS_LISTED_SQL
-from annotation.pico.campaigns.models import Campaign, Weighing
+from annotation.pico.campaigns.models import Campaign, CrowdFit
 from annotation.pico.crowd import sql
 from annotation.pico.crowd.models import RULED_ANSWERS, Answer
 from annotation.projects.models import Element
@@ -24,8 +24,8 @@ class Standing(NamedTuple):
     """The fields of an `Item` that follow its votes."""
 
     done: bool
-    contested_at: float | None = None
-    lap: int = 0
+    contested_probability: float | None = None
+    vote_round: int = 0
 
 
 @dataclass
@@ -93,7 +93,8 @@ def _settle(campaign: Campaign, element_id: int, document_ids: Collection[int]) 
     for standing, ids in changed.items():
         sql.run(
             """UPDATE campaigns_item
-            SET done = %(done)s, contested_at = %(contested_at)s, lap = %(lap)s, taken_until = NULL
+            SET done = %(done)s, contested_probability = %(contested_probability)s,
+                vote_round = %(vote_round)s, taken_until = NULL
             WHERE id IN %(ids)s""",
             ids=ids,
             **standing._asdict(),
@@ -105,7 +106,8 @@ def _abstracts(
 ) -> Iterable[dict[int, Asked]]:
     """Each one's items by id, in its sentences' order. One statement, since answers arrive meanwhile."""
     rows = sql.rows(
-        f"""SELECT item.document_id, item.id, done, contested_at, lap, ruling, voter_id, answer,
+        f"""SELECT item.document_id, item.id, done, contested_probability, vote_round,
+            ruling, voter_id, answer,
             {IS_LISTED_SQL.format("item.document_id")}
         FROM campaigns_item AS item
         JOIN crowd_question AS question ON question.id = item.question_id
@@ -118,9 +120,9 @@ def _abstracts(
         element=element_id,
     )
     abstracts: dict[int, dict[int, Asked]] = defaultdict(dict)
-    for document, item, done, contested_at, lap, ruling, voter, answer, is_listed in rows:
+    for document, item, done, contested_probability, vote_round, ruling, voter, answer, is_listed in rows:
         if item not in (abstract := abstracts[document]):
-            abstract[item] = Asked(ruling, not is_listed, Standing(done, contested_at, lap))
+            abstract[item] = Asked(ruling, not is_listed, Standing(done, contested_probability, vote_round))
         if voter:
             abstract[item].votes.append((voter, answer))
     return abstracts.values()
@@ -135,7 +137,7 @@ def _ballot(asked: Asked, unheard: Collection[int]) -> Ballot:
 
 def _crowd_model(element_id: int) -> CrowdModel:
     fits = sql.rows(
-        "SELECT fitted_at FROM campaigns_weighing WHERE element_id = %(element)s", element=element_id
+        "SELECT fitted_at FROM campaigns_crowdfit WHERE element_id = %(element)s", element=element_id
     )
     return _as_fitted(element_id, fits[0][0]) if fits else CrowdModel()
 
@@ -143,7 +145,7 @@ def _crowd_model(element_id: int) -> CrowdModel:
 @lru_cache(maxsize=32)
 def _as_fitted(element_id: int, fitted_at: datetime) -> CrowdModel:
     """Read once for each fit, since it grows with the crowd."""
-    return CrowdModel.from_json(Weighing.objects.get(element=element_id).crowd_model)
+    return CrowdModel.from_json(CrowdFit.objects.get(element=element_id).crowd_model)
 
 
 def _standing(campaign: Campaign, votes: int, ballot: Ballot, belief: float) -> Standing:
@@ -153,6 +155,6 @@ def _standing(campaign: Campaign, votes: int, ballot: Ballot, belief: float) -> 
     contested = not (sure or unanimous) and votes >= min(VOTES_TO_CONTEST, campaign.votes_per_sentence)
     return Standing(
         done=votes >= campaign.votes_per_sentence or (sure and campaign.stop_early),
-        contested_at=round(belief, 2) if contested else None,
-        lap=max(0, votes + 1 - MIN_VOTES) if campaign.stop_early else 0,
+        contested_probability=round(belief, 2) if contested else None,
+        vote_round=max(0, votes + 1 - MIN_VOTES) if campaign.stop_early else 0,
     )

@@ -82,11 +82,13 @@ def progress_of(campaign: Campaign) -> Progress:
 
 
 def count_contested(campaign: Campaign) -> int:
-    """The length of `moderation.queue_of`, from two small indexes. A ruling clears `contested_at`."""
+    """The length of `moderation.queue_of`, from two small indexes. A ruling clears the probability."""
     flagged = Task.objects.filter(worker__campaign=campaign, reply=Reply.FLAG, worker__voter__excluded=False)
-    item = Item.objects.filter(campaign=campaign, question=OuterRef("question"), contested_at=None)
+    item = Item.objects.filter(campaign=campaign, question=OuterRef("question"), contested_probability=None)
     only_flagged = flagged.filter(Exists(item), question__ruling="").values("question").distinct()
-    return campaign.items.filter(contested_at__isnull=False).count() + only_flagged.order_by().count()
+    return (
+        campaign.items.filter(contested_probability__isnull=False).count() + only_flagged.order_by().count()
+    )
 
 
 def workers_of(campaign: Campaign) -> QuerySet[Worker]:

@@ -7,7 +7,7 @@ from django.db.models import Count, Q
 from annotation.documents.corpus.models import primary_of
 from annotation.pico.campaigns import gold, known_answers, moderation, ordering
 from annotation.pico.campaigns.assessment import ASSESSMENT
-from annotation.pico.campaigns.models import Campaign, Item, Weighing
+from annotation.pico.campaigns.models import Campaign, CrowdFit, Item
 from annotation.pico.campaigns.settling import settle, settle_answered
 from annotation.pico.crowd.ballots import answered_abstracts, checks_of
 from annotation.pico.crowd.models import Question
@@ -48,9 +48,9 @@ def assess(run: Run) -> None:
         run.finish("Up to date")
 
 
-def _add_items(run: Run, campaign: Campaign, waves: dict[int, int]) -> None:
+def _add_items(run: Run, campaign: Campaign, priorities: dict[int, int]) -> None:
     run.say("Preparing the sentences")
-    for documents in _in_batches(run, list(waves)):
+    for documents in _in_batches(run, list(priorities)):
         with run.writing():
             campaign.project.lock()  # A merge settles only the items that it can see.
             open_questions(campaign.project, documents)  # A new element's own job may not have run yet.
@@ -63,8 +63,8 @@ def _add_items(run: Run, campaign: Campaign, waves: dict[int, int]) -> None:
                     question_id=question,
                     element_id=element,
                     document_id=document,
-                    wave=waves[document],
-                    lot=random.randrange(LOTS),
+                    priority=priorities[document],
+                    tie_break=random.randrange(LOTS),
                     done=primary != document,
                 )
                 for question, element, document, primary in questions
@@ -72,15 +72,18 @@ def _add_items(run: Run, campaign: Campaign, waves: dict[int, int]) -> None:
             Item.objects.bulk_create(items, ignore_conflicts=True)
 
 
-def _reorder(run: Run, campaign: Campaign, waves: dict[int, int]) -> None:
-    before = campaign.items.values_list("document", "wave").distinct()
-    moved = sorted({document for document, wave in before if wave != waves[document]}, key=waves.__getitem__)
+def _reorder(run: Run, campaign: Campaign, priorities: dict[int, int]) -> None:
+    before = campaign.items.values_list("document", "priority").distinct()
+    moved = sorted(
+        {document for document, priority in before if priority != priorities[document]},
+        key=priorities.__getitem__,
+    )
     for documents in _in_batches(run, moved):
         with run.writing():
             campaign.lock_items()
-            for wave in {waves[document] for document in documents}:
-                its_own = [document for document in documents if waves[document] == wave]
-                campaign.items.filter(document__in=its_own).update(wave=wave)
+            for priority in {priorities[document] for document in documents}:
+                its_own = [document for document in documents if priorities[document] == priority]
+                campaign.items.filter(document__in=its_own).update(priority=priority)
 
 
 def _weigh(run: Run, campaign: Campaign, element: Element) -> dict[str, Any]:
@@ -91,7 +94,7 @@ def _weigh(run: Run, campaign: Campaign, element: Element) -> dict[str, Any]:
     abstracts = answered_abstracts(element)
     model = fit([list(abstract.values()) for abstract in abstracts], checks_of(element))
     with run.writing():
-        Weighing.objects.update_or_create(element=element, defaults={"crowd_model": model.to_json()})
+        CrowdFit.objects.update_or_create(element=element, defaults={"crowd_model": model.to_json()})
 
     items = campaign.items.filter(element=element)
     voted_on = items.filter(Q(question__slots_filled__gt=0) | ~Q(question__ruling=""))

@@ -11,8 +11,7 @@ from django.utils import timezone
 
 from annotation.documents.corpus.models import Document
 from annotation.pico.review.completions import record_completion
-from annotation.pico.review.desk import desk_of, lock
-from annotation.pico.review.models import Decision, DualReview, Remark, Verdict
+from annotation.pico.review.models import Decision, DualReview, Remark, SpanVerdict
 from annotation.pico.review.span_changes import note_changes
 from annotation.pico.review.spans import (
     Coverage,
@@ -22,6 +21,7 @@ from annotation.pico.review.spans import (
     place_of_decision,
     standing_decisions,
 )
+from annotation.pico.review.workspace import lock, workspace_of
 from annotation.projects.models import Element, Membership, Project
 from inference.text.words import word_offsets
 from reviewapp.accounts.models import User
@@ -57,7 +57,7 @@ class Sides:
         self.assignments = list(review.assignments.filter(handed_over=False).select_related("reviewer"))
         sides = [blind_spans(self.document, assignment) for assignment in self.assignments]
         self.first, self.second = (
-            {span.key: span for span in side if span.status == Verdict.ACCEPTED} for side in sides
+            {span.key: span for span in side if span.status == SpanVerdict.ACCEPTED} for side in sides
         )
         self.decided = [span for side in sides for span in side if span.decisions]
         self.agreed = [span for key, span in self.first.items() if key in self.second]
@@ -125,12 +125,12 @@ def _compare(review: DualReview, last: User) -> None:
 
 
 def sides_of(member: Membership, document: Document) -> Sides:
-    desk = desk_of(member, document)
-    if not desk.dual_review:
+    workspace = workspace_of(member, document)
+    if not workspace.dual_review:
         raise Refusal("This abstract has no differences to settle. Someone may just have settled them.")
-    if not desk.awaits_adjudication:
+    if not workspace.awaits_adjudication:
         raise Refusal("Nobody sees the two sides until both reviewers have finished.")
-    return Sides(desk.dual_review)
+    return Sides(workspace.dual_review)
 
 
 @transaction.atomic
@@ -163,7 +163,7 @@ def _settle(sides: Sides, chosen: Sequence[ReviewSpan], judge: User) -> None:
         by_key[span.key].append(span)
     decisions = []
     for key, spans in by_key.items():
-        verdict, span = Verdict.ACCEPTED if key in kept else Verdict.REJECTED, spans[0]
+        verdict, span = SpanVerdict.ACCEPTED if key in kept else SpanVerdict.REJECTED, spans[0]
         people = [person for one in spans if one.status == verdict for person in one.reviewers]
         # Turning down a person's own span leaves nothing to reject.
         if not people and span.score is not None:

@@ -18,9 +18,9 @@ from annotation.pico.review import (
     history,
     listing,
 )
-from annotation.pico.review.desk import desk_of
-from annotation.pico.review.models import Verdict
+from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import complete_elements, spans_of
+from annotation.pico.review.workspace import workspace_of
 from annotation.projects.api_base import AnyAccept, InProject, JobSerializer, ProjectViewSet, valid
 from annotation.projects.models import Role
 from reviewapp.accounts.models import User
@@ -32,7 +32,7 @@ class SpanSerializer(serializers.Serializer):
     start = serializers.IntegerField(help_text="Half-open, in code points of the document's text.")
     end = serializers.IntegerField()
     text = serializers.CharField()
-    status = serializers.ChoiceField(Verdict.choices)
+    status = serializers.ChoiceField(SpanVerdict.choices)
     score = serializers.FloatField(allow_null=True)
     model_version = serializers.IntegerField(allow_null=True, help_text="0 is the starter model.")
     reviewer = serializers.CharField(allow_null=True, help_text="Who decided. Several are joined by commas.")
@@ -77,9 +77,9 @@ class DecisionSerializer(serializers.Serializer):
     element = serializers.CharField()
     start = serializers.IntegerField()
     end = serializers.IntegerField()
-    verdict = serializers.ChoiceField(Verdict.choices, help_text="`suggested` takes a decision back.")
+    verdict = serializers.ChoiceField(SpanVerdict.choices, help_text="`suggested` takes a decision back.")
     was = serializers.ChoiceField(
-        Verdict.choices,
+        SpanVerdict.choices,
         required=False,
         help_text="The status that you saw (`suggested` for a new span). If it has changed: 409.",
     )
@@ -124,9 +124,12 @@ class Documents(ProjectViewSet):
 
     def as_seen(self, **more: object) -> Response:
         """Someone who is assigned the abstract in a dual review gets their own side of it."""
-        desk = desk_of(self.member, self.get_object())
-        seen = {**DocumentSerializer(desk.document).data, "spans": SpanSerializer(desk.spans, many=True).data}
-        if desk.assignment and desk.is_complete:
+        workspace = workspace_of(self.member, self.get_object())
+        seen = {
+            **DocumentSerializer(workspace.document).data,
+            "spans": SpanSerializer(workspace.spans, many=True).data,
+        }
+        if workspace.assignment and workspace.is_complete:
             seen["complete"] = [element.key for element in self.project.elements.all()]
         return Response(seen | more)
 
@@ -167,7 +170,7 @@ class Documents(ProjectViewSet):
         """Says that the abstract has no spans beyond the accepted ones."""
         document = self.get_object()
         accepts = valid(CompletionSerializer, request.data)["accept_the_rest"]
-        rest = desk_of(self.member, document).spans if accepts else []
+        rest = workspace_of(self.member, document).spans if accepts else []
         decisions.complete(self.member, document, [span.key for span in rest])
         return self.as_seen()
 
@@ -187,7 +190,7 @@ class Documents(ProjectViewSet):
     @extend_schema(responses=NoteSerializer(many=True))
     @action(["GET"], detail=True)
     def notes(self, request: Request, **path: int) -> Response:
-        notes = history.notes_of(desk_of(self.member, self.get_object()))
+        notes = history.notes_of(workspace_of(self.member, self.get_object()))
         return self.get_paginated_response(NoteSerializer(self.paginate_queryset(notes), many=True).data)
 
     @extend_schema(request=NoteSerializer, responses={201: NoteSerializer})
@@ -206,7 +209,7 @@ class Documents(ProjectViewSet):
     @action(["GET"], detail=True)
     def history(self, request: Request, **path: int) -> Response:
         """Who changed what, the newest first."""
-        events = history.history_of(desk_of(self.member, self.get_object()))
+        events = history.history_of(workspace_of(self.member, self.get_object()))
         return self.get_paginated_response(EventSerializer(self.paginate_queryset(events), many=True).data)
 
     @extend_schema(request=None, responses={202: JobSerializer, 204: None})

@@ -12,9 +12,9 @@ from django.utils import timezone
 from annotation.documents.corpus.models import Document, Import, has_abstract, in_record, is_listed
 from annotation.pico.review.adjudication import share
 from annotation.pico.review.completions import record_completion
-from annotation.pico.review.desk import lock
 from annotation.pico.review.models import Assignment, Completion, DualReview
 from annotation.pico.review.spans import standing_decisions
+from annotation.pico.review.workspace import lock
 from annotation.projects.models import Element, Project, Role
 from inference.aggregation.agreement import kappa
 from reviewapp.accounts.models import User

@@ -62,7 +62,7 @@ ATTACHMENTS = Attachments(
         Work(standing_decisions(), REVIEWED, claim=Claim.SPANS),
         Work(Remark.objects.filter(kind=Remark.Kind.NOTE), "someone has written notes on its abstracts"),
     ],
-    derived=[models.Reading, models.Prediction, models.Outline, models.Opening, models.SpanChange],
+    derived=[models.Reading, models.Prediction, models.Outline, models.HighlightRequest, models.SpanChange],
     objection=_objection,
     regroup=_regroup,
 )

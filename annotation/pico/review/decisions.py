@@ -15,11 +15,11 @@ from annotation.documents.corpus.models import Document
 from annotation.documents.undo.models import Action
 from annotation.pico.review.adjudication import restate
 from annotation.pico.review.completions import record_completion
-from annotation.pico.review.desk import Desk, take_desk
 from annotation.pico.review.highlighting import waiting_documents
-from annotation.pico.review.models import Completion, Decision, Prediction, Remark, Verdict
+from annotation.pico.review.models import Completion, Decision, Prediction, Remark, SpanVerdict
 from annotation.pico.review.span_changes import note_changes
 from annotation.pico.review.spans import ReviewSpan, place_of_decision
+from annotation.pico.review.workspace import Workspace, take_workspace
 from annotation.projects.models import Membership
 from inference.text.words import word_offsets
 from reviewapp.errors import Refusal
@@ -61,14 +61,14 @@ def decide(
 def apply(member: Membership, document: Document, changes: Sequence[Change]) -> list[Change]:
     """All of them or none. Withdrawing one span and then accepting another moves it. Returns what changed."""
     require_few_enough(changes)
-    desk = take_desk(member, document)
-    if not (steps := _to_do(desk, changes)):
+    workspace = take_workspace(member, document)
+    if not (steps := _to_do(workspace, changes)):
         return []
-    action = desk.act()
-    is_move = [change.verdict == Verdict.ACCEPTED for change in changes] == [False, True]
-    applied = _write(desk, action, steps, is_move)
-    if not is_move and any(change.verdict == Verdict.SUGGESTED for change in applied):
-        _reopen(desk, action)
+    action = workspace.act()
+    is_move = [change.verdict == SpanVerdict.ACCEPTED for change in changes] == [False, True]
+    applied = _write(workspace, action, steps, is_move)
+    if not is_move and any(change.verdict == SpanVerdict.SUGGESTED for change in applied):
+        _reopen(workspace, action)
     return applied
 
 
@@ -77,34 +77,34 @@ def require_few_enough(changes: Sized) -> None:
         raise Refusal(f"That is over the limit of {MAX_CHANGES:,} spans at once.")
 
 
-def _to_do(desk: Desk, changes: Sequence[Change]) -> list[Step]:
+def _to_do(workspace: Workspace, changes: Sequence[Change]) -> list[Step]:
     """Without those that are done already, as all are in a request that is sent again."""
-    elements = {element.key: element for element in desk.member.project.elements.all()}
-    shown = {(span.element.key, span.start, span.end): span for span in desk.spans}
+    elements = {element.key: element for element in workspace.member.project.elements.all()}
+    shown = {(span.element.key, span.start, span.end): span for span in workspace.spans}
     # Any model's suggestion will do, since the live one may have changed while the page was open.
-    suggested = Prediction.objects.filter(reading__document=desk.document)
+    suggested = Prediction.objects.filter(reading__document=workspace.document)
     known = set(suggested.values_list("reading__element__key", "start", "end"))
     keys = {element.id: key for key, element in elements.items()}
     latest: dict[tuple[Any, ...], Decision] = {}
-    for one in desk.decisions.select_related("reviewer").prefetch_related("document"):
-        if place := place_of_decision(desk.document, one):
+    for one in workspace.decisions.select_related("reviewer").prefetch_related("document"):
+        if place := place_of_decision(workspace.document, one):
             latest[keys[one.element_id], *place[1:]] = one
-    words = word_offsets(desk.document.text)
+    words = word_offsets(workspace.document.text)
 
     steps = []
     for change in changes:
         if change.element not in elements:
             raise Refusal(f"This project has no element called “{change.element}”.")
-        if not 0 <= change.start < change.end <= len(desk.document.text):
+        if not 0 <= change.start < change.end <= len(workspace.document.text):
             raise Refusal("That span is not inside the abstract.")
         if _place(change) not in known and _place(change) not in latest:
             change = _on_whole_words(change, words)
         unmarked = ReviewSpan(elements[change.element], change.start, change.end, "")
         steps.append((change, shown.get(_place(change), unmarked)))
-    if to_do := [step for step in steps if not _is_done(desk, *step)]:
+    if to_do := [step for step in steps if not _is_done(workspace, *step)]:
         for change, span in steps:
-            _require_as_seen(desk, change, span, latest.get(_place(change)))
-    if any(change.verdict != Verdict.SUGGESTED and _place(change) not in shown for change, _ in to_do):
+            _require_as_seen(workspace, change, span, latest.get(_place(change)))
+    if any(change.verdict != SpanVerdict.SUGGESTED and _place(change) not in shown for change, _ in to_do):
         _require_room({place for place, span in shown.items() if span.decisions}, to_do)
     return to_do
 
@@ -112,7 +112,7 @@ def _to_do(desk: Desk, changes: Sequence[Change]) -> list[Step]:
 def _require_room(decided: set[tuple[Any, ...]], steps: Sequence[Step]) -> None:
     """The page draws a span again wherever another begins or ends inside it, so layers cost their square."""
     last = {_place(change): change.verdict for change, _ in steps}
-    places = [place for place in decided | last.keys() if last.get(place) != Verdict.SUGGESTED]
+    places = [place for place in decided | last.keys() if last.get(place) != SpanVerdict.SUGGESTED]
     if len(places) > max(MAX_SPANS, len(decided)):
         raise Refusal(f"An abstract can have {MAX_SPANS:,} spans at most.")
     if _layers(places) > max(MAX_LAYERS, _layers(decided)):
@@ -124,11 +124,13 @@ def _layers(places: Collection[tuple[Any, ...]]) -> int:
     return max(accumulate(step for _, _, step in edges), default=0)
 
 
-def _write(desk: Desk, action: Action, steps: Sequence[Step], is_move: bool = False) -> list[Change]:
+def _write(
+    workspace: Workspace, action: Action, steps: Sequence[Step], is_move: bool = False
+) -> list[Change]:
     rows: list[Decision] = []
     for change, span in steps:
-        places = {(desk.document.id, change.start, change.end)}
-        if change.verdict == Verdict.SUGGESTED:
+        places = {(workspace.document.id, change.start, change.end)}
+        if change.verdict == SpanVerdict.SUGGESTED:
             # A decision is taken back on the document where it was made.
             places = {(one.document_id, one.start, one.end) for one in span.decisions}
         replaced = rows[-1] if is_move and rows else None
@@ -139,8 +141,8 @@ def _write(desk: Desk, action: Action, steps: Sequence[Step], is_move: bool = Fa
                 start=start,
                 end=end,
                 verdict=change.verdict,
-                reviewer=desk.member.user,
-                assignment=desk.assignment,
+                reviewer=workspace.member.user,
+                assignment=workspace.assignment,
                 replaces=replaced,
                 action=action,
             )
@@ -150,8 +152,8 @@ def _write(desk: Desk, action: Action, steps: Sequence[Step], is_move: bool = Fa
         rows += Decision.objects.bulk_create(own) if is_move else own
     if not is_move:
         Decision.objects.bulk_create(rows, 1000)
-    if not desk.assignment:
-        note_changes([desk.document.primary])
+    if not workspace.assignment:
+        note_changes([workspace.document.primary])
     return [replace(change, was=span.status) for change, span in steps]
 
 
@@ -160,7 +162,7 @@ def _place(change: Change) -> tuple[Any, ...]:
 
 
 def _on_whole_words(change: Change, words: Sequence[tuple[int, int]]) -> Change:
-    if change.verdict != Verdict.ACCEPTED:
+    if change.verdict != SpanVerdict.ACCEPTED:
         raise Refusal("No model has suggested that span in this abstract.")
     first = bisect_right(words, change.start, key=itemgetter(1))
     last = bisect_left(words, change.end, key=itemgetter(0)) - 1
@@ -169,18 +171,20 @@ def _on_whole_words(change: Change, words: Sequence[tuple[int, int]]) -> Change:
     return replace(change, start=words[first][0], end=words[last][1])
 
 
-def _is_done(desk: Desk, change: Change, span: ReviewSpan) -> bool:
-    is_mine = change.verdict == Verdict.SUGGESTED or desk.member.user in span.reviewers
+def _is_done(workspace: Workspace, change: Change, span: ReviewSpan) -> bool:
+    is_mine = change.verdict == SpanVerdict.SUGGESTED or workspace.member.user in span.reviewers
     return span.status == change.verdict and is_mine
 
 
-def _require_as_seen(desk: Desk, change: Change, span: ReviewSpan, last: Decision | None) -> None:
+def _require_as_seen(workspace: Workspace, change: Change, span: ReviewSpan, last: Decision | None) -> None:
     if change.was in (None, span.status):
         return
-    who = "Someone" if not last else "You" if last.reviewer == desk.member.user else last.reviewer.username
-    did = last.verdict if last and last.verdict != Verdict.SUGGESTED else "changed"
+    who = (
+        "Someone" if not last else "You" if last.reviewer == workspace.member.user else last.reviewer.username
+    )
+    did = last.verdict if last and last.verdict != SpanVerdict.SUGGESTED else "changed"
     raise Refusal(
-        f"{who} {did} “{desk.document.text[change.start : change.end][:80]}” in another window, "
+        f"{who} {did} “{workspace.document.text[change.start : change.end][:80]}” in another window, "
         "so this change was not saved. Look again, and repeat it if it still holds."
     )
 
@@ -193,7 +197,9 @@ def add_words(member: Membership, document: Document, element: str, words: str) 
     matches = list(re.finditer(rf"(?<!\w){pattern}(?!\w)", document.text, re.IGNORECASE))
     if not matches:
         raise Refusal(f"“{words}” is not in this abstract. Type whole words, or select them.")
-    return apply(member, document, [Change(element, *match.span(), Verdict.ACCEPTED) for match in matches])
+    return apply(
+        member, document, [Change(element, *match.span(), SpanVerdict.ACCEPTED) for match in matches]
+    )
 
 
 @transaction.atomic
@@ -203,73 +209,79 @@ def complete(
     """Each undecided span's key must be in `accepting`, or in `leaving` if the reviewer chose to hide it."""
     if waiting_documents(member.project).filter(id=document.id).exists():
         raise Refusal("This abstract is still waiting for its highlights.")
-    desk = take_desk(member, document)
-    if desk.assignment and desk.document.is_copy:
+    workspace = take_workspace(member, document)
+    if workspace.assignment and workspace.document.is_copy:
         raise Refusal("This is a merged copy. Open the main record, and mark that complete.")
     accepting, leaving = set(accepting), set(leaving)
-    undecided = [span for span in desk.spans if span.status == Verdict.SUGGESTED and span.key not in leaving]
+    undecided = [
+        span for span in workspace.spans if span.status == SpanVerdict.SUGGESTED and span.key not in leaving
+    ]
     if any(span.key not in accepting for span in undecided):
         raise Refusal("Some of this abstract's spans are undecided. Reload it, and look at them first.")
-    if desk.is_complete and not undecided:
+    if workspace.is_complete and not undecided:
         return []
-    action = desk.act()
-    accepted = [(Change(s.element.key, s.start, s.end, Verdict.ACCEPTED), s) for s in undecided]
-    applied = _write(desk, action, accepted)
-    if not desk.is_complete:
-        desk.remark(Remark.Kind.COMPLETED, action)
-    if desk.assignment:
-        restate(desk.assignment.review)
+    action = workspace.act()
+    accepted = [(Change(s.element.key, s.start, s.end, SpanVerdict.ACCEPTED), s) for s in undecided]
+    applied = _write(workspace, action, accepted)
+    if not workspace.is_complete:
+        workspace.remark(Remark.Kind.COMPLETED, action)
+    if workspace.assignment:
+        restate(workspace.assignment.review)
     else:
-        record_completion(desk.document, member.user, action)
+        record_completion(workspace.document, member.user, action)
     return applied
 
 
 @transaction.atomic
 def reopen(member: Membership, document: Document) -> None:
-    desk = take_desk(member, document)
-    if desk.is_complete or (not desk.assignment and desk.document.completions.all()):
-        _reopen(desk, desk.act())
+    workspace = take_workspace(member, document)
+    if workspace.is_complete or (not workspace.assignment and workspace.document.completions.all()):
+        _reopen(workspace, workspace.act())
 
 
-def _reopen(desk: Desk, action: Action) -> None:
+def _reopen(workspace: Workspace, action: Action) -> None:
     """The record, whichever of its documents the person is looking at."""
-    primary = desk.document.primary
-    if desk.assignment:
-        if desk.is_complete:
-            desk.remark(Remark.Kind.REOPENED, action, document=primary)
-            restate(desk.assignment.review)
-    elif (completions := Completion.objects.filter(document__in=[desk.document, primary])).exists():
+    primary = workspace.document.primary
+    if workspace.assignment:
+        if workspace.is_complete:
+            workspace.remark(Remark.Kind.REOPENED, action, document=primary)
+            restate(workspace.assignment.review)
+    elif (completions := Completion.objects.filter(document__in=[workspace.document, primary])).exists():
         completions.withdraw(action)
-        desk.remark(Remark.Kind.REOPENED, action)
+        workspace.remark(Remark.Kind.REOPENED, action)
         note_changes([primary])
 
 
 @transaction.atomic
 def undo(member: Membership, document: Document, action_id: int | None = None) -> None:
     """The person's last action on this record, or the one named. One that is undone already stays so."""
-    desk = take_desk(member, document)
-    if not (action := desk.actions.to_undo(action_id, "abstract")):
+    workspace = take_workspace(member, document)
+    if not (action := workspace.actions.to_undo(action_id, "abstract")):
         return
-    _require_untouched(desk, action)
+    _require_untouched(workspace, action)
     touched = Decision.objects.filter(action=action).values("document")
     note_changes(Document.objects.filter(Q(id__in=touched) | Q(id=document.id)).with_copies().listed())
     action.undo()
-    if desk.assignment:
-        restate(desk.assignment.review)
+    if workspace.assignment:
+        restate(workspace.assignment.review)
 
 
-def _require_untouched(desk: Desk, action: Action) -> None:
+def _require_untouched(workspace: Workspace, action: Action) -> None:
     """Undoing must not change what anyone has decided or confirmed since."""
     decisions, remarks = Decision.objects.filter(action=action), Remark.objects.filter(action=action)
-    if decisions.exclude(assignment=desk.assignment).exists() or remarks.exclude(assignment=desk.assignment):
+    if decisions.exclude(assignment=workspace.assignment).exists() or remarks.exclude(
+        assignment=workspace.assignment
+    ):
         raise Refusal("That can no longer be undone: a dual review of this abstract has begun or ended.")
-    own = {place_of_decision(desk.document, one) or one.id for one in decisions.prefetch_related("document")}
-    for later in desk.decisions.since(action).prefetch_related("document"):
-        if place_of_decision(desk.document, later) in own:
+    own = {
+        place_of_decision(workspace.document, one) or one.id for one in decisions.prefetch_related("document")
+    }
+    for later in workspace.decisions.since(action).prefetch_related("document"):
+        if place_of_decision(workspace.document, later) in own:
             raise Refusal(f"That can no longer be undone: {later.reviewer} has changed the same span.")
-    record = {"document__in": desk.document.group}
-    steps = Remark.objects.filter(~Q(kind=Remark.Kind.NOTE), assignment=desk.assignment, **record)
+    record = {"document__in": workspace.document.group}
+    steps = Remark.objects.filter(~Q(kind=Remark.Kind.NOTE), assignment=workspace.assignment, **record)
     if step := steps.since(action).first():
         raise Refusal(f"That can no longer be undone: {step.reviewer} has {step.get_kind_display()}.")
-    if not desk.assignment and Completion.objects.filter(**record).since(action).exists():
+    if not workspace.assignment and Completion.objects.filter(**record).since(action).exists():
         raise Refusal("That can no longer be undone: the abstract has been marked complete.")

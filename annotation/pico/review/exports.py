@@ -9,7 +9,7 @@ from django.utils.text import slugify
 
 from annotation.documents.corpus.models import Document
 from annotation.formats.writers.lines import BYTE_ORDER_MARK, csv_line, extraction_line
-from annotation.pico.review.models import Verdict
+from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import (
     ReviewSpan,
     complete_elements,
@@ -55,14 +55,14 @@ def spans_by_text(
     document: Document, with_rejected: bool = False
 ) -> Iterator[tuple[Document, list[ReviewSpan]]]:
     for text, spans in [(document, spans_of(document)), *spans_on_copies(document)]:
-        kept = [span for span in spans if with_rejected or span.status != Verdict.REJECTED]
+        kept = [span for span in spans if with_rejected or span.status != SpanVerdict.REJECTED]
         if kept or text is document:
             yield text, kept
 
 
 def whose(span: ReviewSpan) -> str:
     """A suggestion becomes a person's once someone has decided on it."""
-    return MODEL if span.status == Verdict.SUGGESTED else PERSON
+    return MODEL if span.status == SpanVerdict.SUGGESTED else PERSON
 
 
 def span_details(span: ReviewSpan) -> dict[str, Any]:
@@ -105,7 +105,7 @@ def _json_lines(project: Project) -> Iterator[str]:
         kept: dict[str, list[dict[str, Any]]] = {element: [] for element in elements}
         rejected: dict[str, list[dict[str, Any]]] = {}
         for span in spans:
-            group = rejected if span.status == Verdict.REJECTED else kept
+            group = rejected if span.status == SpanVerdict.REJECTED else kept
             group.setdefault(span.element.key, []).append(span_details(span))
         sentences = [(sentence.start, sentence.end) for sentence in document.sentences.all()]
         yield extraction_line(

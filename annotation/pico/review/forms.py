@@ -6,7 +6,7 @@ from annotation.formats.cleaning import TOO_DEEP, TOO_MANY_DIGITS, is_too_deep
 from annotation.pico.review.assignments import MAX_AT_ONCE, reviewers_of
 from annotation.pico.review.decisions import require_few_enough
 from annotation.pico.review.listing import Status
-from annotation.pico.review.models import Verdict
+from annotation.pico.review.models import SpanVerdict
 from annotation.projects.models import Project
 from reviewapp.accounts.models import User
 from reviewapp.pages import MAX_SEARCH_CHARS
@@ -22,8 +22,8 @@ class DecisionForm(forms.Form):
     element = forms.CharField()
     start = forms.IntegerField()
     end = forms.IntegerField()
-    verdict = forms.ChoiceField(choices=Verdict.choices)
-    was = forms.TypedChoiceField(choices=Verdict.choices, required=False, empty_value=None)
+    verdict = forms.ChoiceField(choices=SpanVerdict.choices)
+    was = forms.TypedChoiceField(choices=SpanVerdict.choices, required=False, empty_value=None)
 
 
 class ShallowJSONField(forms.JSONField):

@@ -12,7 +12,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.dispatch import Signal
 
 from annotation.documents.corpus.models import Document
-from annotation.pico.review.models import STARTER, LiveModel, Opening, Prediction, Reading
+from annotation.pico.review.models import STARTER, HighlightRequest, LiveModel, Prediction, Reading
 from annotation.pico.review.span_changes import note_changes
 from annotation.projects.models import Element, Project, Totals
 from annotation.projects.services import active_job, start_job
@@ -127,16 +127,16 @@ def open_document(document: Document) -> bool:
 def open_documents(project: Project, ids: Sequence[int]) -> list[int]:
     waiting = list(waiting_documents(project).filter(id__in=ids).values_list("id", flat=True))
     for document_id in waiting:
-        Opening.objects.update_or_create(document_id=document_id)
+        HighlightRequest.objects.update_or_create(document_id=document_id)
     return waiting
 
 
 def opened_documents(project: Project, count: int) -> list[Document]:
     """Those that wait and that someone has opened, the latest first."""
-    # Asked apart, or the database would test every document of the project for an opening.
-    opened = list(Opening.objects.values_list("document", flat=True))
+    # Asked apart, or the database would test every document of the project for a request.
+    opened = list(HighlightRequest.objects.values_list("document", flat=True))
     waiting = waiting_documents(project).filter(id__in=opened).prefetch_related("sentences")
-    return list(waiting.order_by("-opening__opened_at")[:count])
+    return list(waiting.order_by("-highlight_request__opened_at")[:count])
 
 
 def store_readings(findings: Findings) -> None:
@@ -168,5 +168,5 @@ def show_readings(documents: Sequence[Document], wanted: Sequence[Wanted]) -> No
     for one in wanted:
         readings.filter(element=one.element, shown=True).update(shown=False)
         readings.filter(**vars(one)).update(shown=True)
-    Opening.objects.filter(document__in=documents).delete()
+    HighlightRequest.objects.filter(document__in=documents).delete()
     note_changes(documents)

@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import QuerySet, prefetch_related_objects
 
 from annotation.documents.corpus.models import Document
-from annotation.pico.review.desk import Desk, desk_of, lock, visible_to
-from annotation.pico.review.models import Decision, Prediction, Remark, Verdict
+from annotation.pico.review.models import Decision, Prediction, Remark, SpanVerdict
+from annotation.pico.review.workspace import Workspace, lock, visible_to, workspace_of
 from annotation.projects.models import Membership
 from reviewapp.errors import Refusal
 
@@ -24,12 +24,12 @@ class Event:
     blind: bool
 
 
-def notes_of(desk: Desk) -> QuerySet[Remark]:
-    return _remarks(desk).filter(kind=Remark.Kind.NOTE)
+def notes_of(workspace: Workspace) -> QuerySet[Remark]:
+    return _remarks(workspace).filter(kind=Remark.Kind.NOTE)
 
 
-def _remarks(desk: Desk) -> QuerySet[Remark]:
-    remarks = Remark.objects.filter(visible_to(desk.member.user), document__in=desk.document.group)
+def _remarks(workspace: Workspace) -> QuerySet[Remark]:
+    remarks = Remark.objects.filter(visible_to(workspace.member.user), document__in=workspace.document.group)
     return remarks.select_related("reviewer")
 
 
@@ -38,37 +38,37 @@ def add_note(member: Membership, document: Document, text: str) -> Remark:
     if not 0 < len(text := text.strip()) <= MAX_NOTE_CHARS:
         raise Refusal(f"A note needs some words, and at most {MAX_NOTE_CHARS:,} characters.")
     lock(Document.objects.filter(id=document.id))
-    desk = desk_of(member, document)
-    last = notes_of(desk).filter(reviewer=member.user).last()
+    workspace = workspace_of(member, document)
+    last = notes_of(workspace).filter(reviewer=member.user).last()
     # The same note again is a request that was sent twice.
-    return last if last and last.text == text else desk.remark(Remark.Kind.NOTE, text=text)
+    return last if last and last.text == text else workspace.remark(Remark.Kind.NOTE, text=text)
 
 
 def delete_note(member: Membership, document: Document, note_id: int) -> None:
-    notes = notes_of(desk_of(member, document)).filter(id=note_id)
+    notes = notes_of(workspace_of(member, document)).filter(id=note_id)
     if notes.exclude(reviewer=member.user).exists():
         raise Refusal("Only its writer can delete a note.")
     notes.delete()
 
 
-def history_of(desk: Desk) -> list[Event]:
+def history_of(workspace: Workspace) -> list[Event]:
     """The newest first."""
     done: list[tuple[Decision | Remark, str]] = [
-        *_described(desk),
-        *((r, r.get_kind_display()) for r in _remarks(desk)),
+        *_described(workspace),
+        *((r, r.get_kind_display()) for r in _remarks(workspace)),
     ]
     events = [Event(row.created_at, row.reviewer.username, did, bool(row.assignment_id)) for row, did in done]
     return sorted(events, key=lambda event: event.at)[::-1]
 
 
-def _described(desk: Desk) -> Iterator[tuple[Decision, str]]:
-    record = desk.document.group
-    visible = Decision.objects.filter(visible_to(desk.member.user), document__in=record)
+def _described(workspace: Workspace) -> Iterator[tuple[Decision, str]]:
+    record = workspace.document.group
+    visible = Decision.objects.filter(visible_to(workspace.member.user), document__in=record)
     decisions = visible.select_related("element", "reviewer").in_bulk()
     # A join would fetch the whole text again for each.
     for decision in decisions.values():
-        if decision.document_id == desk.document.id:
-            decision.document = desk.document
+        if decision.document_id == workspace.document.id:
+            decision.document = workspace.document
     prefetch_related_objects(list(decisions.values()), "document")
     replaced = {decision.replaces_id for decision in decisions.values()}
     predictions = Prediction.objects.filter(reading__document__in=record)
@@ -92,6 +92,6 @@ def _quoted(decision: Decision) -> str:
 
 
 def _verb(verdict: str, is_models: bool) -> str:
-    if verdict == Verdict.SUGGESTED:
+    if verdict == SpanVerdict.SUGGESTED:
         return "took back the decision on" if is_models else "deleted"
-    return "added" if verdict == Verdict.ACCEPTED and not is_models else verdict
+    return "added" if verdict == SpanVerdict.ACCEPTED and not is_models else verdict

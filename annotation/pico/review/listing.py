@@ -6,9 +6,9 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from annotation.documents.corpus.models import Document, in_record, primary_of
 from annotation.pico.review.adjudication import to_adjudicate
 from annotation.pico.review.assignments import unfinished
-from annotation.pico.review.desk import visible_to
 from annotation.pico.review.models import Completion, Reading, Remark
 from annotation.pico.review.spans import documents_with_spans, standing_decisions
+from annotation.pico.review.workspace import visible_to
 from annotation.projects.models import Membership
 
 

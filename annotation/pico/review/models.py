@@ -52,10 +52,10 @@ class Outline(models.Model):
     piboso = models.JSONField(help_text="For each sentence, each PIBOSO label's probability, by the starter.")
 
 
-class Opening(models.Model):
+class HighlightRequest(models.Model):
     """A reviewer is waiting for this document's highlights."""
 
-    document = models.OneToOneField(Document, models.CASCADE, related_name="opening")
+    document = models.OneToOneField(Document, models.CASCADE, related_name="highlight_request")
     opened_at = models.DateTimeField(auto_now=True)
 
 
@@ -66,7 +66,7 @@ class SpanChange(models.Model):
     document = models.ForeignKey(Document, models.CASCADE, related_name="+")
 
 
-class Verdict(models.TextChoices):
+class SpanVerdict(models.TextChoices):
     SUGGESTED = "suggested"
     ACCEPTED = "accepted"
     REJECTED = "rejected"
@@ -103,7 +103,7 @@ class Decision(Undoable):
     element = models.ForeignKey(Element, models.RESTRICT, related_name="+")
     start = models.PositiveIntegerField()
     end = models.PositiveIntegerField()
-    verdict = models.CharField(max_length=10, choices=Verdict)
+    verdict = models.CharField(max_length=10, choices=SpanVerdict)
     # Set on one person's blind decisions. Only those without it are the project's.
     assignment = models.ForeignKey(
         Assignment, models.RESTRICT, null=True, related_name="decisions", db_index=False

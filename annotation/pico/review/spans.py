@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 
 from annotation.documents.corpus.models import Document, Documents
 from annotation.pico.review.copies import place_in
-from annotation.pico.review.models import Assignment, Completion, Decision, Reading, Verdict
+from annotation.pico.review.models import Assignment, Completion, Decision, Reading, SpanVerdict
 from annotation.projects.models import Element, Project
 from reviewapp.accounts.models import User
 
@@ -24,7 +24,7 @@ class ReviewSpan:
     start: int
     end: int
     text: str
-    status: str = Verdict.SUGGESTED.value
+    status: str = SpanVerdict.SUGGESTED.value
     # None where a reviewer decided on a span that the live model does not suggest.
     score: float | None = None
     model_version: int | None = None
@@ -97,7 +97,7 @@ def standing_decisions() -> QuerySet[Decision]:
     sided = Decision.objects.annotate(side=side, kind=F("element") + 0)
     same_span = {name: OuterRef(name) for name in ("document", "kind", "start", "end", "side")}
     later = sided.filter(id__gt=OuterRef("id"), **same_span)
-    return sided.filter(~Exists(later)).exclude(verdict=Verdict.SUGGESTED)
+    return sided.filter(~Exists(later)).exclude(verdict=SpanVerdict.SUGGESTED)
 
 
 def spans_of(document: Document) -> list[ReviewSpan]:
@@ -119,7 +119,7 @@ def spans_on_copies(document: Document) -> Iterator[tuple[Document, list[ReviewS
     if not (copies := _marked_copies(document)):
         return
     decisions = _shared_decisions(document)
-    rejected = {_wording(span) for span in spans_of(document) if span.status == Verdict.REJECTED}
+    rejected = {_wording(span) for span in spans_of(document) if span.status == SpanVerdict.REJECTED}
     for copy in copies:
         spans = [
             span
@@ -165,7 +165,7 @@ def _by_place(document: Document, decisions: Iterable[Decision]) -> dict[Place, 
         by_span[one.document_id, one.element_id, one.start, one.end].append(one)
     found: dict[Place, list[Decision]] = {}
     for own in by_span.values():
-        if own[-1].verdict != Verdict.SUGGESTED and (place := place_of_decision(document, own[-1])):
+        if own[-1].verdict != SpanVerdict.SUGGESTED and (place := place_of_decision(document, own[-1])):
             found[place] = sorted([*found.get(place, ()), *_agreeing(own)], key=lambda one: one.id)
     return found
 
@@ -203,13 +203,13 @@ def _overlaid(
 
 def summarised(spans: Sequence[ReviewSpan]) -> list[ReviewSpan]:
     """Without the rejected suggestions that were only resized or given another element."""
-    accepted = [span for span in spans if span.status == Verdict.ACCEPTED]
+    accepted = [span for span in spans if span.status == SpanVerdict.ACCEPTED]
     covered, added = Coverage(accepted), {(new.start, new.end) for new in accepted if new.score is None}
 
     def was_moved(old: ReviewSpan) -> bool:
         return bool(covered.within(old.element, old.start, old.end)) or (old.start, old.end) in added
 
-    return [span for span in spans if not (span.status == Verdict.REJECTED and was_moved(span))]
+    return [span for span in spans if not (span.status == SpanVerdict.REJECTED and was_moved(span))]
 
 
 def complete_elements(document: Document) -> list[str]:

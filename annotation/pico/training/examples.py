@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.documents.corpus.models import Document, Split, in_record, primary_of
 from annotation.pico.crowd.models import Vote
-from annotation.pico.review.models import Completion, Decision, Verdict
+from annotation.pico.review.models import Completion, Decision, SpanVerdict
 from annotation.pico.review.spans import complete_elements, documents_with_spans, spans_of
 from annotation.pico.training.models import Method, ModelVersion
 from annotation.projects.models import Project
@@ -60,6 +60,6 @@ def marks_of(document: Document) -> dict[str, Marks]:
         decided[span.element.key, span.status].append((span.start, span.end))
     complete = complete_elements(document)
     return {
-        key: Marks(decided[key, Verdict.ACCEPTED], decided[key, Verdict.REJECTED], key in complete)
+        key: Marks(decided[key, SpanVerdict.ACCEPTED], decided[key, SpanVerdict.REJECTED], key in complete)
         for key in {*complete, *(key for key, _ in decided)}
     }

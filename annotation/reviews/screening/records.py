@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from annotation.documents.corpus.models import Document, primary_of
 from annotation.pico.review.listing import listed
-from annotation.pico.review.models import Verdict as SpanVerdict
+from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import ReviewSpan, spans_of
 from annotation.projects.models import Membership
 from annotation.reviews.screening.models import Candidate, Opinion, Review, Stage, Standing, Verdict

@@ -13,9 +13,9 @@ from annotation.documents.corpus.models import Document
 from annotation.findings.concepts.scheduling import link_where_due
 from annotation.pico.review.copies import place_in
 from tests.app.support.citations import FULLER_COPY, OTHER, PAPER, SURE_COPY, as_csv
-from tests.app.support.desks import accepted, change, finish, history, mark, send, titles
 from tests.app.support.marked import Marked
 from tests.app.support.reporting import Team
+from tests.app.support.workspaces import accepted, change, finish, history, mark, send, titles
 
 
 @pytest.fixture

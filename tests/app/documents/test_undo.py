@@ -5,9 +5,9 @@ import json
 import pytest
 
 from annotation.reviews.screening.inbox import deliver
-from tests.app.support.desks import FILE, accepted, change, finish, history, mark, send
 from tests.app.support.marked import Marked
 from tests.app.support.reporting import Team
+from tests.app.support.workspaces import FILE, accepted, change, finish, history, mark, send
 
 
 @pytest.fixture

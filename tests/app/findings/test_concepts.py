@@ -16,7 +16,7 @@ from annotation.pico.review.models import SpanChange
 from inference.spans.span import Span
 from reviewapp.jobs.models import Job
 from tests.app.support.archiving import Archivist
-from tests.app.support.desks import change, finish, mark, send
+from tests.app.support.workspaces import change, finish, mark, send
 from tests.vocabulary import TABLE, XML
 
 FILE = b"""title,abstract

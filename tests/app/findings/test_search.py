@@ -16,7 +16,7 @@ from annotation.findings.search import facets
 from annotation.projects.services import create_element, create_project
 from inference.concepts.names import names_of, stems
 from reviewapp.jobs.models import Job
-from tests.app.support.desks import change, send
+from tests.app.support.workspaces import change, send
 from tests.vocabulary import TABLE
 
 pytestmark = pytest.mark.postgres

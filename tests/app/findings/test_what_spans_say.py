@@ -10,7 +10,7 @@ from annotation.documents.corpus.models import Document
 from annotation.findings.concepts.models import Concept, Mention
 from annotation.pico.review.models import Decision
 from annotation.pico.review.span_changes import note_changes
-from tests.app.support.desks import mark
+from tests.app.support.workspaces import mark
 from tests.vocabulary import TABLE
 
 pytestmark = pytest.mark.postgres

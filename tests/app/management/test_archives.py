@@ -12,8 +12,8 @@ from django.db import models
 from django.test import Client
 
 from annotation.management.archives import packing, unpacking
-from annotation.management.archives.tables import LEFT_OUT, TABLES
-from annotation.pico.campaigns.models import Weighing
+from annotation.management.archives.tables import LEFT_OUT, RENAMED_TABLES, TABLES
+from annotation.pico.campaigns.models import CrowdFit
 from annotation.projects.models import Project
 from annotation.projects.services import create_project
 from reviewapp.accounts.models import ApiToken, User
@@ -47,8 +47,8 @@ def comparable(project):
     """With the ids that are not foreign keys as places too."""
     found = contents(project)
     voters = list(project.voters.order_by("id").values_list("id", flat=True))
-    for weighing in found["campaigns.weighing"]:
-        for rates in weighing["crowd_model"]["workers"]:
+    for fit in found["campaigns.crowdfit"]:
+        for rates in fit["crowd_model"]["workers"]:
             rates[0] = voters.index(rates[0])
     for campaign in found["campaigns.campaign"]:
         seen = project.voters.filter(votes__id__lte=campaign["last_vote_seen"])
@@ -162,7 +162,7 @@ def test_no_secret_travels_and_a_campaign_waits_for_a_new_link(admin, crowd, arc
     copy = archivist.restore(content)
     (restored,) = copy.api("get", "campaigns").json()["results"]
     assert (restored["state"], bool(restored["link"])) == ("paused", False)
-    weighed = Weighing.objects.get(element__project=copy.project).crowd_model["workers"]
+    weighed = CrowdFit.objects.get(element__project=copy.project).crowd_model["workers"]
     assert [voter for voter, *_ in weighed] == [copy.project.voters.get().id]
 
     path = f"campaigns/{restored['id']}"
@@ -320,7 +320,7 @@ def test_the_first_releases_archive_opens_whole(archivist):
     copy = archivist.restore(content)
     found = contents(copy.project)
     for name, listed in given.manifest["tables"].items():
-        assert name == "people" or len(found[name]) >= listed["rows"], name
+        assert name == "people" or len(found[RENAMED_TABLES.get(name, name)]) >= listed["rows"], name
     assert [row["text"] for row in found["corpus.document"]] == [
         row["text"] for row in given.rows("corpus.document")
     ]

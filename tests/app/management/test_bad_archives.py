@@ -106,7 +106,7 @@ def test_a_wrong_row_fails_the_job_and_leaves_nothing_behind(admin, archivist, w
         ("review.prediction", {"score": float("nan")}, "has a wrong score"),
         ("review.decision", {"reviewer": stranger}, "has a wrong reviewer"),
         ("campaigns.campaign", {"spent": "1e99"}, "has a wrong spent"),
-        ("campaigns.weighing", {"crowd_model": {"workers": 7}}, "cannot be stored"),
+        ("campaigns.crowdfit", {"crowd_model": {"workers": 7}}, "cannot be stored"),
         ("people", {"role": "owner"}, "cannot be stored"),
     ]:
         restoration = archivist.finish(archivist.send(Edited(GOOD).change(table, **change).zipped()))

@@ -6,7 +6,7 @@ import pytest
 
 from annotation.pico.review.models import Decision
 from tests.app.support.crowd import at_once
-from tests.app.support.desks import FILE, accepted, change, finish, history, mark, send, titles
+from tests.app.support.workspaces import FILE, accepted, change, finish, history, mark, send, titles
 
 
 @pytest.fixture

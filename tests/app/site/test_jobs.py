@@ -102,7 +102,7 @@ def test_a_lost_message_is_sent_again(job):
     messages_waiting()
     services.sweep()
     assert messages_waiting() == 0
-    Job.objects.update(rung_at=timezone.now() - services.RING_AGAIN_AFTER - A_MOMENT)
+    Job.objects.update(dispatched_at=timezone.now() - services.DISPATCH_AGAIN_AFTER - A_MOMENT)
     services.sweep()
     assert messages_waiting() == 1
 
@@ -111,7 +111,7 @@ def test_a_lost_message_is_sent_again_sooner_while_a_worker_is_free(job, project
     WorkerDevice.objects.create(name="one", queues="light", is_gpu=False)
     busy = claimed(start_job(project, JobKind("example", Queue.LIGHT), "Another"))
     messages_waiting()
-    Job.objects.update(rung_at=timezone.now() - 2 * services.RING_THE_IDLE_AFTER)
+    Job.objects.update(dispatched_at=timezone.now() - 2 * services.DISPATCH_TO_IDLE_AFTER)
     services.sweep()
     assert messages_waiting() == 0
     busy.perform(finish)

@@ -8,7 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
 from annotation.documents.undo.models import Action
 from annotation.pico.review import decisions, history
-from annotation.pico.review.desk import desk_of
+from annotation.pico.review.workspace import workspace_of
 from annotation.projects.services import create_project
 from annotation.reviews.screening import opinions
 from annotation.reviews.screening.records import load
@@ -137,9 +137,9 @@ class Base(RuleBasedStateMachine):
         """All that anyone sees of it, apart from the screeners' agreement."""
         documents, seen = [one for one in self.documents if one.id in record], []
         for member in self.members.values():
-            desk = desk_of(member, documents[0])
-            spans = [(span.key, span.status, span.reviewer) for span in desk.spans]
-            seen += [spans, desk.is_complete, desk.is_locked, history.history_of(desk)]
+            workspace = workspace_of(member, documents[0])
+            spans = [(span.key, span.status, span.reviewer) for span in workspace.spans]
+            seen += [spans, workspace.is_complete, workspace.is_locked, history.history_of(workspace)]
         for review in self.reviews.values():
             screened = load(review, [documents[0].id])[documents[0].id]
             own = screened.candidate

@@ -5,8 +5,8 @@ from hypothesis.stateful import precondition, rule
 
 from annotation.findings.evidence.table import all_rows
 from annotation.pico.review import adjudication, assignments, decisions, history
-from annotation.pico.review.desk import desk_of
 from annotation.pico.review.models import Completion, DualReview
+from annotation.pico.review.workspace import workspace_of
 from tests.app.workflows.base import NAMES, Base, any_one, anyone, has_records, words_of
 from tests.app.workflows.model import Event
 
@@ -42,8 +42,8 @@ class Spans(Base):
                     self.complete_by_itself(primary)
 
     def side_of(self, name, document, record):
-        desk = desk_of(self.members[name], document)
-        return name if desk.dual_review or self.model.assigned & record else None
+        workspace = workspace_of(self.members[name], document)
+        return name if workspace.dual_review or self.model.assigned & record else None
 
     @has_records
     @rule(
@@ -160,8 +160,8 @@ class Spans(Base):
     @rule(name=anyone, number=any_one)
     def write_note(self, name, number):
         document, record = self.pick(number)
-        desk, text = desk_of(self.members[name], document), f"Note {next(self.notes)}"
-        side = name if desk.assignment and not desk.awaits_adjudication else None
+        workspace, text = workspace_of(self.members[name], document), f"Note {next(self.notes)}"
+        side = name if workspace.assignment and not workspace.awaits_adjudication else None
         assert self.attempt("note", history.add_note, self.members[name], document, text)
         self.model.events.append(Event("note", name, document.id, record, text, side=side))
 
@@ -188,14 +188,14 @@ class Spans(Base):
             if event.side or event.kind == "note"
         ]
         for name, document_id in sorted({(event.person, event.document) for event in own})[-4:]:
-            desk = desk_of(self.members[name], by_id[document_id])
-            record, words = self.records[desk.document.primary_id], words_of(desk.document)
+            workspace = workspace_of(self.members[name], by_id[document_id])
+            record, words = self.records[workspace.document.primary_id], words_of(workspace.document)
             notes = [e.value for e in self.model.in_force(["note"], record) if e.side in (None, name)]
-            assert [note.text for note in history.notes_of(desk)] == notes
-            if desk.assignment and not desk.awaits_adjudication:
+            assert [note.text for note in history.notes_of(workspace)] == notes
+            if workspace.assignment and not workspace.awaits_adjudication:
                 spans = {word: one for word, one in self.model.spans(record, name).items() if word in words}
-                assert {span.text.lower(): span.status for span in desk.spans} == spans
-                assert desk.is_complete == self.model.is_complete(desk.document.primary_id, name)
+                assert {span.text.lower(): span.status for span in workspace.spans} == spans
+                assert workspace.is_complete == self.model.is_complete(workspace.document.primary_id, name)
         unsettled = self.in_dual_review()
         for document_id in self.model.assigned | {event.document for event in own if event.side}:
             assert self.records[by_id[document_id].primary_id] & unsettled, "a dual review is gone"

@@ -6,8 +6,8 @@ from django import template
 
 from annotation.findings.concepts.corrections import links_at
 from annotation.findings.concepts.links import Link
-from annotation.pico.review.desk import Desk
 from annotation.pico.review.spans import ReviewSpan
+from annotation.pico.review.workspace import Workspace
 from inference.concepts.participants import participants_in
 
 register = template.Library()
@@ -15,8 +15,8 @@ register.filter("participants", participants_in)
 
 
 @register.simple_tag
-def links_by_span(desk: Desk) -> dict[str, Link]:
-    return {link.span.key: link for link in links_at(desk)}
+def links_by_span(workspace: Workspace) -> dict[str, Link]:
+    return {link.span.key: link for link in links_at(workspace)}
 
 
 @register.filter

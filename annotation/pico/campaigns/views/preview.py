@@ -55,7 +55,10 @@ def _tasks(campaign: Campaign, stage: str) -> list[Task]:
             for k in lessons.draw(campaign, stage)
         ]
     elements = campaign.elements.all()
-    first = (campaign.items.filter(element=e, done=False).order_by("wave", "lap", "lot") for e in elements)
+    first = (
+        campaign.items.filter(element=e, done=False).order_by("priority", "vote_round", "tie_break")
+        for e in elements
+    )
     return [
         Task(id=item.question_id, stage=stage, element_id=item.element_id, question_id=item.question_id)
         for items in first

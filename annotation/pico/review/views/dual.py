@@ -9,11 +9,11 @@ from django.views.decorators.http import require_POST
 from annotation.documents.corpus.models import Document
 from annotation.pico.review import adjudication, assignments
 from annotation.pico.review.adjudication import Difference
-from annotation.pico.review.desk import desk_of
 from annotation.pico.review.forms import AssignForm, HandOverForm
 from annotation.pico.review.history import notes_of
 from annotation.pico.review.models import DualReview
 from annotation.pico.review.segments import segments
+from annotation.pico.review.workspace import workspace_of
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from reviewapp.pages import cleaned, form_for, refusals_in
@@ -68,8 +68,8 @@ def hand_over(request: HttpRequest, member: Membership) -> HttpResponse:
 def adjudicate(request: HttpRequest, member: Membership, document_id: int) -> HttpResponse:
     project = member.project
     document = get_object_or_404(project.documents, id=document_id)
-    desk, waiting = desk_of(member, document), adjudication.to_adjudicate(project)
-    if not desk.awaits_adjudication:
+    workspace, waiting = workspace_of(member, document), adjudication.to_adjudicate(project)
+    if not workspace.awaits_adjudication:
         if request.method == "POST":
             messages.error(request, "This abstract was settled meanwhile, so your choices were not saved.")
         return redirect("read", project.id, document.id)
@@ -90,7 +90,7 @@ def adjudicate(request: HttpRequest, member: Membership, document_id: int) -> Ht
         "differences": [_in_context(document, difference) for difference in sides.differences],
         "names": [assignment.reviewer.username for assignment in sides.assignments],
         "agreed": len(sides.agreed),
-        "notes": notes_of(desk),
+        "notes": notes_of(workspace),
         "waiting": waiting.count(),
         "later": later,
     }

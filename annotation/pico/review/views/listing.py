@@ -11,7 +11,7 @@ from annotation.pico.review import exports, highlighting
 from annotation.pico.review.assignments import unfinished
 from annotation.pico.review.forms import DocumentFilter
 from annotation.pico.review.listing import Status, has_notes, listed
-from annotation.pico.review.models import Assignment, DualReview, Verdict
+from annotation.pico.review.models import Assignment, DualReview, SpanVerdict
 from annotation.pico.review.spans import is_complete, spans_of, summarised
 from annotation.projects import services
 from annotation.projects.access import project_view
@@ -67,15 +67,19 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
 def _row(document: Document, elements: list[Element]) -> dict[str, Any]:
     spans = summarised(spans_of(document))
     best = [
-        max(kept, key=lambda span: (span.status == Verdict.ACCEPTED, span.score or 0))
+        max(kept, key=lambda span: (span.status == SpanVerdict.ACCEPTED, span.score or 0))
         for element in elements
-        if (kept := [span for span in spans if span.element == element and span.status != Verdict.REJECTED])
+        if (
+            kept := [
+                span for span in spans if span.element == element and span.status != SpanVerdict.REJECTED
+            ]
+        )
     ]
     return {
         "document": document,
         "best": best,
         "complete": is_complete(document),
-        "decided": sum(span.status != Verdict.SUGGESTED for span in spans),
+        "decided": sum(span.status != SpanVerdict.SUGGESTED for span in spans),
         "total": len(spans),
     }
 

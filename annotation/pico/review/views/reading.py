@@ -8,7 +8,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from annotation.documents.corpus.models import Document
 from annotation.pico.review import decisions, highlighting, history
 from annotation.pico.review.decisions import Change
-from annotation.pico.review.desk import Desk, desk_of
 from annotation.pico.review.exports import spans_by_text
 from annotation.pico.review.forms import (
     ChangesForm,
@@ -19,10 +18,11 @@ from annotation.pico.review.forms import (
     WordsForm,
 )
 from annotation.pico.review.listing import listed
-from annotation.pico.review.models import Remark, Verdict
+from annotation.pico.review.models import Remark, SpanVerdict
 from annotation.pico.review.passages import marked_text
 from annotation.pico.review.reasons import votes_behind
 from annotation.pico.review.spans import summarised
+from annotation.pico.review.workspace import Workspace, workspace_of
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from annotation.projects.services import active_job
@@ -44,8 +44,8 @@ def read(request: HttpRequest, member: Membership, document_id: int) -> HttpResp
     if working and "X-Awaiting-Highlights" in request.headers:
         return HttpResponse(status=HTTPStatus.NO_CONTENT)
 
-    context = _reading(desk := desk_of(member, document))
-    action = desk.actions.last() if request.method == "POST" else None
+    context = _reading(workspace := workspace_of(member, document))
+    action = workspace.actions.last() if request.method == "POST" else None
     context["state"] |= {
         "working": working,
         "applied": [asdict(change) for change in applied],
@@ -70,7 +70,7 @@ def _act(member: Membership, document: Document, sent: QueryDict) -> list[Change
         added = cleaned(WordsForm(sent))
         if not added["end"]:
             return decisions.add_words(member, document, added["element"], added["words"])
-        change = Change(added["element"], added["start"] or 0, added["end"], Verdict.ACCEPTED)
+        change = Change(added["element"], added["start"] or 0, added["end"], SpanVerdict.ACCEPTED)
         return decisions.apply(member, document, [change])
     if "changes" in sent:
         return decisions.apply(
@@ -89,30 +89,30 @@ def _act(member: Membership, document: Document, sent: QueryDict) -> list[Change
     return []
 
 
-def _reading(desk: Desk) -> dict[str, Any]:
-    document, spans, project = desk.document, desk.spans, desk.member.project
+def _reading(workspace: Workspace) -> dict[str, Any]:
+    document, spans, project = workspace.document, workspace.spans, workspace.member.project
     elements, shown = list(project.elements.all()), summarised(spans)
     votes = votes_behind(document, shown)
     return {
-        "desk": desk,
+        "workspace": workspace,
         "document": document,
         "copies": document.copies.select_related("source"),
-        "on_copies": [] if desk.assignment or document.is_copy else list(spans_by_text(document))[1:],
-        **marked_text(document, [span for span in spans if span.status != Verdict.REJECTED]),
-        "undecided": " ".join(span.key for span in spans if span.status == Verdict.SUGGESTED),
-        "complete": desk.is_complete,
+        "on_copies": [] if workspace.assignment or document.is_copy else list(spans_by_text(document))[1:],
+        **marked_text(document, [span for span in spans if span.status != SpanVerdict.REJECTED]),
+        "undecided": " ".join(span.key for span in spans if span.status == SpanVerdict.SUGGESTED),
+        "complete": workspace.is_complete,
         "modelled": highlighting.live_versions(project),
         "summary": [
             (element, [(span, votes.get(span.key)) for span in shown if span.element == element])
             for element in elements
         ],
-        "decided": sum(span.status != Verdict.SUGGESTED for span in shown),
+        "decided": sum(span.status != SpanVerdict.SUGGESTED for span in shown),
         "total": len(shown),
-        "notes": history.notes_of(desk),
+        "notes": history.notes_of(workspace),
         "max_note": history.MAX_NOTE_CHARS,
-        "history": history.history_of(desk),
+        "history": history.history_of(workspace),
         "state": {
-            "locked": desk.is_locked,
+            "locked": workspace.is_locked,
             "words": word_offsets(document.text),
             "elements": {element.id: element.key for element in elements},
             "spans": {span.key: {"status": span.status, "score": span.score} for span in spans},

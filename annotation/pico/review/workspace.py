@@ -16,7 +16,7 @@ SPANS = "spans"
 
 
 @dataclass(frozen=True)
-class Desk:
+class Workspace:
     member: Membership
     # The text that they are looking at, which may be a merged copy's.
     document: Document
@@ -38,7 +38,7 @@ class Desk:
 
     @property
     def spans(self) -> list[ReviewSpan]:
-        """As they were when the desk was fetched."""
+        """As they were when the workspace was fetched."""
         return blind_spans(self.document, self.assignment) if self.assignment else spans_of(self.document)
 
     @property
@@ -63,22 +63,22 @@ def visible_to(person: User) -> Q:
     return Q(assignment=None) | Q(reviewer=person) | is_open
 
 
-def desk_of(member: Membership, document: Document) -> Desk:
+def workspace_of(member: Membership, document: Document) -> Workspace:
     document = document_with_spans(document)
     review = DualReview.objects.filter(document__in=document.group, settled_at=None).first()
     own = review.assignments.filter(reviewer=member.user, handed_over=False).first() if review else None
-    return Desk(member, document, review, own)
+    return Workspace(member, document, review, own)
 
 
-def take_desk(member: Membership, document: Document) -> Desk:
+def take_workspace(member: Membership, document: Document) -> Workspace:
     """To write at. Until the transaction ends, others who change this record wait."""
     lock(Document.objects.filter(id=document.id))
-    desk = desk_of(member, document)
-    if desk.awaits_adjudication:
+    workspace = workspace_of(member, document)
+    if workspace.awaits_adjudication:
         raise Refusal("Both reviewers have finished this abstract. Settle their differences first.")
-    if desk.is_locked:
+    if workspace.is_locked:
         raise Refusal("Two other people are reviewing this abstract. It opens again when they have finished.")
-    return desk
+    return workspace
 
 
 def lock(documents: Documents) -> None:
