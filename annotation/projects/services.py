@@ -69,6 +69,7 @@ def change_element(element: Element, **fields: Any) -> Element:
     return element
 
 
+@transaction.atomic
 def set_sensitive(project: Project, sensitive: bool) -> None:
     project.sensitive = sensitive
     project.save(update_fields=["sensitive"])

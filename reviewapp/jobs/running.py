@@ -3,11 +3,11 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 from django.conf import settings
@@ -21,12 +21,13 @@ from reviewapp.errors import Refusal
 from reviewapp.jobs import presence, services
 from reviewapp.jobs.models import SIDE_TASKS, Job, JobKind, Queue, Status
 from reviewapp.storage import STORAGE_TROUBLE
-from reviewapp.turns import Turns
+from reviewapp.turns import Item, Turns, in_writes
 
 logger = logging.getLogger(__name__)
 
 LEASE = timedelta(seconds=settings.LEASE_SECONDS)
 HEARTBEAT_SECONDS = 1
+SECONDS_BETWEEN_LOOKS = 1
 # After a server's first failure, and after later ones.
 SECONDS_BEFORE_RETRYING = (1, 20)
 
@@ -76,6 +77,20 @@ class Run:
         )
         self._progress = {"done": done, "total": total, "seconds_left": left, **more}
 
+    def batches(
+        self, items: Iterable[Item], rows: Callable[[Item], int] = lambda item: 1, total: int | None = None
+    ) -> Iterator[list[Item]]:
+        """As many items at a time as one transaction may write, with the job's progress counted in items.
+
+        `rows` says how many rows an item writes. Give `total` where the items have no length.
+        """
+        done, total = 0, len(cast(Collection[Item], items)) if total is None else total
+        for batch in in_writes(items, rows):
+            self.advance(done, total)
+            yield batch
+            done += len(batch)
+        self.advance(done, total)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """A transaction for results. It opens only while the job is still this worker's to do."""
@@ -108,6 +123,23 @@ class Run:
         """Goes to the back of the queue, to continue later."""
         services.put_back(self._held, "Letting another job go first")
         services.dispatch_waiting(id=self.job_id)
+
+    def wait_for(self, find: Callable[[], Job | None], message: Callable[[Job], str]) -> bool:
+        """Waits until `find` finds no job, and returns whether it had to.
+
+        It steps aside and stops if it holds up another job, since that may be the one that it waits for.
+        """
+        awaited = None
+        while job := find():
+            if job != awaited:
+                self.say(message(job))
+            elif self.holds_up_others():
+                self.step_aside()
+                raise Stop
+            awaited = job
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+            self.check()
+        return awaited is not None
 
     def perform(self, work: Callable[["Run"], None]) -> None:
         finished = threading.Event()

@@ -1,6 +1,5 @@
 """The jobs that delete an element or a project. Every step can be done again, so both resume."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,10 +25,9 @@ from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import ACTIVE, SIDE_TASKS, Job, Status
-from reviewapp.jobs.running import Run, Stop, job_task
+from reviewapp.jobs.running import Run, job_task
 from reviewapp.turns import ROWS_PER_TEXT, in_writes
 
-SECONDS_BETWEEN_LOOKS = 1
 # They can run for hours, and use no element.
 UNCONCERNED = (*SIDE_TASKS, EMBEDDING.task, DELETING_ELEMENT.task)
 
@@ -64,20 +62,10 @@ class Sweep:
                 batch.update(**changes)
 
     def wait_for_others(self) -> None:
-        awaited = None
-        while job := self._other_jobs().filter(self.waits_for, status=Status.RUNNING).first():
-            if job != awaited:
-                self.run.say(f"Waiting for “{job.title}” to end")
-            awaited = job
-            time.sleep(SECONDS_BETWEEN_LOOKS)
-            self.run.check()
-            if self.run.holds_up_others():
-                self.run.step_aside()
-                raise Stop
-        if awaited:
+        if self.run.wait_for(self._job_in_the_way, lambda job: f"Waiting for “{job.title}” to end"):
             self.run.say("Deleting")
 
-    def _other_jobs(self) -> QuerySet[Job]:
+    def _job_in_the_way(self) -> Job | None:
         active = list(
             Job.objects.filter(status__in=ACTIVE).exclude(id=self.run.job_id).values_list("id", flat=True)
         )
@@ -86,7 +74,7 @@ class Sweep:
             # Even those that an admin cannot cancel.
             unwanted.update(cancel_requested=True)
             jobs.end(own.filter(self.stops, status=Status.WAITING), Status.CANCELLED, "Cancelled")
-        return own
+        return own.filter(self.waits_for, status=Status.RUNNING).first()
 
 
 @job_task(DELETING_PROJECT)

@@ -1,4 +1,4 @@
-"""Where the dashboard's lines fall in their SVG."""
+"""The dashboard's plots of progress, cost and agreement over time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from datetime import datetime
 
 from annotation.pico.campaigns.models import Campaign, Checkpoint
 from annotation.projects.models import Element
+from reviewapp.plots import polyline
 
-WIDTH, HEIGHT = 600, 160
 MOST_POINTS = 120
 
 
@@ -60,13 +60,10 @@ def _chart(
     top: float,
 ) -> Chart:
     start, end = history[0].created_at, history[-1].created_at
-    across = [WIDTH * (point.created_at - start) / (end - start) for point in history]
+    seconds = [(point.created_at - start).total_seconds() for point in history]
     lines = []
     for element, values in series:
-        heights = (
-            (x, (top - y) / (top - bottom)) for x, y in zip(across, values, strict=True) if y is not None
-        )
-        points = [f"{x:.1f},{HEIGHT * depth:.1f}" for x, depth in heights]
+        points = [(x, y) for x, y in zip(seconds, values, strict=True) if y is not None]
         # The last point twice, so that a single one still draws a dot.
-        lines.append(Line(" ".join(points + points[-1:]), values[-1], element))
+        lines.append(Line(polyline(points + points[-1:], seconds[-1], top, bottom), values[-1], element))
     return Chart(lines, bottom, top, start, end)

@@ -113,7 +113,6 @@ def start_highlighting(project: Project) -> Job | None:
     return job
 
 
-@transaction.atomic
 def highlight_again(project: Project, **_: object) -> None:
     """Receives `span_settings_changed`."""
     start_highlighting(project)

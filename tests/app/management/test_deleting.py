@@ -2,6 +2,8 @@
 
 from decimal import Decimal
 from importlib import import_module
+from time import monotonic
+from types import SimpleNamespace
 
 import pytest
 from django.core.files.base import ContentFile
@@ -142,7 +144,7 @@ def test_an_element_waits_for_a_running_job(admin, project, work, monkeypatch):
     work()
     running = Job.objects.filter(id=admin.api("post", "snapshots").json()["job"]["id"])
     running.update(status="running")
-    monkeypatch.setattr(tasks, "time", type("Clock", (), {"sleep": sleep}))
+    monkeypatch.setattr("reviewapp.jobs.running.time", SimpleNamespace(sleep=sleep, monotonic=monotonic))
     job = delete(admin, "Outcome").json()
     work()
     assert Vote.objects.count() == 36
