@@ -1,1 +1,1 @@
-"""Wiring: settings, routes, Celery and the process supervisor, with the accounts and jobs apps."""
+"""The installation itself: settings, the command line, the processes, storage, backups, accounts and jobs."""

@@ -1,3 +1,5 @@
+"""`python -m reviewapp` is the `picolight` command."""
+
 from reviewapp.cli import main
 
 main()

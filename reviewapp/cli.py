@@ -12,19 +12,28 @@ from annotation.commands.files import CommandError
 from inference.aggregation.targets import SCHEMES
 from inference.errors import ModelError
 from inference.spans.settings import MAX_EPOCHS, MAX_SEED, METHODS
-from reviewapp import full_disk
 from reviewapp.errors import Refusal
+from reviewapp.operations import full_disk
 
 QUEUES = ("light", "training", "extraction")
-# The commands that need Django, each with its module and function.
+# Each command's function. It is imported only when its command runs, and takes the options by name.
+FILE_COMMANDS = {
+    "train": "annotation.commands.train.run",
+    "extract": "annotation.commands.extract.run",
+    "aggregate": "annotation.commands.aggregate.run",
+    "dedupe": "annotation.commands.dedupe.run",
+    "simulate": "annotation.commands.simulate.run",
+    "download-backbone": "annotation.commands.download_backbone.run",
+}
+# These need Django and the database.
 SERVER_COMMANDS = {
-    "web": ("web", "run"),
-    "worker": ("workers", "run"),
-    "scheduler": ("scheduler", "run"),
-    "upgrade": ("supervisor", "upgrade_alone"),
-    "doctor": ("operations.doctor", "run"),
-    "backup": ("backups.commands", "backup"),
-    "restore": ("backups.commands", "restore"),
+    "web": "reviewapp.processes.web.run",
+    "worker": "reviewapp.processes.job_workers.run",
+    "scheduler": "reviewapp.scheduler.run",
+    "upgrade": "reviewapp.processes.starting.upgrade_alone",
+    "doctor": "reviewapp.operations.doctor.run",
+    "backup": "reviewapp.backups.commands.backup",
+    "restore": "reviewapp.backups.commands.restore",
 }
 
 
@@ -35,14 +44,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         del options["port"]
     try:
         if command is None:
-            _set_up_django()
-            import_module("reviewapp.supervisor").serve(options["port"], open_browser=not no_browser)
+            _serve(options["port"], open_browser=not no_browser)
         elif command == "manage":
             _manage(options["words"])
         elif command in SERVER_COMMANDS:
             _run_on_the_installation(command, options)
         else:
-            import_module(f"annotation.commands.{command.replace('-', '_')}").run(**options)
+            _call(FILE_COMMANDS[command], options)
     except Refusal as refusal:
         sys.exit(str(refusal))
     except Exception as error:
@@ -54,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _explanation(error: Exception, output: Path | None) -> str:
-    """Empty for an error that nobody foresaw, which needs its traceback."""
+    """One line for the user. It is empty for an error that nobody foresaw, which needs its traceback."""
     if full := full_disk.explanation(error, *filter(None, [output])):
         return full
     if isinstance(error, OSError) and error.filename:
@@ -62,23 +70,39 @@ def _explanation(error: Exception, output: Path | None) -> str:
     return str(error) if isinstance(error, CommandError | ModelError | OSError) else ""
 
 
+def _serve(port: int, open_browser: bool) -> None:
+    _set_up_django()
+    from reviewapp.processes import supervisor
+
+    supervisor.serve(port, open_browser)
+
+
 def _manage(words: list[str]) -> None:
     _set_up_django()
+    from django.core.management import execute_from_command_line
+
     if words and words[0] in ("recover", "changepassword"):
-        import_module("reviewapp.starting").require_current_database()
-    import_module("django.core.management").execute_from_command_line(["manage", *words])
+        from reviewapp.processes import starting
+
+        starting.require_current_database()
+    execute_from_command_line(["manage", *words])
 
 
 def _run_on_the_installation(command: str, options: dict[str, Any]) -> None:
     if command == "web" and os.name == "nt":
         raise Refusal("gunicorn does not run on Windows. Start Picolight with no command.")
     _set_up_django()
-    starting = import_module("reviewapp.starting")
+    from reviewapp.processes import starting
+
     starting.stop_as_on_ctrl_c()
     if command != "doctor":
         starting.require_database()
-    module, function = SERVER_COMMANDS[command]
-    getattr(import_module(f"reviewapp.{module}"), function)(**options)
+    _call(SERVER_COMMANDS[command], options)
+
+
+def _call(function: str, options: dict[str, Any]) -> None:
+    module, _, name = function.rpartition(".")
+    getattr(import_module(module), name)(**options)
 
 
 def _set_up_django() -> None:
@@ -99,7 +123,14 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--port", type=_between(0, 65535), default=8000, help="default: 8000")
     parser.add_argument("--no-browser", action="store_true", help="don't open the browser")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    _add_file_commands(commands)
+    _add_server_commands(commands)
+    manage = commands.add_parser("manage", help="run a Django command, such as changepassword")
+    manage.add_argument("words", nargs=argparse.REMAINDER)
+    return parser
 
+
+def _add_file_commands(commands: Any) -> None:
     train = commands.add_parser("train", help="train a model on a corpus with votes or targets")
     train.add_argument("corpus", type=Path, metavar="TRAIN", help="corpus JSON Lines")
     train.add_argument("--dev", type=Path, required=True, help="the corpus that scores the model")
@@ -137,11 +168,6 @@ def _parser() -> argparse.ArgumentParser:
     download.add_argument("names", nargs="*", metavar="NAME", help="on the hub; default: the starter's")
     download.add_argument("--output", type=Path, required=True, metavar="DIR")
 
-    _add_server_commands(commands)
-    manage = commands.add_parser("manage", help="run a Django command, such as changepassword")
-    manage.add_argument("words", nargs=argparse.REMAINDER)
-    return parser
-
 
 def _add_server_commands(commands: Any) -> None:
     web = commands.add_parser("web", help="serve the pages and the API alone, with gunicorn")
@@ -152,7 +178,9 @@ def _add_server_commands(commands: Any) -> None:
 
     worker = commands.add_parser("worker", help="run jobs alone")
     worker.add_argument(
-        "--queues", type=_queues, help=f"one worker for some of {','.join(QUEUES)}; default: two for them all"
+        "--queues",
+        type=_queues,
+        help=f"one job worker for some of {','.join(QUEUES)}; default: two for them all",
     )
     commands.add_parser("scheduler", help="recover stalled jobs, and start those that are due")
     commands.add_parser("doctor", help="check the installation, and say how to fix it")

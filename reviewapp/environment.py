@@ -1,19 +1,24 @@
-"""Turns variables into Django's settings. A wrong one raises ValueError."""
+"""Turns environment variables into Django's settings. A wrong one raises ValueError."""
 
 import os
+import secrets
 from contextlib import suppress
 from ipaddress import ip_address
+from logging import Formatter
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import dj_database_url
+from filelock import FileLock
+from platformdirs import user_data_path
 
 LOG_LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR")
 # Larger files from S3 are read through the disk.
 S3_BYTES_IN_MEMORY = 16_000_000
 MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
-MOST_OF_ANY_NUMBER = 10**8
+MAX_NUMBER = 10**8
+SECRET_KEY_FILE = "secret-key"
 
 
 class MailServer(NamedTuple):
@@ -30,8 +35,8 @@ def text(name: str) -> str:
 
 def whole_number(name: str, default: int, least: int = 0) -> int:
     given = text(name) or str(default)
-    if not (given.isascii() and given.isdigit() and least <= int(given) <= MOST_OF_ANY_NUMBER):
-        raise ValueError(f"{name} should be a whole number from {least} to {MOST_OF_ANY_NUMBER}")
+    if not (given.isascii() and given.isdigit() and least <= int(given) <= MAX_NUMBER):
+        raise ValueError(f"{name} should be a whole number from {least} to {MAX_NUMBER}")
     return int(given)
 
 
@@ -42,7 +47,31 @@ def choice(name: str, default: str, among: tuple[str, ...]) -> str:
     return chosen[0]
 
 
+def open_data_folder() -> Path:
+    """The folder that holds everything that an installation stores. It is made if it is missing."""
+    folder = Path(os.environ.get("PICOLIGHT_DATA") or user_data_path("picolight", appauthor=False))
+    folder = folder.expanduser().resolve()
+    if folder.is_file():
+        raise ValueError(f"PICOLIGHT_DATA should be a folder, and {folder} is a file")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    """The key in the data folder. It is generated on first use, and every process then reads the same."""
+    path = folder / SECRET_KEY_FILE
+    with FileLock(folder / "secret-key.lock"):
+        path.touch(mode=0o600)
+        if not path.read_text():
+            try:
+                path.write_text(secrets.token_urlsafe(50))
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(path)) from None
+        return path.read_text()
+
+
 def public_url() -> str:
+    """The address at which other machines reach the site, or nothing."""
     if not (url := text("PICOLIGHT_URL").rstrip("/").lower()):
         return ""
     with suppress(ValueError):  # Reading a port that is not a number raises it.
@@ -53,7 +82,10 @@ def public_url() -> str:
 
 
 def proxies(public_url: str) -> int:
-    """A public site has no safe default. Too few give everyone one rate limit, and too many, none."""
+    """How many proxies stand in front of the site.
+
+    A public site has no safe default: too few give everyone one rate limit, and too many give nobody one.
+    """
     if public_url and not text("PICOLIGHT_PROXIES") and not _is_loopback(str(urlsplit(public_url).hostname)):
         raise ValueError(
             "PICOLIGHT_PROXIES is needed with a public PICOLIGHT_URL, so that rate limits can tell people "
@@ -85,8 +117,8 @@ def database(data: Path) -> dict[str, Any]:
         }
     elif chosen["ENGINE"].endswith("postgresql"):
         # A server that has vanished is noticed in a minute, and not after the system's two hours.
-        patience = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10}
-        chosen["OPTIONS"] = patience | {"keepalives_count": 3} | chosen.get("OPTIONS", {})
+        timeouts = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10}
+        chosen["OPTIONS"] = timeouts | {"keepalives_count": 3} | chosen.get("OPTIONS", {})
         if not (chosen.get("NAME") or "service" in chosen["OPTIONS"]):
             raise ValueError("Check DATABASE_URL: it must end in /NAME, the database's name")
     else:
@@ -113,7 +145,7 @@ def file_storage() -> dict[str, Any]:
 
 
 def mail_server() -> MailServer:
-    """The error never quotes the URL, which may hold a password."""
+    """The server that sends mail, if any. The error never quotes the URL, which may hold a password."""
     if not (url := text("PICOLIGHT_MAIL_URL")):
         return MailServer()
     wrong = ValueError(
@@ -133,7 +165,7 @@ def mail_server() -> MailServer:
 def logging() -> dict[str, Any]:
     formatters = {
         "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
-        "json": {"()": "reviewapp.operations.logs.JsonLines"},
+        "json": {"()": "reviewapp.environment.json_lines"},
     }
     formatter = choice("PICOLIGHT_LOG_FORMAT", "text", tuple(formatters))
     noisy = ("django.request", "waitress.queue", "huggingface_hub")
@@ -152,3 +184,18 @@ def logging() -> dict[str, Any]:
             },
         },
     }
+
+
+def json_lines() -> Formatter:
+    """Formats a log as one object a line, with whatever the caller gave as `extra`."""
+    # Imported here, so that a site with plain logs starts without them.
+    from pythonjsonlogger.core import RESERVED_ATTRS
+    from pythonjsonlogger.json import JsonFormatter
+
+    return JsonFormatter(
+        ["levelname", "name", "message", "process"],
+        rename_fields={"levelname": "level", "name": "logger", "exc_info": "traceback"},
+        timestamp="time",
+        # Django adds the whole request, whose address can hold a link's secret.
+        reserved_attrs=[*RESERVED_ATTRS, "request", "data"],
+    )

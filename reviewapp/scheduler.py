@@ -19,11 +19,12 @@ from annotation.pico.campaigns.assessment import assess_where_due
 from annotation.pico.training.leftovers import discard_checkpoints
 from annotation.pico.training.retraining import retrain_where_due
 from annotation.reviews.living.scheduling import search_where_due
-from reviewapp import full_disk, starting
 from reviewapp.backups.upgrading import discard_old_backups
 from reviewapp.jobs import presence
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import SCHEDULER
+from reviewapp.operations import full_disk
+from reviewapp.processes import starting
 
 logger = logging.getLogger(__name__)
 

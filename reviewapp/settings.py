@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from csp.constants import NONE, SELF
 
 from reviewapp import environment
-from reviewapp.data_folder import open_data_folder, secret_key
+from reviewapp.environment import open_data_folder, secret_key
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside this package; a checkout has them beside it.
@@ -91,8 +91,8 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "reviewapp.operations.middleware.Outermost",
-    "reviewapp.proxies.BehindProxies",
+    "reviewapp.middleware.Outermost",
+    "reviewapp.middleware.BehindProxies",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

@@ -4,9 +4,8 @@ from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import authentication, exceptions, permissions
 from rest_framework.request import Request
 
-from reviewapp.accounts.allowances import UsedUp
 from reviewapp.accounts.models import Access, ApiToken, User
-from reviewapp.accounts.rates import WRONG_TOKENS
+from reviewapp.accounts.rate_limits import WRONG_TOKENS, UsedUp
 from reviewapp.accounts.services import use_token
 
 

@@ -22,7 +22,7 @@ from annotation.projects import api as projects_api
 from annotation.reviews.living import api as living_api
 from annotation.reviews.reporting import api as reporting_api
 from annotation.reviews.screening import api as screening_api
-from reviewapp.accounts.rates import READING_SCHEMA
+from reviewapp.accounts.rate_limits import READING_SCHEMA
 
 router = SimpleRouter(use_regex_path=False)
 router.register("projects", deleting_api.Projects, "project")

@@ -9,7 +9,7 @@ from rest_framework.response import Response
 
 from annotation.projects.access import require_member
 from annotation.projects.models import Membership, Project, Role
-from reviewapp.accounts.site import require_site_admin
+from reviewapp.accounts.services import require_site_admin
 from reviewapp.accounts.views import signed_in
 from reviewapp.jobs.models import Job
 

@@ -10,10 +10,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotation.projects.models import Invitation, Membership, Project, Role
-from reviewapp.accounts import mail, site
-from reviewapp.accounts.allowances import Allowance, UsedUp
+from reviewapp.accounts import mail, services
 from reviewapp.accounts.models import User
-from reviewapp.accounts.secrets import digest, new_secret
+from reviewapp.accounts.rate_limits import Allowance, UsedUp
+from reviewapp.accounts.services import digest, new_secret
 from reviewapp.errors import Refusal
 
 INVITATION_LIFE = timedelta(days=7)
@@ -31,7 +31,7 @@ def invite(sender: Membership, role: str) -> str:
     """It works only for as long as its sender stays an admin, with the same password."""
     project, secret = sender.project, new_secret()
     project.lock()
-    sender.user.hold_access()
+    sender.user.lock_access()
     if not _admins_of(project).filter(id=sender.id).exists():
         raise Refusal("You are no longer an admin of this project.")
     expires_at = timezone.now() + INVITATION_LIFE
@@ -47,7 +47,7 @@ def send_invitation(sender: Membership, role: str, email: str = "") -> tuple[str
     if not email:
         return path, False
     subject, template = f"Join {sender.project.name} on Picolight", "projects/invitation_mail.txt"
-    return path, mail.send(mail.letter(email, subject, template, sender=sender, role=role, path=path))
+    return path, mail.send(mail.compose(email, subject, template, sender=sender, role=role, path=path))
 
 
 def find_invitation(secret: str) -> Invitation | None:
@@ -123,7 +123,7 @@ def deactivate(user: User, by: User, successors: Mapping[int, User]) -> None:
         if not (successor := successors.get(project.id)):
             raise Refusal(f"{user} is the only admin of “{project.name}”. Choose who takes it over.")
         appoint(project, successor, Role.ADMIN, by)
-    site.set_active(user, False)
+    services.set_active(user, False)
 
 
 def _require_mail(sender: User) -> None:

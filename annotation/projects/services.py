@@ -9,7 +9,7 @@ from annotation.formats.records import element_key
 from annotation.projects.models import Colour, Deletion, Element, Project, Role
 from annotation.projects.pico import STANDARD_ELEMENTS
 from inference.spans.settings import default_limits
-from reviewapp.accounts import site
+from reviewapp.accounts import services
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs import services as jobs
@@ -24,7 +24,7 @@ span_settings_changed = Signal()
 
 
 def require_site_admin(user: User) -> None:
-    site.require_site_admin(user, to="start a project")
+    services.require_site_admin(user, to="start a project")
 
 
 @transaction.atomic

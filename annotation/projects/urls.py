@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from annotation.projects import views
-from reviewapp.accounts.rates import JOINING_PROJECT
+from reviewapp.accounts.rate_limits import JOINING_PROJECT
 
 in_a_project = [
     path("settings/", views.settings, name="settings"),

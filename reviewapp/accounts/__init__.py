@@ -1,1 +1,1 @@
-"""People, and the secrets that identify them."""
+"""User accounts: signing in, API tokens, password resets, rate limits and mail."""

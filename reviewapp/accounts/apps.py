@@ -1,3 +1,5 @@
+"""Sets up the accounts app, and the lookups that every app uses."""
+
 from django.apps import AppConfig
 
 from reviewapp import lookups

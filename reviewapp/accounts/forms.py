@@ -1,3 +1,5 @@
+"""The forms for accounts, passwords and API tokens."""
+
 from typing import Any
 
 from django import forms
@@ -10,8 +12,8 @@ from django.contrib.auth.forms import (
 from django.db import transaction
 
 from reviewapp.accounts import mail
-from reviewapp.accounts.lockout import guessing_password
 from reviewapp.accounts.models import Access, ApiToken, User
+from reviewapp.accounts.rate_limits import counting_guess
 
 EMAIL_HELP = "Used only to send you a link if you forget your password."
 PASSWORD_HELP = "At least 8 characters, and not a common password."
@@ -44,7 +46,7 @@ class SignInForm(AuthenticationForm):
     def clean(self) -> dict[str, Any]:
         if self.errors:
             return self.cleaned_data
-        with guessing_password(self.cleaned_data["username"]):
+        with counting_guess(self.cleaned_data["username"]):
             return super().clean()
 
 
@@ -55,22 +57,25 @@ class NewPasswordForm(SetPasswordForm):
         self.fields["new_password2"].help_text = ""
 
     def save(self, commit: bool = True) -> User:
-        """Django would store every column as it was before the slow hashing, and so undo a deactivation."""
+        """Stores the password alone.
+
+        Django would store every column as it was before the slow hashing, and so undo a deactivation.
+        """
         user = super().save(commit=False)
         with transaction.atomic():
-            user.hold_access()
+            user.lock_access()
             user.save(update_fields=["password"])
         return user
 
 
 class ChangePasswordForm(NewPasswordForm, PasswordChangeForm):
     def clean_old_password(self) -> str:
-        with guessing_password(self.user.username):
+        with counting_guess(self.user.username):
             return super().clean_old_password()
 
 
 class AddressForm(forms.Form):
-    """Asks for the password, since whoever sets the address can then reset that."""
+    """Sets an email address. It asks for the password, since whoever sets the address can then reset that."""
 
     email = forms.EmailField(label="Email address", max_length=254, required=False, help_text=EMAIL_HELP)
     password = forms.CharField(
@@ -82,7 +87,7 @@ class AddressForm(forms.Form):
         self.user = user
 
     def clean_password(self) -> None:
-        with guessing_password(self.user.username):
+        with counting_guess(self.user.username):
             if not self.user.check_password(self.cleaned_data["password"]):
                 raise forms.ValidationError("That is not your password.")
 
@@ -114,7 +119,7 @@ class TokenForm(forms.ModelForm):
         self.fields["project_id"].choices = [("", "All of your projects"), *projects]  # type: ignore[attr-defined]
 
     def clean_access(self) -> str:
-        """A script that sends only a name gets the whole reach."""
+        """A script that sends only a name gets read and write access."""
         return self.cleaned_data["access"] or Access.WRITE
 
 

@@ -1,3 +1,5 @@
+"""Users, their API tokens, the setup link, and the counts behind rate limits."""
+
 from typing import Any
 
 from django.contrib.auth.models import AbstractUser
@@ -9,12 +11,12 @@ from reviewapp.errors import Refusal
 
 
 class User(AbstractUser):
-    """A superuser is the site's admin, and may start projects. Inside one, only membership counts."""
+    """An account. A superuser is the site's admin, and may start projects. In one, only membership counts."""
 
     access_ended_at = models.DateTimeField(null=True, editable=False)
 
     def save(self, *arguments: Any, **options: Any) -> None:
-        """A new password ends what came from the old one, whichever page or command sets it."""
+        """Saves, and ends all access that came from an old password, whichever page or command changed it."""
         is_new_password = self._password is not None and not self._state.adding  # type: ignore[attr-defined]
         with transaction.atomic():
             super().save(*arguments, **options)
@@ -29,8 +31,8 @@ class User(AbstractUser):
         self.api_tokens.all().delete()
         self.invitations.all().delete()
 
-    def hold_access(self) -> None:
-        """For a transaction that makes a token or a link, which must not slip in just after `end_access`."""
+    def lock_access(self) -> None:
+        """Locks the row while a token or a link is made, which must not slip in just after `end_access`."""
         unchanged = User.objects.filter(id=self.id, access_ended_at=self.access_ended_at)
         if not unchanged.select_for_update(no_key=True).exists():
             raise Refusal("You have just been signed out. Sign in again.")
@@ -55,7 +57,7 @@ class Access(models.TextChoices):
 
 
 class ApiToken(models.Model):
-    """Its scope narrows what its user may do, and never widens it."""
+    """A secret by which a script acts as its user. Its scope can only narrow what they may do."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="api_tokens")
     name = models.CharField(max_length=60, help_text="What will use it, so that you know which to revoke.")

@@ -1,4 +1,4 @@
-"""Making the first account, signing in, and one's own account."""
+"""The pages for the first account, signing in, one's own account, resets and the list of accounts."""
 
 from functools import wraps
 from typing import Any, cast
@@ -6,28 +6,37 @@ from typing import Any, cast
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.views import LoginView, PasswordChangeView
+from django.contrib.auth.views import LoginView, PasswordChangeView, PasswordResetConfirmView
 from django.contrib.messages.views import SuccessMessageMixin
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse_lazy
 from django.views.decorators.http import require_POST
 
-from reviewapp.accounts import mail, services
-from reviewapp.accounts.allowances import UsedUp
-from reviewapp.accounts.forms import AddressForm, ChangePasswordForm, NewAccountForm, SignInForm, TokenForm
+from reviewapp.accounts import mail, rate_limits, services
+from reviewapp.accounts.forms import (
+    AccountSearchForm,
+    AddressForm,
+    ChangePasswordForm,
+    ForgottenForm,
+    NewAccountForm,
+    NewPasswordForm,
+    SignInForm,
+    TokenForm,
+)
 from reviewapp.accounts.models import User
-from reviewapp.accounts.rates import View, too_many
-from reviewapp.pages import form_for
+from reviewapp.accounts.rate_limits import UsedUp, View, too_many
+from reviewapp.pages import back, cleaned, form_for, link_to_share, page_of
 
 
 def signed_in(request: HttpRequest) -> User:
-    """The middleware has already turned strangers away."""
+    """The user of a request. The middleware has already turned strangers away."""
     return cast(User, request.user)
 
 
 def shows_lockout(view: View) -> View:
-    """For a page that checks a password."""
+    """Wraps a view that checks a password, to show a page once the username is locked."""
 
     @wraps(view)
     def guarded(request: HttpRequest, **path: Any) -> HttpResponseBase:
@@ -41,6 +50,7 @@ def shows_lockout(view: View) -> View:
 
 @login_not_required
 def setup(request: HttpRequest, secret: str) -> HttpResponse:
+    """Creates the site's first admin."""
     if not services.is_setup_secret(secret):
         return render(request, "accounts/dead_link.html", status=404)
     form = form_for(request, NewAccountForm)
@@ -56,6 +66,7 @@ class SignIn(LoginView):
 
 
 def account(request: HttpRequest) -> HttpResponse:
+    """One's own account, with its API tokens."""
     user = signed_in(request)
     form, secret = form_for(request, TokenForm, user=user), None
     if form.is_valid():
@@ -77,6 +88,7 @@ def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
 
 
 def address(request: HttpRequest) -> HttpResponse:
+    """Sets or removes one's email address."""
     user = signed_in(request)
     form = form_for(request, AddressForm, user=user)
     if form.is_valid():
@@ -92,3 +104,85 @@ class ChangePassword(SuccessMessageMixin, PasswordChangeView):
     form_class = ChangePasswordForm
     success_url = reverse_lazy("account")
     success_message = "Your password is changed."
+
+
+@login_not_required
+def forgotten(request: HttpRequest) -> HttpResponse:
+    """Asks for a reset link by mail."""
+    form = form_for(request, ForgottenForm) if mail.is_set_up() else None
+    if form and form.is_valid():
+        services.mail_reset_links(form.cleaned_data["email"])
+        return render(request, "accounts/reset_sent.html")
+    return render(request, "accounts/forgotten.html", {"form": form})
+
+
+class ResetPassword(SuccessMessageMixin, PasswordResetConfirmView):
+    """Where a reset link leads."""
+
+    template_name = "accounts/reset.html"
+    form_class = NewPasswordForm
+    post_reset_login = True
+    success_url = reverse_lazy("home")
+    success_message = "Your new password is set."
+
+    def get_user(self, uidb64: str) -> Any:
+        if not (people := services.people_in_link(uidb64)):
+            return None
+        user, maker = people
+        self.token_generator = services.ResetTokens(maker)
+        return user
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        rate_limits.unlock(form.user)
+        return super().form_valid(form)
+
+    def render_to_response(self, context: dict[str, Any], **options: Any) -> HttpResponse:
+        if not context["validlink"]:
+            return render(self.request, "accounts/dead_link.html", status=404)
+        return super().render_to_response(context, **options)
+
+
+def site_view(view: View) -> View:
+    """Keeps a view for the site's admin. It gets the account in place of its id, if the path has one."""
+
+    @wraps(view)
+    def authorised(request: HttpRequest, **path: Any) -> HttpResponseBase:
+        services.require_site_admin(signed_in(request))
+        if "user_id" in path:
+            path["account"] = get_object_or_404(services.accounts(), id=path.pop("user_id"))
+        return view(request, **path)
+
+    return authorised
+
+
+@site_view
+def list_accounts(request: HttpRequest) -> HttpResponse:
+    search = cleaned(AccountSearchForm(request.GET))["search"]
+    found = services.accounts().filter(Q(username__icontains=search) | Q(email__icontains=search))
+    page = page_of(request, found.annotate(projects=Count("memberships")))
+    rows = [(account, rate_limits.is_locked(account)) for account in page]
+    return render(request, "accounts/site.html", {"page": page, "rows": rows, "search": search})
+
+
+@require_POST
+@site_view
+def reset_link(request: HttpRequest, account: User) -> HttpResponse:
+    link = link_to_share(request, services.reset_path(account, by=signed_in(request)))
+    return render(request, "accounts/reset_link.html", {"account": account, "link": link})
+
+
+@require_POST
+@site_view
+def unlock_account(request: HttpRequest, account: User) -> HttpResponse:
+    rate_limits.unlock(account)
+    messages.success(request, f"{account} is unlocked.")
+    return back(request)
+
+
+@require_POST
+@site_view
+def reactivate_account(request: HttpRequest, account: User) -> HttpResponse:
+    if not account.is_active:
+        services.set_active(account, True)
+    messages.success(request, f"{account} can sign in again.")
+    return back(request)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from reviewapp.backups import restoring, saving
-from reviewapp.backups.locking import schema_lock
 from reviewapp.backups.manifest import Manifest
 from reviewapp.backups.progress import explained
+from reviewapp.locks import schema_lock
 
 
 def backup(archive: Path) -> None:

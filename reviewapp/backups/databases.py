@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from django.core.management.color import no_style
 from django.db import IntegrityError, OperationalError, connection, transaction
 
-from reviewapp.backups.locking import HOLDER
 from reviewapp.backups.schema import Table
+from reviewapp.locks import LOCK_HOLDER
 
 Rows = Sequence[Sequence[Any]]
 
@@ -170,7 +170,7 @@ class PostgreSQL(Database):
     def _has_client(self, condition: str) -> bool:
         others = """SELECT pid FROM pg_stat_activity
             WHERE datname = current_database() AND pid <> pg_backend_pid() AND application_name <> %s"""
-        return bool(query(f"{others} AND {condition}", HOLDER))
+        return bool(query(f"{others} AND {condition}", LOCK_HOLDER))
 
     def fittings(self) -> Rows:
         return query(

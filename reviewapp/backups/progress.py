@@ -8,8 +8,8 @@ from pathlib import Path
 from django.db import Error as DatabaseError
 from tqdm import tqdm
 
-from reviewapp import full_disk
 from reviewapp.errors import Refusal
+from reviewapp.operations import full_disk
 
 
 def say(news: str) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from reviewapp.backups import databases, files, keys, zips
 from reviewapp.backups.loading import Loader, require_same_tables
-from reviewapp.backups.locking import data_folder_lock, schema_lock
 from reviewapp.backups.manifest import FILES, SECRET_KEY, Damaged, FromNewerRelease, Manifest
 from reviewapp.backups.progress import bytes_bar, say
 from reviewapp.backups.schema import Schema, Table, is_in_use, mark_restoring
@@ -13,6 +12,7 @@ from reviewapp.backups.upgrading import FOLDER
 from reviewapp.errors import Refusal
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import Job, Status, WorkerDevice
+from reviewapp.locks import data_folder_lock, schema_lock
 
 
 def restore(path: Path, upgrade: bool) -> Manifest:

@@ -11,10 +11,10 @@ from django.db import Error
 from django.utils import timezone
 
 from reviewapp.backups import databases, saving, zips
-from reviewapp.backups.locking import data_folder_lock, schema_lock
 from reviewapp.backups.progress import cause_of, explained, say
 from reviewapp.backups.schema import Schema, is_in_use
 from reviewapp.errors import Refusal
+from reviewapp.locks import data_folder_lock, schema_lock
 
 FOLDER = "backups"
 # A file that names the backup of an upgrade that has not yet succeeded.

@@ -15,11 +15,11 @@ from django.db import Error, InterfaceError, OperationalError, connection
 from django.db.models import F
 from django.db.models.functions import Now
 
-from reviewapp import full_disk
 from reviewapp.celery import app as celery
 from reviewapp.errors import Refusal
 from reviewapp.jobs import presence, services
 from reviewapp.jobs.models import SIDE_TASKS, Job, JobKind, Queue, Status
+from reviewapp.operations import full_disk
 from reviewapp.storage import STORAGE_TROUBLE
 from reviewapp.turns import Item, Turns, in_writes
 

@@ -9,11 +9,11 @@ from django.db.models import QuerySet, TextField, Value
 from django.db.models.functions import Concat, Now
 from django.utils import timezone
 
-from reviewapp import full_disk
 from reviewapp.celery import app as celery
 from reviewapp.errors import Refusal
 from reviewapp.jobs import presence
 from reviewapp.jobs.models import ACTIVE, Job, JobKind, Status
+from reviewapp.operations import full_disk
 
 logger = logging.getLogger(__name__)
 

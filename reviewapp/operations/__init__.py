@@ -1,1 +1,1 @@
-"""What an operator sees: probes, metrics, logs and the doctor."""
+"""What an operator needs: probes and metrics, the doctor, and plain words for an outage or a full disk."""

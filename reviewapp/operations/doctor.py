@@ -1,7 +1,6 @@
-"""Checks what this host can reach, and says how to fix what it cannot."""
+"""`picolight doctor` checks what this host can reach, and says how to fix what it cannot."""
 
 from collections.abc import Callable
-from importlib import import_module
 from uuid import uuid4
 
 from django.conf import settings
@@ -10,22 +9,24 @@ from django.core.files.storage import default_storage
 from django.db import connection
 
 from inference.errors import ModelError
-from reviewapp import environment, starting
+from reviewapp import environment
 from reviewapp.celery import app as celery
 from reviewapp.errors import Refusal
 from reviewapp.jobs import presence
 from reviewapp.jobs.models import SCHEDULER, Queue
+from reviewapp.processes import starting
 from reviewapp.storage import STORAGE_TROUBLE
 
 
 def run() -> None:
+    """Prints a line for each check. A check returns what it found, or raises with the fix."""
     checks: dict[str, Callable[[], str]] = {
-        "database": database,
-        "broker": broker,
-        "storage": storage,
-        "workers": workers,
-        "device": device,
-        "backbone": backbone,
+        "database": _database,
+        "broker": _broker,
+        "storage": _storage,
+        "workers": _workers,
+        "device": _device,
+        "backbone": _backbone,
     }
     failed = []
     for name, check in checks.items():
@@ -38,18 +39,18 @@ def run() -> None:
         raise Refusal(f"To fix: {', '.join(failed)}.")
 
 
-def database() -> str:
+def _database() -> str:
     starting.require_current_database()
     version = ".".join(map(str, connection.get_database_version()))
     return f"{connection.display_name} {version}, {connection.settings_dict['NAME']}"
 
 
-def broker() -> str:
+def _broker() -> str:
     starting.require_broker()
     return celery.connection_for_write().as_uri()  # Without its password.
 
 
-def storage() -> str:
+def _storage() -> str:
     bucket, key, content = environment.text("PICOLIGHT_S3_URL"), f"probes/{uuid4().hex}", b"Picolight"
     try:
         default_storage.save(key, ContentFile(content))
@@ -69,11 +70,11 @@ def storage() -> str:
     return bucket or str(settings.MEDIA_ROOT)
 
 
-def workers() -> str:
+def _workers() -> str:
     try:
         starting.require_current_database()
     except Refusal as refusal:
-        raise Refusal("They report to the database, so fix that first.") from refusal
+        raise Refusal("Job workers report to the database, so fix that first.") from refusal
     counts = {
         name: presence.alive().filter(queues__contains=name).count() for name in [*Queue.values, SCHEDULER]
     }
@@ -82,21 +83,25 @@ def workers() -> str:
         for name, count in counts.items()
         if not count
     ]
-    patience = "A worker can take a minute to show."
+    delay = "A job worker can take a minute to show."
     if len(missing) == len(counts):
         raise Refusal(
-            f"None is running. Start Picolight, or `picolight worker` and `picolight scheduler`. {patience}"
+            f"None is running. Start Picolight, or `picolight worker` and `picolight scheduler`. {delay}"
         )
     if missing:
-        raise Refusal(f"Some jobs would wait for ever. Start {' and '.join(missing)}. {patience}")
+        raise Refusal(f"Some jobs would wait for ever. Start {' and '.join(missing)}. {delay}")
     gpus = presence.workers().filter(is_gpu=True).count()
     return ", ".join(f"{count} {name}" for name, count in counts.items()) + f"; {gpus} with a GPU"
 
 
-def device() -> str:
+def _device() -> str:
     # torch takes seconds to load, so the answers above come first.
-    return import_module("inference.encoders.diagnosis").check_device()
+    from inference.encoders.diagnosis import check_device
+
+    return check_device()
 
 
-def backbone() -> str:
-    return import_module("inference.encoders.diagnosis").check_backbones()
+def _backbone() -> str:
+    from inference.encoders.diagnosis import check_backbones
+
+    return check_backbones()

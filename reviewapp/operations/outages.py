@@ -11,7 +11,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.views import defaults
 
-from reviewapp import full_disk
+from reviewapp.operations import full_disk
 from reviewapp.pages import wants_fragment
 from reviewapp.storage import STORAGE_TROUBLE
 
@@ -24,6 +24,7 @@ DISK_FULL = (
 
 
 def explained(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+    """The reply for an error that came from a full disk, the database or the storage. None for any other."""
     if full_disk.log_once(logger, error):
         return _unlogged(reply(request, DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE))
     if not isinstance(error, (OperationalError, InterfaceError, *STORAGE_TROUBLE)):
@@ -37,7 +38,7 @@ def explained(request: HttpRequest, error: BaseException | None) -> HttpResponse
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """An error in a middleware, as in reading the session, comes only here."""
+    """Django's 500 handler. An error in a middleware, as in reading the session, comes only here."""
     if response := explained(request, sys.exception()):
         return response
     if _wants_json(request):
@@ -46,6 +47,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Django's 400 handler. It names the limit that a request went over."""
     limits: dict[type, str] = {
         RequestDataTooBig: f"{settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes, apart from uploaded files",
         TooManyFieldsSent: f"{settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields",
@@ -62,7 +64,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def reply(request: HttpRequest, detail: str, status: int) -> HttpResponse:
-    """In the form that the sender reads."""
+    """An error reply in the form that the sender reads: JSON, text for htmx, or a page."""
     if _wants_json(request):
         return JsonResponse({"detail": detail}, status=status)
     if wants_fragment(request):
@@ -72,7 +74,7 @@ def reply(request: HttpRequest, detail: str, status: int) -> HttpResponse:
 
 
 def _unlogged(response: HttpResponse) -> HttpResponse:
-    """Django would log each such request, often with a traceback that adds nothing."""
+    """Keeps Django from logging the request, often with a traceback that adds nothing."""
     response._has_been_logged = True  # type: ignore[attr-defined]
     return response
 

@@ -1,15 +1,35 @@
-"""Routes for machines. They come before the checks of host and scheme, since probes use a bare address."""
+"""Routes for machines: health, readiness and Prometheus metrics.
 
-from collections.abc import Callable
+They are answered before the checks of host and scheme, since probes use a bare address. Each web host counts
+its own requests, and the other metrics are read from the database.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
 from http import HTTPStatus
 
 from django.conf import settings
 from django.db import DatabaseError, connection
+from django.db.models import Count, Min
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils import timezone
 from django.utils.crypto import constant_time_compare
-from prometheus_client import CONTENT_TYPE_LATEST
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
 
-from reviewapp.operations.metrics import scrape
+from reviewapp.jobs import presence
+from reviewapp.jobs.models import SCHEDULER, Job, Queue, Status
+
+REQUESTS = Histogram(
+    "picolight_request_seconds",
+    "Time until a reply began.",
+    ["route", "method", "status"],
+    buckets=(0.01, 0.025, 0.05, 0.1, 0.25, 1, 5),
+    registry=None,
+)
 
 
 def health(request: HttpRequest) -> HttpResponse:
@@ -17,7 +37,7 @@ def health(request: HttpRequest) -> HttpResponse:
 
 
 def readiness(request: HttpRequest) -> HttpResponse:
-    """The database alone decides. Votes are taken without the rest, and jobs wait for it."""
+    """Ready while the database answers. Votes are taken without the broker or storage, and jobs wait."""
     try:
         with connection.cursor() as cursor:
             cursor.execute("SELECT 1 FROM django_migrations LIMIT 1")
@@ -37,7 +57,54 @@ def metrics(request: HttpRequest) -> HttpResponse:
             status=HTTPStatus.UNAUTHORIZED,
             headers={"WWW-Authenticate": "Bearer"},
         )
-    return HttpResponse(scrape(), content_type=CONTENT_TYPE_LATEST)
+    return HttpResponse(_scrape(), content_type=CONTENT_TYPE_LATEST)
+
+
+def _scrape() -> bytes:
+    registry = CollectorRegistry()
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        MultiProcessCollector(registry)
+    else:
+        registry.register(REQUESTS)
+    registry.register(_JobMetrics())
+    return generate_latest(registry)
+
+
+class _JobMetrics(Collector):
+    def collect(self) -> Iterator[Metric]:
+        try:
+            found = [_jobs(), _longest_waits(), _processes()]
+        except DatabaseError:
+            found = []
+        yield GaugeMetricFamily("picolight_database_up", "Whether the database answered.", int(bool(found)))
+        yield from found
+
+
+def _jobs() -> Metric:
+    metric = GaugeMetricFamily("picolight_jobs", "Jobs that are on record.", labels=["queue", "status"])
+    rows = Job.objects.values_list("queue", "status").annotate(Count("id")).order_by()
+    counts = {(queue, status): count for queue, status, count in rows}
+    for queue in Queue.values:
+        for status in Status.values:
+            metric.add_metric([queue, status], counts.get((queue, status), 0))
+    return metric
+
+
+def _longest_waits() -> Metric:
+    metric = GaugeMetricFamily("picolight_oldest_waiting_job_seconds", "Since it was made.", labels=["queue"])
+    waiting, now = Job.objects.filter(status=Status.WAITING), timezone.now()
+    oldest = dict(waiting.values_list("queue").annotate(Min("created_at")).order_by())
+    for queue in Queue.values:
+        metric.add_metric([queue], (now - oldest.get(queue, now)).total_seconds())
+    return metric
+
+
+def _processes() -> Metric:
+    metric = GaugeMetricFamily("picolight_workers", "Live job workers, and schedulers.", labels=["queue"])
+    counts = Counter(queue for process in presence.alive() for queue in process.queue_names)
+    for queue in [*Queue.values, SCHEDULER]:
+        metric.add_metric([queue], counts[queue])
+    return metric
 
 
 PROBES: dict[str, Callable[[HttpRequest], HttpResponse]] = {

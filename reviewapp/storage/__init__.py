@@ -2,6 +2,9 @@
 
 from botocore.exceptions import BotoCoreError, ClientError
 
+# Ends the name of a file that is still being written.
+UNFINISHED = ".part"
+
 
 class StorageError(OSError):
     """A write failed, perhaps only for now."""

@@ -1,3 +1,5 @@
+"""Files in the data folder. Each is written under another name, and renamed once it is whole."""
+
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -7,9 +9,7 @@ from uuid import uuid4
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
 
-from reviewapp.storage import StorageError
-
-UNFINISHED = ".part"
+from reviewapp.storage import UNFINISHED, StorageError
 
 
 class DiskStorage(FileSystemStorage):

@@ -1,3 +1,5 @@
+"""Files in an S3 bucket. It is a module apart, since boto3 is slow to import."""
+
 from typing import Any
 
 from botocore.config import Config
@@ -9,8 +11,8 @@ from reviewapp.storage import STORAGE_TROUBLE, StorageError
 
 class BucketStorage(S3Storage):
     def __init__(self, **options: Any) -> None:
-        patience = Config(connect_timeout=5, retries={"mode": "standard"})
-        super().__init__(client_config=patience, **options)
+        config = Config(connect_timeout=5, retries={"mode": "standard"})
+        super().__init__(client_config=config, **options)
 
     def _save(self, name: str, content: File) -> str:
         try:

@@ -91,7 +91,7 @@ def test_the_web_process_imports_neither_torch_nor_spacy(installation):
     script = """if True:
         import sys, django
         django.setup()
-        import reviewapp.cli, reviewapp.web, reviewapp.supervisor, reviewapp.urls
+        import reviewapp.cli, reviewapp.processes.web, reviewapp.processes.supervisor, reviewapp.urls
         reviewapp.celery.app.send_task("any")
         print(sorted({"torch", "spacy", "transformers"} & set(sys.modules)))
     """
@@ -114,8 +114,8 @@ def test_the_wheel_is_whole_and_answers_to_its_public_address(tmp_path, database
         )
         assert requests.get(app.url, headers={"Host": "other.example.org"}).status_code == 400
         assert requests.get(f"{app.url}/static/css/base.css").status_code == 200
-    assert (tmp_path / "site/annotation/demo/abstracts.txt").is_file()
-    assert (tmp_path / "site/annotation/campaigns/built_in.csv").is_file()
+    assert (tmp_path / "site/annotation/management/demo/abstracts.txt").is_file()
+    assert (tmp_path / "site/annotation/pico/campaigns/built_in.csv").is_file()
 
 
 def test_a_failed_download_gets_one_line(tmp_path):

@@ -24,7 +24,7 @@ from annotation.management.archives.tables import TABLES
 from annotation.projects.models import Membership, Project
 from annotation.projects.people import appoint
 from annotation.reviews.screening.models import Opinion, Stage
-from reviewapp.accounts import site
+from reviewapp.accounts import services
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 
@@ -85,7 +85,7 @@ def read_matches(reader: Reader, pairs: Sequence[str]) -> Matches:
         return {}
     people = people_in(reader)
     ids = {person.username: str(person.id) for person in people}
-    accounts = dict(site.accounts().values_list("username", "id"))
+    accounts = dict(services.accounts().values_list("username", "id"))
     matches: dict[str, int | None] = {}
     for pair in pairs:
         name, equals, account = (part.strip() for part in pair.rpartition("="))
@@ -141,7 +141,7 @@ def stand_ins_of(project_id: int) -> QuerySet[Contributor]:
 
 def possible_heirs(admin: Membership) -> QuerySet[User]:
     """Only the site's admin knows of accounts outside the project."""
-    accounts = site.accounts()
+    accounts = services.accounts()
     return accounts if admin.user.is_superuser else accounts.filter(memberships__project=admin.project)
 
 

@@ -4,7 +4,7 @@ from django.shortcuts import render
 from annotation.management.audit.models import entries
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
-from reviewapp.accounts.site_views import site_view
+from reviewapp.accounts.views import site_view
 from reviewapp.pages import page_of
 
 

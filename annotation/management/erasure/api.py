@@ -8,7 +8,7 @@ from annotation.management.audit.recording import name_subject
 from annotation.management.erasure.members import erase_account
 from annotation.management.erasure.services import PersonKind, erase
 from annotation.projects.api_base import ProjectViewSet, SiteViewSet, valid
-from reviewapp.accounts import site
+from reviewapp.accounts import services
 from reviewapp.accounts.models import User
 from reviewapp.accounts.views import signed_in
 
@@ -25,7 +25,7 @@ class Accounts(mixins.ListModelMixin, SiteViewSet):
     """The site's accounts. Reset links are made only on its pages, so a token never leads to a password."""
 
     serializer_class = AccountSerializer
-    queryset = site.accounts()
+    queryset = services.accounts()
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)

@@ -19,7 +19,7 @@ from annotation.management.erasure.names import meaningless_name
 from annotation.projects import people
 from annotation.projects.models import Membership, Project
 from annotation.reviews.screening.models import Hold
-from reviewapp.accounts import lockout
+from reviewapp.accounts import rate_limits
 from reviewapp.accounts.models import ApiToken, User
 from reviewapp.errors import Refusal
 
@@ -70,7 +70,7 @@ def erase_account(user: User, by: User) -> None:
     Hold.objects.filter(screener=user).delete()
     Action.objects.filter(person=user).delete()
     _discard(Upload.objects.filter(created_by=user))
-    lockout.unlock(user)
+    rate_limits.unlock(user)
     blank = _blank()
     _rename_in_notes(Restoration.objects.all(), user.username, str(blank["username"]))
     User.objects.filter(id=user.id).update(**blank)

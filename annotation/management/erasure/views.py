@@ -10,8 +10,7 @@ from annotation.projects import people
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from reviewapp.accounts.models import User
-from reviewapp.accounts.site_views import site_view
-from reviewapp.accounts.views import signed_in
+from reviewapp.accounts.views import signed_in, site_view
 from reviewapp.pages import form_for, refusals_in
 
 ACCOUNT_NEWS = {

@@ -1,7 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 from annotation.pico.campaigns.views import campaigns, known, pay, preview, work
-from reviewapp.accounts.rates import JOINING_CAMPAIGN
+from reviewapp.accounts.rate_limits import JOINING_CAMPAIGN
 
 one_campaign = [
     path("", campaigns.dashboard, name="campaign"),

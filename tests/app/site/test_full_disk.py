@@ -15,11 +15,12 @@ from django.test import Client
 from waitress.adjustments import Adjustments
 
 from annotation.projects.services import start_job
-from reviewapp import cli, full_disk, scheduler, starting
+from reviewapp import cli, scheduler
 from reviewapp.errors import Refusal
 from reviewapp.jobs import running
 from reviewapp.jobs.models import JobKind, Queue
-from reviewapp.operations import uploads
+from reviewapp.operations import full_disk
+from reviewapp.processes import starting, supervisor
 from tests import tiny
 
 
@@ -79,7 +80,7 @@ def test_an_upload_that_finds_no_room_says_so_and_leaves_nothing(admin, project,
 
 def test_so_does_one_that_the_web_server_cannot_hold(monkeypatch):
     monkeypatch.setattr("tempfile.TemporaryFile", no_space)
-    request = uploads.Parser(Adjustments())
+    request = supervisor.SpoolingParser(Adjustments())
     request.received(b"POST /sign-in/ HTTP/1.1\r\nContent-Length: 2000000\r\n\r\n")
     for _ in range(20):
         request.received(bytes(100_000))

@@ -12,11 +12,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from inference.encoders.backbones import download, load_backbone
 from inference.errors import ModelError
+from reviewapp.environment import json_lines
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import WorkerDevice
 from reviewapp.operations import doctor
-from reviewapp.operations.logs import JsonLines
-from reviewapp.starting import listen
+from reviewapp.processes.starting import listen
 from reviewapp.storage import StorageError
 from tests import tiny
 
@@ -62,7 +62,9 @@ def test_metrics_need_their_token_and_count_requests_jobs_and_workers(admin, set
 def test_a_request_is_one_json_line_without_its_secrets(caplog):
     with caplog.at_level(logging.INFO, "reviewapp.requests"):
         Client().get("/crowd/7/join/the-secret/", {"PROLIFIC_PID": "someone"})
-    (line,) = [JsonLines().format(record) for record in caplog.records if record.name.startswith("reviewapp")]
+    (line,) = [
+        json_lines().format(record) for record in caplog.records if record.name.startswith("reviewapp")
+    ]
     assert json.loads(line).items() >= {"route": "join-campaign", "status": 404, "campaign_id": 7}.items()
     assert ("the-secret" in line, "someone" in line) == (False, False)
 

@@ -10,7 +10,7 @@ from django.db.models import F
 from django.test import Client
 
 from reviewapp.accounts.models import Usage, User
-from reviewapp.accounts.recovery import ResetTokens
+from reviewapp.accounts.services import ResetTokens
 from tests.app.support.crowd import at_once
 from tests.app.support.sites import PASSWORD, PUBLIC, mail_server, set_variables, with_password
 

@@ -14,7 +14,8 @@ from filelock import FileLock
 
 from annotation.pico.crowd.models import Lease, Target, Vote
 from annotation.projects.models import Project
-from reviewapp.backups import databases, locking
+from reviewapp import locks
+from reviewapp.backups import databases
 from reviewapp.backups.commands import backup, restore
 from reviewapp.backups.upgrading import discard_old_backups, pending_migrations, upgrade
 from reviewapp.errors import Refusal
@@ -192,7 +193,7 @@ def test_a_migration_that_is_stopped_before_it_is_recorded_is_undone(project, st
 @pytest.mark.postgres
 def test_of_two_upgrades_at_once_one_waits_for_the_other(project, steps, settings, monkeypatch):
     is_waiting, outcomes = Event(), []
-    monkeypatch.setattr(locking, "say", lambda _: is_waiting.set())
+    monkeypatch.setattr(locks, "print", lambda *_, **__: is_waiting.set(), raising=False)
 
     def upgrade_too():
         with closing(connection):

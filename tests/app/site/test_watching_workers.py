@@ -1,4 +1,4 @@
-"""A worker's parent, over a process that is alive and takes no messages."""
+"""A job worker's parent, over a process that is alive and takes no messages."""
 
 import subprocess
 import sys
@@ -8,10 +8,10 @@ import pytest
 from annotation.findings.concepts.vocabularies import LOADING
 from annotation.projects.services import start_job
 from annotation.reviews.living.services import FETCH
-from reviewapp import workers
 from reviewapp.jobs import services
 from reviewapp.jobs.models import SIDE_TASKS, Job, JobKind, Queue, WorkerDevice
 from reviewapp.jobs.running import Run
+from reviewapp.processes import job_workers
 
 
 @pytest.fixture
@@ -22,8 +22,8 @@ def worker(monkeypatch):
         "Popen",
         lambda _, **how: start([sys.executable, "-c", "import time; time.sleep(60)"], **how),
     )
-    monkeypatch.setattr(workers, "SECONDS_BETWEEN_CALLS", 0)
-    worker = workers.Worker(Queue.LIGHT)
+    monkeypatch.setattr(job_workers, "SECONDS_BETWEEN_CHECKS", 0)
+    worker = job_workers.JobWorker(Queue.LIGHT)
     WorkerDevice.objects.create(name=worker.name, queues=Queue.LIGHT, is_gpu=False)
     yield worker
     worker.stop()
@@ -36,8 +36,8 @@ def job(project):
 
 def is_replaced(worker, meanwhile=lambda: None):
     first = worker.process
-    for _ in range(3 * workers.MOST_UNANSWERED_CALLS):
-        worker.revive()
+    for _ in range(3 * job_workers.MAX_IGNORED_DISPATCHES):
+        worker.replace_if_failed()
         meanwhile()
     assert worker.process.poll() is None
     return first.poll() is not None
@@ -79,7 +79,7 @@ def test_a_worker_is_not_blamed_for_another_queues_job(worker, job):
 
 
 def test_a_worker_is_not_blamed_for_a_broker_that_is_down(worker, job, monkeypatch):
-    monkeypatch.setattr(services, "ring", lambda _: False)
+    monkeypatch.setattr(services, "dispatch", lambda _: False)
     assert not is_replaced(worker)
 
 

@@ -13,7 +13,7 @@ from annotation.pico.campaigns.assessment import assess_where_due
 from annotation.pico.campaigns.models import Item, KnownAnswer, Task
 from annotation.pico.crowd.models import Lease
 from reviewapp.jobs.models import Job
-from reviewapp.supervisor import WEB_THREADS
+from reviewapp.processes.supervisor import WEB_THREADS
 from tests import tiny
 
 

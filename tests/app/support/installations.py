@@ -13,7 +13,7 @@ from django.core.management import call_command
 
 from reviewapp.backups.files import stored_keys
 from reviewapp.backups.manifest import NAME
-from reviewapp.data_folder import secret_key
+from reviewapp.environment import secret_key
 from tests.app.support.archiving import unzipped, zipped
 
 

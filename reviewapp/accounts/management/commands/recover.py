@@ -1,9 +1,10 @@
+"""`picolight manage recover` lets someone back into their account."""
+
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from reviewapp.accounts import recovery, site
-from reviewapp.addresses import site_address
+from reviewapp.accounts.services import accounts, recover, site_address
 
 
 class Command(BaseCommand):
@@ -13,11 +14,11 @@ class Command(BaseCommand):
         parser.add_argument("username")
 
     def handle(self, username: str, **_: Any) -> None:
-        if not (user := site.accounts().filter(username=username).first()):
-            admins = ", ".join(site.accounts().filter(is_superuser=True).values_list("username", flat=True))
+        if not (user := accounts().filter(username=username).first()):
+            admins = ", ".join(accounts().filter(is_superuser=True).values_list("username", flat=True))
             raise CommandError(
                 f"There is no account called {username}. The site's admins: {admins or 'none'}."
             )
-        link = site_address() + recovery.recover(user)
+        link = site_address() + recover(user)
         self.stdout.write(f"{user} can sign in. Their earlier sessions, API tokens and links have ended.")
         self.stdout.write(f"If the password is forgotten or stolen, open this within a day:\n{link}")

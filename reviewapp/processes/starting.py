@@ -6,18 +6,18 @@ import socket
 
 from django.conf import settings
 from django.db import DatabaseError, connection
-from django.urls import reverse
 from filelock import FileLock
 
-from reviewapp import full_disk
-from reviewapp.accounts.services import new_setup_secret
-from reviewapp.backups.upgrading import pending_migrations
+from reviewapp.accounts.services import setup_link, site_address
+from reviewapp.backups.upgrading import pending_migrations, upgrade
 from reviewapp.celery import app as celery
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import Queue
+from reviewapp.operations import full_disk
 
 
 def stop_as_on_ctrl_c() -> None:
+    """Makes a service manager's SIGTERM end the process as cleanly as Ctrl-C does."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
 
@@ -68,6 +68,9 @@ def require_broker() -> None:
         ) from error
 
 
-def setup_link(address: str) -> str:
-    """Empty once the site has an admin."""
-    return address + reverse("setup", args=[secret]) if (secret := new_setup_secret()) else ""
+def upgrade_alone(back_up: bool, ignore_clients: bool) -> None:
+    """`picolight upgrade` prepares the database for parts that run separately."""
+    upgrade(back_up, ignore_clients)
+    print("The database is up to date.")
+    if link := setup_link(site_address()):
+        print(f"Create the admin account with this one-time link: {link}")

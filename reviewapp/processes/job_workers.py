@@ -1,4 +1,4 @@
-"""Celery workers, each watched by a parent that replaces it when it ends or stops listening."""
+"""Starts Celery's job workers, and replaces any that ends or stops listening to the broker."""
 
 import logging
 import os
@@ -12,23 +12,24 @@ from contextlib import ExitStack, suppress
 
 from django.db import Error, connection
 
-from reviewapp import starting
 from reviewapp.celery import SUPERVISOR_PID
 from reviewapp.jobs import presence
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import Job, Queue
+from reviewapp.processes import starting
 
 logger = logging.getLogger(__name__)
 
-# A worker that dies as it starts is not restarted in a tight loop.
+# A job worker that dies as it starts is not restarted in a tight loop.
 RESTART_PAUSE_SECONDS = 5
-SECONDS_BETWEEN_CALLS = 3
-MOST_UNANSWERED_CALLS = 5
-# Two workers, so that an hour of training never holds up an import.
+SECONDS_BETWEEN_CHECKS = 3
+MAX_IGNORED_DISPATCHES = 5
+# Two job workers, so that an hour of training never holds up an import.
 USUAL_QUEUES = ([Queue.LIGHT], [Queue.TRAINING, Queue.EXTRACTION])
 
 
 def run(queues: Sequence[str] | None) -> None:
+    """`picolight worker` runs jobs until it is stopped."""
     starting.require_current_database()
     starting.require_broker()
     with suppress(KeyboardInterrupt), ExitStack() as running:
@@ -37,18 +38,21 @@ def run(queues: Sequence[str] | None) -> None:
         while True:
             time.sleep(1)
             for worker in workers:
-                worker.revive()
+                worker.replace_if_failed()
 
 
-def start(running: ExitStack, queues_of_each: Sequence[Sequence[str]] = USUAL_QUEUES) -> list["Worker"]:
+def start(running: ExitStack, queues_of_each: Sequence[Sequence[str]] = USUAL_QUEUES) -> list["JobWorker"]:
+    """Starts a job worker for each list of queues. They stop when `running` closes."""
     workers = []
     for queues in queues_of_each:
-        workers.append(Worker(*queues))
+        workers.append(JobWorker(*queues))
         running.callback(workers[-1].stop)
     return workers
 
 
-class Worker:
+class JobWorker:
+    """One Celery process, as its parent sees it."""
+
     def __init__(self, *queues: str) -> None:
         self.queues = queues
         self._start()
@@ -56,7 +60,7 @@ class Worker:
     def _start(self) -> None:
         self.name = f"{self.queues[0]}-{secrets.token_hex(3)}@{socket.gethostname()}"
         self.started = time.monotonic()
-        self.hearing = Hearing(self.name)
+        self.listening = _ListeningCheck(self.name)
         # The solo pool runs on every system, and CUDA does not survive a fork.
         command = [sys.executable, "-P", "-m", "celery", "--quiet", "--app", "reviewapp.celery", "worker"]
         command += ["--pool", "solo", "--queues", ",".join(self.queues), "--hostname", self.name]
@@ -70,13 +74,13 @@ class Worker:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
-    def revive(self) -> None:
+    def replace_if_failed(self) -> None:
         if self.process.poll() is not None and time.monotonic() - self.started > RESTART_PAUSE_SECONDS:
-            logger.warning("The %s worker stopped. Starting another.", self.queues[0])
-            self._tell(jobs.worker_died)
+            logger.warning("The %s job worker stopped. Starting another.", self.queues[0])
+            self._record(jobs.worker_died)
             self._start()
-        elif self.hearing.is_lost():
-            logger.warning("The %s worker no longer hears the broker. Starting another.", self.queues[0])
+        elif self.listening.is_lost():
+            logger.warning("The %s job worker no longer hears the broker. Starting another.", self.queues[0])
             self.stop()
             self._start()
 
@@ -84,16 +88,16 @@ class Worker:
         # Jobs survive a kill at any moment, so there is nothing to wait for.
         self.process.kill()
         self.process.wait()
-        self._tell(jobs.worker_stopped)
+        self._record(jobs.worker_stopped)
 
-    def _tell(self, news: Callable[[str], None]) -> None:
+    def _record(self, ending: Callable[[str], None]) -> None:
         connection.close()  # The server may have dropped it.
         with suppress(Error):  # Then the job's lease runs out instead.
-            news(self.name)
+            ending(self.name)
 
 
-class Hearing:
-    """Calls a free worker to a job that waits, and counts the calls that the broker took and it ignored.
+class _ListeningCheck:
+    """Dispatches a waiting job that a free job worker could take, and counts how often that is ignored.
 
     Celery can stop listening, with no error, if Redis restarts during a task or the broker's host vanishes.
     """
@@ -101,18 +105,18 @@ class Hearing:
     def __init__(self, worker: str) -> None:
         self.worker, self.checked = worker, time.monotonic()
         self.job: Job | None = None
-        self.calls = 0
+        self.ignored = 0
 
     def is_lost(self) -> bool:
-        if time.monotonic() - self.checked < SECONDS_BETWEEN_CALLS:
+        if time.monotonic() - self.checked < SECONDS_BETWEEN_CHECKS:
             return False
         try:
             job = presence.job_left_by(self.worker)
             if job != self.job:
-                self.job, self.calls = job, 0
-            self.calls = self.calls + 1 if job and jobs.dispatch(job) else 0
+                self.job, self.ignored = job, 0
+            self.ignored = self.ignored + 1 if job and jobs.dispatch(job) else 0
         except Error:
             connection.close()
-            self.calls = 0
+            self.ignored = 0
         self.checked = time.monotonic()
-        return self.calls > MOST_UNANSWERED_CALLS
+        return self.ignored > MAX_IGNORED_DISPATCHES

@@ -37,7 +37,10 @@ def explanation(error: BaseException | None, *targets: Path) -> str:
 
 
 def log_once(logger: logging.Logger, error: BaseException | None) -> bool:
-    """Whether a full disk caused the error. It fails write after write, and the log may be on it too."""
+    """Whether a full disk caused the error, which is then logged at most every ten minutes.
+
+    A full disk fails write after write, and the log may be on it too.
+    """
     if not (full := explanation(error)):
         return False
     if logger.name not in _logged_at or time.monotonic() - _logged_at[logger.name] > SECONDS_BETWEEN_LINES:
@@ -99,7 +102,7 @@ def _has_nearly_none(folders: Iterable[Path]) -> bool:
 
 
 def _free_space(folders: Iterable[Path]) -> list[tuple[int, Path]]:
-    """For the first of the folders on each disk, the fullest first."""
+    """The free bytes on each disk, with the first of the folders that is on it. The fullest comes first."""
     disks: dict[int, tuple[int, Path]] = {}
     for folder in map(Path.absolute, folders):
         with suppress(OSError, StopIteration):
@@ -109,7 +112,7 @@ def _free_space(folders: Iterable[Path]) -> list[tuple[int, Path]]:
 
 
 def _installation_folders() -> list[Path]:
-    """Those that this process may write to."""
+    """The folders that this process may write to."""
     folders = []
     if (django := sys.modules.get("django.conf")) and django.settings.configured:
         database = django.settings.DATABASES["default"]
