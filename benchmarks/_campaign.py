@@ -16,6 +16,16 @@ SECONDS_PER_ANSWER = 2
 VOTES_PER_SENTENCE = 5
 GOLD_PAIRS = 15
 SLIPS = 0.05
+# An element of its own, so that it has no practice.
+ELEMENT = {"name": "People", "question": "Does it say who took part?"}
+CAMPAIGN = {
+    "name": "Load",
+    "elements": ["people"],
+    "votes_per_sentence": VOTES_PER_SENTENCE,
+    "stop_early": True,
+    "pay_per_answer": "0.01",
+    "budget": "1000",
+}
 
 
 @dataclass(frozen=True)
@@ -54,36 +64,50 @@ def schedule(start: float, count: int, gap: float, chance: random.Random) -> Ite
 
 
 def open_campaign(app: Installation, abstracts: list[dict[str, Any]]) -> Campaign:
-    """With gold, a budget and early stopping, on an element of its own that has no practice."""
-    truth = {
+    """Makes a project of these abstracts, and opens a paid campaign with gold and early stopping."""
+    truth = truth_of(abstracts)
+    app.create_admin()
+    project = f"projects/{app.api('POST', 'projects', json={'name': 'Load'})['id']}"
+    app.api("POST", f"{project}/elements", json=ELEMENT)
+    upload = app.api("POST", f"{project}/imports", files={"file": ("a.jsonl", corpus_of(abstracts))})
+    app.finished(f"{project}/imports/{upload['id']}", seconds=900)
+    for gold in gold_of(truth):
+        app.api("POST", f"{project}/known-answers", json=gold)
+    path = f"{project}/campaigns/{app.api('POST', f'{project}/campaigns', json=CAMPAIGN)['id']}"
+    wait_for(lambda: app.api("GET", path)["ready"], seconds=900)
+    return Campaign(project, path, app.api("POST", f"{path}/state", json={"state": "open"})["link"], truth)
+
+
+def truth_of(abstracts: list[dict[str, Any]]) -> dict[str, int]:
+    """Whether each sentence, by its text, says who took part."""
+    return {
         record["text"][sentence["start"] : sentence["end"]]: sentence["targets"]["agg"]["population"]
         for record in abstracts
         for sentence in record["sentences"]
     }
-    app.create_admin()
-    project = f"projects/{app.api('POST', 'projects', json={'name': 'Load'})['id']}"
-    app.api("POST", f"{project}/elements", json={"name": "People", "question": "Does it say who took part?"})
-    lines = "\n".join(json.dumps(_without_answers(record)) for record in abstracts)
-    upload = app.api("POST", f"{project}/imports", files={"file": ("a.jsonl", lines)})
-    app.finished(f"{project}/imports/{upload['id']}", seconds=900)
+
+
+def corpus_of(abstracts: list[dict[str, Any]]) -> str:
+    """A file to import, with their sentences and without their answers."""
+    return "\n".join(json.dumps(_without_answers(record)) for record in abstracts)
+
+
+def gold_of(truth: dict[str, int]) -> Iterator[dict[str, Any]]:
+    """Known answers, as the API takes them."""
     for is_yes in (True, False):
         for text in [text for text in truth if truth[text] == is_yes][:GOLD_PAIRS]:
-            gold = {"element": "people", "text": text, "is_yes": is_yes}
-            app.api("POST", f"{project}/known-answers", json=gold)
-    settings = {"name": "Load", "elements": ["people"], "votes_per_sentence": VOTES_PER_SENTENCE}
-    settings |= {"pay_per_answer": "0.01", "budget": "1000", "stop_early": True}
-    path = f"{project}/campaigns/{app.api('POST', f'{project}/campaigns', json=settings)['id']}"
-    wait_for(lambda: app.api("GET", path)["ready"], seconds=900)
-    return Campaign(project, path, app.api("POST", f"{path}/state", json={"state": "open"})["link"], truth)
+            yield {"element": "people", "text": text, "is_yes": is_yes}
+
+
+def answer_to(card: dict[str, Any], is_yes: int) -> dict[str, Any]:
+    """A first answer, as the browser sends it."""
+    reply = "yes" if is_yes else "no"
+    return {"task": card["id"], "reply": reply, "revision": 1, "seconds": SECONDS_PER_ANSWER}
 
 
 def _without_answers(record: dict[str, Any]) -> dict[str, Any]:
     sentences = [{"start": sentence["start"], "end": sentence["end"]} for sentence in record["sentences"]]
     return {"id": record["id"], "text": record["text"], "sentences": sentences}
-
-
-def _answer(card: dict[str, Any], reply: str) -> dict[str, Any]:
-    return {"task": card["id"], "reply": reply, "revision": 1, "seconds": SECONDS_PER_ANSWER}
 
 
 class Worker:
@@ -99,7 +123,7 @@ class Worker:
         page = self.browser.get(self.home)
         self.code = re.findall(r'data-worker="(\w+)"', page)[0]
         test = json.loads(re.findall(r'id="hand"[^>]*>(.*?)</script>', page)[0])["cards"]
-        answers = [_answer(card, "yes" if self.truth[card["text"]] else "no") for card in test]
+        answers = [answer_to(card, self.truth[card["text"]]) for card in test]
         self.cards = self.browser.exchange(f"{self.home}answers/", {"answers": answers})["cards"]
         # As (task, reply).
         self.acknowledged: list[tuple[int, str]] = []
@@ -108,12 +132,8 @@ class Worker:
         if not self.cards:
             raise Failure(f"Worker {self.code} has no sentence to answer")
         card = self.cards[0]
-        reply = "yes" if self.truth[card["text"]] ^ (self.chance.random() < SLIPS) else "no"
-        body = {
-            "worker": self.code,
-            "answers": [_answer(card, reply)],
-            "has": [one["id"] for one in self.cards],
-        }
+        answer = answer_to(card, self.truth[card["text"]] ^ (self.chance.random() < SLIPS))
+        body = {"worker": self.code, "answers": [answer], "has": [one["id"] for one in self.cards]}
         hand = self.browser.exchange(f"{self.home}answers/", body)
-        self.acknowledged.append((card["id"], reply))
+        self.acknowledged.append((card["id"], answer["reply"]))
         self.cards = [one for one in self.cards + hand["cards"] if one["id"] in hand["order"]]
