@@ -1,1 +1,1 @@
-"""The product: one small Django app per subject, beside readers and commands that need no Django."""
+"""The product, in six domains. Beside them are the file formats and commands, which need no Django."""

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.forms import BaseForm
+from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, StreamingHttpResponse
 from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
 from django.utils.text import slugify
@@ -34,7 +35,7 @@ def wants_fragment(request: HttpRequest) -> bool:
 
 
 def back(request: HttpRequest) -> HttpResponse:
-    """To the page that the user was on."""
+    """Redirects to the page that the user was on."""
     page = request.headers.get("Referer", "")
     return HttpResponseRedirect(page if url_has_allowed_host_and_scheme(page, request.get_host()) else "/")
 
@@ -43,16 +44,18 @@ def link_to_share(request: HttpRequest, path: str) -> str:
     return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
 
 
-def download(name: str, extension: str, lines: Iterable[str | bytes]) -> StreamingHttpResponse:
+def download(
+    name: str, extension: str, lines: Iterable[str | bytes], content_type: str = ""
+) -> StreamingHttpResponse:
     return StreamingHttpResponse(
         lines,
-        content_type=CONTENT_TYPES[extension],
+        content_type=content_type or CONTENT_TYPES[extension],
         headers={"Content-Disposition": content_disposition_header(True, f"{slugify(name)}.{extension}")},
     )
 
 
 def page_of(request: HttpRequest, rows: QuerySet[Any] | list[Any], count: int | None = None) -> Page[Any]:
-    """Give `count` where it is known, and the rows are not counted."""
+    """The page of rows that the request asks for. Give `count` where it is known, to spare a query."""
     paginator = Paginator(rows, PAGE_SIZE)
     if count is not None:
         paginator.count = count
@@ -60,7 +63,7 @@ def page_of(request: HttpRequest, rows: QuerySet[Any] | list[Any], count: int | 
 
 
 def form_for(request: HttpRequest, form_class: type[Form], **options: Any) -> Form:
-    """Filled from the request on a POST. Otherwise blank, and so never valid."""
+    """A form that is filled from the request on a POST. Otherwise it is blank, and so never valid."""
     if request.method == "POST":
         return form_class(data=request.POST, files=request.FILES, **options)
     return form_class(**options)
@@ -85,3 +88,8 @@ def refusals_in(form: BaseForm) -> Iterator[None]:
         yield
     except Refusal as refusal:
         form.add_error(None, str(refusal))
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "parts/form.html"
+    field_template_name = "parts/field.html"

@@ -79,6 +79,7 @@ INSTALLED_APPS = [
     "annotation.findings.concepts",
     "annotation.documents.duplicates",
     "annotation.documents.studies",
+    "annotation.documents.importing",
     "annotation.findings.evidence",
     "annotation.findings.search",
     "annotation.pico.training",
@@ -125,7 +126,7 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
-                "annotation.projects.templatetags.versions",
+                "annotation.projects.templatetags.projects",
                 "annotation.pico.campaigns.templatetags.campaigns",
             ],
             "context_processors": [
@@ -137,7 +138,7 @@ TEMPLATES = [
         },
     }
 ]
-FORM_RENDERER = "reviewapp.forms.Renderer"
+FORM_RENDERER = "reviewapp.pages.Renderer"
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
@@ -180,8 +181,8 @@ LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["annotation.api.authentication.TokenAuthentication"],
-    "DEFAULT_PERMISSION_CLASSES": ["annotation.api.authentication.WithinScope"],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["annotation.projects.api_tokens.TokenAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["annotation.projects.api_tokens.WithinScope"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination",
     "PAGE_SIZE": 100,

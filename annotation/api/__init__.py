@@ -1,1 +1,1 @@
-"""The REST API. Each view parses, authorises, calls one service and renders."""
+"""The REST API's router and schema. Its views are in each app's `api.py`."""

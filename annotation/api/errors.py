@@ -1,3 +1,5 @@
+"""The API's replies to a refusal and to an unknown route."""
+
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, JsonResponse

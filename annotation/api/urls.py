@@ -1,3 +1,5 @@
+"""Every route of the API, and its schema."""
+
 from django.contrib.auth.decorators import login_not_required
 from django.urls import include, path
 from django.views.generic import TemplateView
@@ -13,7 +15,7 @@ from annotation.findings.search import api as search_api
 from annotation.management.archives import api as archives_api
 from annotation.management.audit import api as audit_api
 from annotation.management.deleting import api as deleting_api
-from annotation.management.erasure import api
+from annotation.management.erasure import api as erasure_api
 from annotation.pico.campaigns import api as campaigns_api
 from annotation.pico.crowd import api as crowd_api
 from annotation.pico.review import api as review_api
@@ -27,7 +29,7 @@ from reviewapp.accounts.rate_limits import READING_SCHEMA
 router = SimpleRouter(use_regex_path=False)
 router.register("projects", deleting_api.Projects, "project")
 router.register("restorations", archives_api.Restorations, "restorations")
-router.register("accounts", api.Accounts, "accounts")
+router.register("accounts", erasure_api.Accounts, "accounts")
 router.register("audit", audit_api.SiteLog, "site-audit")
 for name, viewset in {
     "elements": deleting_api.Elements,
@@ -54,7 +56,7 @@ for name, viewset in {
     "corrections": concepts_api.Corrections,
     "jobs": projects_api.Jobs,
     "audit": audit_api.ProjectLog,
-    "erasures": api.Erasures,
+    "erasures": erasure_api.Erasures,
 }.items():
     router.register(f"projects/<int:project_id>/{name}", viewset, name)
 router.register("projects/<int:project_id>/imports", duplicates_api.ImportUndoing, "import")

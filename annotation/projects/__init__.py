@@ -1,1 +1,1 @@
-"""Projects, their people and their elements."""
+"""Projects, their members and their elements. Every other domain builds on this one."""

@@ -1,4 +1,4 @@
-"""Fetching a project and authorising its user are one step, so that no view can skip the second."""
+"""Who may open a project. Fetching it and checking the role are one step, so no view can skip the check."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -14,9 +14,12 @@ from reviewapp.accounts.views import signed_in
 
 View = Callable[..., HttpResponseBase]
 
+# Who may export a project's evidence table, spans and references. An export may ask for more, never less.
+EXPORT_ROLE = Role.REVIEWER
+
 
 def require_member(user: User, project_id: int, role: Role) -> Membership:
-    """To an outsider, the project does not exist."""
+    """The user's membership, if it has at least this role. An outsider gets a 404."""
     memberships = Membership.objects.select_related("project", "user")
     # Through a subquery, since a foreign key's own lookup overflows on an absurd id.
     member = get_object_or_404(memberships, user=user, project__in=Project.objects.filter(id=project_id))
@@ -26,7 +29,7 @@ def require_member(user: User, project_id: int, role: Role) -> Membership:
 
 
 def project_view(role: Role) -> Callable[[View], View]:
-    """The view gets the user's membership in place of the project's id, and so do its templates."""
+    """Limits a view to a role. The view and its templates get the membership in place of the project's id."""
 
     def decorate(view: View) -> View:
         @wraps(view)

@@ -1,3 +1,5 @@
+"""The API for projects, elements, members and jobs."""
+
 from typing import Any
 
 from django.db.models import QuerySet

@@ -1,3 +1,5 @@
+"""What every app's API builds on: views that check a role, and shared fields."""
+
 from typing import Any
 
 from django.db.models import QuerySet

@@ -1,3 +1,5 @@
+"""The forms for projects, elements and invitations."""
+
 from typing import Any
 
 from django import forms

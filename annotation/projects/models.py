@@ -1,3 +1,5 @@
+"""Projects, who is in them, and the elements that they look for."""
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
@@ -7,6 +9,8 @@ from reviewapp.jobs.models import Job
 
 
 class Project(models.Model):
+    """One team's records, votes, models and reviews."""
+
     name = models.CharField(max_length=120)
     description = models.TextField(blank=True, max_length=2000)
     votes_per_sentence = models.PositiveSmallIntegerField(
@@ -32,7 +36,7 @@ class Project(models.Model):
         ordering = ["-id"]
 
     def lock(self) -> None:
-        """Until the transaction ends, others who lock this project wait."""
+        """Makes others who lock this project wait until the transaction ends."""
         Project.objects.select_for_update(no_key=True).get(id=self.id)
 
 
@@ -70,7 +74,7 @@ class Totals(models.Model):
 
 
 class Role(models.TextChoices):
-    """From least to most. Each may do all that the ones before it may."""
+    """What a member may do, from least to most. Each may do all that the ones before it may."""
 
     WORKER = "worker"
     REVIEWER = "reviewer"
@@ -78,6 +82,8 @@ class Role(models.TextChoices):
 
 
 class Membership(models.Model):
+    """A person's role in a project."""
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=10, choices=Role)
@@ -114,7 +120,7 @@ class Invitation(models.Model):
 
 
 class Colour(models.TextChoices):
-    """Each has a class in static/css/elements.css, with shades that keep text readable."""
+    """An element's highlight. Each has a class in static/css/elements.css that keeps text readable."""
 
     BLUE = "blue"
     AMBER = "amber"

@@ -28,7 +28,7 @@ def open_invitations() -> QuerySet[Invitation]:
 
 @transaction.atomic
 def invite(sender: Membership, role: str) -> str:
-    """It works only for as long as its sender stays an admin, with the same password."""
+    """Makes an invitation's secret. It works while its sender stays an admin, with the same password."""
     project, secret = sender.project, new_secret()
     project.lock()
     sender.user.lock_access()
@@ -40,7 +40,7 @@ def invite(sender: Membership, role: str) -> str:
 
 
 def send_invitation(sender: Membership, role: str, email: str = "") -> tuple[str, bool]:
-    """The link's path, and whether it went by mail. The address is not kept."""
+    """Returns the link's path, and whether it went by mail. The address is not kept."""
     if email:
         _require_mail(sender.user)
     path = reverse("join", args=[invite(sender, role)])
@@ -79,7 +79,7 @@ def accept_as_newcomer(invitation: Invitation, username: str, password: str, ema
 
 
 def appoint(project: Project, user: User, role: str, by: User) -> None:
-    """For the site's admin, who needs no invitation to give a role."""
+    """Gives a role without an invitation, as the site's admin may."""
     member, _ = project.memberships.update_or_create(user=user, defaults={"role": role})
     admitted.send(Membership, member=member, by=by, was_invited=False)
 
@@ -94,7 +94,7 @@ def change_role(member: Membership, role: str) -> None:
 
 @transaction.atomic
 def remove(member: Membership) -> None:
-    """Their votes and decisions stay."""
+    """Takes someone out of a project. Their votes and decisions stay."""
     _step_down(member)
     member.user.api_tokens.filter(project=member.project).delete()
     member.delete()
@@ -107,14 +107,14 @@ def run_only_by(user: User) -> list[Project]:
 
 
 def possible_successors(project: Project, user: User, by: User) -> QuerySet[User]:
-    """Its other members, and the site's admin who is asking."""
+    """Who could take a project over: its other members, and the site's admin who is asking."""
     others = project.memberships.exclude(user=user).values("user")
     return User.objects.filter(Q(id__in=others) | Q(id=by.id), is_active=True).order_by("username")
 
 
 @transaction.atomic
 def deactivate(user: User, by: User, successors: Mapping[int, User]) -> None:
-    """Their roles and work stay. Each project that only they run needs a successor, given by its id."""
+    """Closes an account, whose roles and work stay. `successors` names, by project id, who takes over."""
     if user == by:
         raise Refusal("You cannot deactivate your own account.")
     for project in Project.objects.filter(memberships__user=user).order_by("id"):

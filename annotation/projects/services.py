@@ -1,3 +1,5 @@
+"""Creating projects and elements, changing them, and starting a project's jobs."""
+
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,13 +9,38 @@ from django.dispatch import Signal
 
 from annotation.formats.records import element_key
 from annotation.projects.models import Colour, Deletion, Element, Project, Role
-from annotation.projects.pico import STANDARD_ELEMENTS
 from inference.spans.settings import default_limits
 from reviewapp.accounts import services
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import ACTIVE, Job, JobKind
+
+# Those that a new project starts with.
+STANDARD_ELEMENTS = {
+    "population": {
+        "question": "Does this sentence say who took part in the trial?",
+        "instructions": (
+            "Answer yes if it describes the participants: their condition, age, sex, number or setting. "
+            "Answer no if it only says “patients” or “the groups” without describing them."
+        ),
+    },
+    "intervention": {
+        "question": "Does this sentence name a treatment that the trial gave or compared?",
+        "instructions": (
+            "Answer yes for any drug, procedure, device or programme under test, and for what it was "
+            "compared with, such as placebo or usual care. Answer no if it only says “treatment”."
+        ),
+    },
+    "outcome": {
+        "question": "Does this sentence name something that the trial measured?",
+        "instructions": (
+            "Answer yes for anything measured to judge the treatment, such as pain, survival, a test result, "
+            "side effects or cost. Answer no if it only says that the treatment “worked”."
+        ),
+    },
+}
+
 
 MAX_ELEMENTS = 20
 
@@ -89,6 +116,7 @@ def deletions_seen_by(user: User) -> QuerySet[Deletion]:
 
 
 def start_job(project: Project, kind: JobKind, title: str) -> Job:
+    """Queues a job, and adds it to the project's list."""
     job = jobs.enqueue(kind, title)
     project.jobs.add(job)
     return job

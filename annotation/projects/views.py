@@ -1,3 +1,5 @@
+"""The pages for projects, their settings, elements, people and jobs."""
+
 from datetime import timedelta
 
 from django.contrib import messages

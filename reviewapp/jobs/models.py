@@ -1,3 +1,5 @@
+"""Background jobs, and the processes that run them."""
+
 from dataclasses import dataclass
 
 from django.db import models
@@ -17,7 +19,7 @@ class Queue(models.TextChoices):
 
 @dataclass(frozen=True)
 class JobKind:
-    """Names a task without importing it, which would bring torch into the web process."""
+    """A kind of job. It names its task without importing it, which would bring torch into the web process."""
 
     task: str
     queue: Queue
@@ -36,6 +38,8 @@ ACTIVE = (Status.WAITING, Status.RUNNING)
 
 
 class Job(models.Model):
+    """A piece of background work. This row is the truth, and the broker carries only its id."""
+
     task = models.CharField(max_length=60)
     queue = models.CharField(max_length=20, choices=Queue)
     title = models.TextField()
@@ -87,7 +91,7 @@ class Job(models.Model):
 
 
 class WorkerDevice(models.Model):
-    """A worker or a scheduler, and what it computes on."""
+    """A job worker or a scheduler that is alive, and what it computes on."""
 
     name = models.TextField(default="")
     host = models.CharField(max_length=255)

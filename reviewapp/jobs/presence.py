@@ -1,4 +1,4 @@
-"""Which workers and schedulers are alive. Each says so in the database, which all hosts share."""
+"""Which job workers and schedulers are alive. Each says so in the database, which all hosts share."""
 
 import socket
 import threading
@@ -41,14 +41,14 @@ def workers(queue: str = "") -> QuerySet[WorkerDevice]:
 
 
 def unserved_queues() -> list[str]:
-    """Those in which a job waits, and for which no worker is alive."""
+    """The queues in which a job waits, and for which no job worker is alive."""
     served = {queue for worker in workers() for queue in worker.queue_names}
     waiting = Job.objects.filter(status=Status.WAITING).exclude(queue__in=served)
     return sorted(set(waiting.values_list("queue", flat=True)))
 
 
 def jobs_for(worker: WorkerDevice) -> QuerySet[Job]:
-    """Those that it could start now. While it runs any but a side task, it hears no message."""
+    """The jobs that a job worker could start now. While it runs any but a side task, it hears no message."""
     running = Job.objects.filter(status=Status.RUNNING, worker=worker.name)
     waiting = Job.objects.filter(status=Status.WAITING, queue__in=worker.queue_names)
     is_busy = Exists(running.exclude(task__in=SIDE_TASKS))
@@ -56,7 +56,7 @@ def jobs_for(worker: WorkerDevice) -> QuerySet[Job]:
 
 
 def job_left_by(name: str) -> Job | None:
-    """The oldest that waits, though this worker has started, is free, and could take it."""
+    """The oldest job that waits, though this job worker has started, is free, and could take it."""
     worker = WorkerDevice.objects.filter(name=name).first()
     return jobs_for(worker).order_by("id").first() if worker else None
 

@@ -1,4 +1,4 @@
-"""The worker's side of a job: claim it, hold its lease, report progress, and end it."""
+"""The job worker's side of a job: claim it, hold its lease, report progress, and end it."""
 
 import logging
 import threading
@@ -19,9 +19,9 @@ from reviewapp.celery import app as celery
 from reviewapp.errors import Refusal
 from reviewapp.jobs import presence, services
 from reviewapp.jobs.models import SIDE_TASKS, Job, JobKind, Queue, Status
+from reviewapp.jobs.pacing import Item, Pacer, in_writes
 from reviewapp.operations import full_disk
 from reviewapp.storage import STORAGE_TROUBLE
-from reviewapp.turns import Item, Turns, in_writes
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Stop(Exception):
 
 
 class Run:
-    """One worker's attempt at one job."""
+    """One attempt at one job. A task gets it, to report progress and to write results."""
 
     def __init__(self, job_id: int) -> None:
         self.job_id = job_id
@@ -47,7 +47,7 @@ class Run:
         self._progress: dict[str, Any] = {}
         self._measured_from = (time.monotonic(), 0)
         self._must_stop = False
-        self._turns = Turns()
+        self._pacer = Pacer()
 
     def claim(self, worker: str) -> bool:
         waiting = Job.objects.filter(id=self.job_id, status=Status.WAITING)
@@ -57,15 +57,17 @@ class Run:
         )
 
     def say(self, message: str) -> None:
+        """Adds a line to the job's log."""
         self.check()
         self._held.update(log=services.logged(message))
 
     def check(self) -> None:
+        """Stops the task if the job was cancelled or lost."""
         if self._must_stop:
             raise Stop
 
     def advance(self, done: int, total: int, **more: Any) -> None:
-        """Cheap enough for every step, since the heartbeat does the writing."""
+        """Sets the progress. It is cheap enough for every step, since the heartbeat does the writing."""
         self.check()
         if total != self._progress.get("total"):
             self._measured_from = (time.monotonic(), done)
@@ -94,13 +96,13 @@ class Run:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """A transaction for results. It opens only while the job is still this worker's to do."""
-        with self._turns.take():
+        with self._pacer.transaction():
             if not self._renew():
                 raise Stop
             yield
 
     def finish(self, message: str) -> None:
-        """Call it inside `writing`, so that the last results and the job's end are one commit."""
+        """Ends the job. Call it inside `writing`, so that the last results and the end are one commit."""
         self._held.update(**self._progress)
         services.end(self._held, Status.DONE, message)
 
@@ -179,7 +181,7 @@ class Run:
             self._fail(f"Something unexpected went wrong: {error!r:.500}")
 
     def _fail(self, message: str) -> None:
-        """Waits for room to record it. The sweeper would take the job for a dead worker's, and repeat it."""
+        """Marks the job failed. On a full disk it waits for room, or the scheduler would repeat it."""
         while True:
             try:
                 return services.end(self._held, Status.FAILED, message)

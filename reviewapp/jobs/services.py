@@ -25,13 +25,14 @@ MAX_ATTEMPTS = 3
 
 
 def enqueue(kind: JobKind, title: str) -> Job:
+    """Creates a job, and dispatches it once the transaction commits."""
     job = Job.objects.create(task=kind.task, queue=kind.queue, cancellable=kind.cancellable, title=title)
     transaction.on_commit(lambda: dispatch(job), robust=True)
     return job
 
 
 def dispatch(job: Job) -> bool:
-    """Whether the broker took the message."""
+    """Sends a job's id to the broker, and returns whether it took it."""
     Job.objects.filter(id=job.id).update(dispatched_at=Now())
     try:
         with celery.connection_for_write() as broker:
@@ -72,11 +73,13 @@ def end(jobs: QuerySet[Job], status: Status, message: str) -> None:
 
 
 def put_back(running: QuerySet[Job], message: str, **changes: Any) -> None:
+    """Returns running jobs to the queue, unless they were cancelled meanwhile."""
     end(running.filter(cancel_requested=True), Status.CANCELLED, "Cancelled")
     running.update(status=Status.WAITING, log=logged(message), lease=None, seconds_left=None, **changes)
 
 
 def logged(message: str) -> Concat:
+    """An expression for a job's log with one more line."""
     line = f"{timezone.now():%H:%M:%S}  {' '.join(message.split())}\n"
     return Concat("log", Value(line), output_field=TextField())
 
@@ -97,13 +100,13 @@ def worker_died(worker: str) -> None:
 
 
 def worker_stopped(worker: str) -> None:
-    """A deliberate stop, which does not count against the job."""
+    """Puts back the jobs of a job worker that was stopped on purpose. It counts as no attempt."""
     presence.forget(worker)
     put_back(Job.objects.filter(status=Status.RUNNING, worker=worker), "Picolight was stopped")
 
 
 def try_again(running: QuerySet[Job], cause: str, last_word: str) -> None:
-    """A job that takes days may be interrupted any number of times, for as long as it gets further."""
+    """Retries interrupted jobs. One that keeps getting further may be interrupted any number of times."""
     for job in running:
         interruptions = 1 if job.done > job.furthest else job.interruptions + 1
         if interruptions < MAX_ATTEMPTS:
@@ -116,5 +119,5 @@ def try_again(running: QuerySet[Job], cause: str, last_word: str) -> None:
 
 
 def _recover(orphans: QuerySet[Job]) -> None:
-    last_word = f"The worker stopped {MAX_ATTEMPTS} times on this job. It may be running out of memory."
-    try_again(orphans, "The worker stopped unexpectedly.", last_word)
+    last_word = f"The job worker stopped {MAX_ATTEMPTS} times on this. It may be running out of memory."
+    try_again(orphans, "The job worker stopped unexpectedly.", last_word)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotation.formats.cleaning import is_too_deep
-from annotation.pico.review import copies, decisions
+from annotation.pico.review import alignment, decisions
 from tests import tiny
 from tests.app.support.crowd import Stranger
 
@@ -149,11 +149,11 @@ def test_spans_past_the_limits_are_refused_whole(admin, document, monkeypatch):
 
 @given(st.lists(st.sampled_from("aab"), min_size=1, max_size=30), st.integers(0, 29), st.integers(1, 3))
 def test_a_common_word_is_placed_in_a_copy_as_a_rare_one_is(words, first, count):
-    here, there = copies.Words(" ".join(["c", *words])), copies.Words(" ".join(words))
+    here, there = alignment.WordIndex(" ".join(["c", *words])), alignment.WordIndex(" ".join(words))
     first, count = min(first, len(words) - 1), min(count, len(words) - min(first, len(words) - 1))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(copies, "CONTEXT", 2)
-        patch.setattr(copies, "FEW_PLACES", 99)
+        patch.setattr(alignment, "CONTEXT", 2)
+        patch.setattr(alignment, "FEW_PLACES", 99)
         expected = here.find(there, first, count)
-        patch.setattr(copies, "FEW_PLACES", 0)
+        patch.setattr(alignment, "FEW_PLACES", 0)
         assert here.find(there, first, count) == expected

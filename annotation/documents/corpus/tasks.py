@@ -23,8 +23,8 @@ from annotation.projects.services import create_element
 from annotation.reviews.screening.relearning import mark_stale
 from inference.text.segmentation import split_sentences
 from reviewapp.errors import Refusal
+from reviewapp.jobs.pacing import ROWS_PER_TEXT, in_writes, rows_per_write
 from reviewapp.jobs.running import Run, Stop, job_task
-from reviewapp.turns import ROWS_PER_TEXT, in_writes, rows_per_write
 
 
 @job_task(IMPORT)

@@ -18,8 +18,8 @@ from inference.duplicates.candidates import block_hashes
 from inference.duplicates.grouping import Link, find_matches
 from inference.duplicates.profile import Profile, profile_of
 from reviewapp.jobs.models import Job, JobKind, Queue
+from reviewapp.jobs.pacing import in_writes
 from reviewapp.jobs.running import Run
-from reviewapp.turns import in_writes
 
 SEARCH = JobKind("find-duplicates", Queue.LIGHT)
 # A migration starts it, since that cannot call the apps' own code.

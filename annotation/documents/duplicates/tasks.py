@@ -9,8 +9,8 @@ from annotation.documents.duplicates.models import Undoing
 from annotation.documents.duplicates.searching import REGROUP, SEARCH, regroup, search
 from annotation.pico.crowd.models import Question
 from annotation.projects.models import Project
+from reviewapp.jobs.pacing import in_writes, rows_per_write
 from reviewapp.jobs.running import Run, job_task
-from reviewapp.turns import in_writes, rows_per_write
 
 
 @job_task(SEARCH)

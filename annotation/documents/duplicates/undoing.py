@@ -16,7 +16,7 @@ from annotation.pico.review.models import Prediction
 from annotation.projects.services import start_job
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import ACTIVE, Job, JobKind, Queue
-from reviewapp.turns import ROWS_PER_TEXT
+from reviewapp.jobs.pacing import ROWS_PER_TEXT
 
 UNDO_IMPORT = JobKind("undo-import", Queue.LIGHT, cancellable=False)
 DOCUMENTS_PER_QUERY = 500

@@ -1,7 +1,7 @@
 from annotation.documents.corpus.attachments import Attachments, Claim, Regrouping, Work
 from annotation.documents.corpus.models import Document
 from annotation.findings.concepts.models import Correction, Mention, SpanWords
-from annotation.pico.review.span_changes import note_changes
+from annotation.pico.review.spans import note_changes
 
 
 def _regroup(change: Regrouping) -> None:

@@ -12,7 +12,7 @@ from annotation.findings.concepts.models import Concept, Correction, Linking, Me
 from annotation.formats.cleaning import clean
 from annotation.formats.limits import MAX_TERM_CHARS
 from annotation.pico.review.models import SpanVerdict
-from annotation.pico.review.span_changes import note_changes
+from annotation.pico.review.spans import note_changes
 from annotation.pico.review.workspace import Workspace, workspace_of
 from annotation.projects.models import Element, Membership, Project
 from inference.concepts.names import key_of, spelling_of

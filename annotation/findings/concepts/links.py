@@ -9,7 +9,7 @@ from functools import cached_property
 from annotation.documents.corpus.models import Document
 from annotation.findings.concepts.index import Index, batches
 from annotation.findings.concepts.models import Correction
-from annotation.pico.review.copies import place_in
+from annotation.pico.review.alignment import place_in
 from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import ReviewSpan
 from annotation.projects.models import Project

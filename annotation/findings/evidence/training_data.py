@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from annotation.documents.corpus.models import Document, in_record
 from annotation.pico.review.exports import exported_documents
 from annotation.pico.review.models import Completion, Reading, SpanVerdict
-from annotation.pico.review.spans import standing_decisions
+from annotation.pico.review.spans import current_decisions
 from annotation.projects.models import Project
 
 
@@ -21,4 +21,4 @@ def _is_read() -> Q:
     """By a model, or by a person who marked it complete or whose span still stands."""
     signs = (Reading.objects.filter(shown=True), Completion.objects.all())
     is_read = Q(*(Exists(rows.filter(document=OuterRef("id"))) for rows in signs), _connector=Q.OR)
-    return is_read | in_record(standing_decisions().filter(assignment=None, verdict=SpanVerdict.ACCEPTED))
+    return is_read | in_record(current_decisions().filter(assignment=None, verdict=SpanVerdict.ACCEPTED))

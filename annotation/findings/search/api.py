@@ -16,7 +16,7 @@ from annotation.findings.search.query import MAX_CHARS, read_query
 from annotation.findings.search.results import Result, results
 from annotation.projects.api_base import ElementKey, ProjectViewSet
 from annotation.projects.models import Role
-from annotation.projects.pico import STANDARD_ELEMENTS
+from annotation.projects.services import STANDARD_ELEMENTS
 from reviewapp.errors import Refusal
 
 QUERY = [

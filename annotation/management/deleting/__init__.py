@@ -1,0 +1,1 @@
+"""Deleting an element or a whole project."""

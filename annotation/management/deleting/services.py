@@ -63,7 +63,7 @@ def what_goes_with_project(project: Project) -> dict[str, int]:
 
 
 def own_models(element: Element) -> QuerySet[ModelVersion]:
-    """Those that know no other element, and that no training under way has a use for."""
+    """The models that know no other element, and that no training under way needs."""
     versions = element.project.model_versions
     training = versions.filter(job__status__in=ACTIVE)
     return (
@@ -75,7 +75,7 @@ def own_models(element: Element) -> QuerySet[ModelVersion]:
 
 
 def obstacle_to_deleting_element(element: Element) -> str:
-    """Empty if there is none."""
+    """Why it cannot be deleted now, or empty."""
     project = element.project
     if not project.elements.exclude(id=element.id).filter(deletion=None).exists():
         return "a project needs at least one element"
@@ -93,7 +93,7 @@ def campaign_in_the_way(element: Element) -> str:
 
 
 def obstacle_to_deleting_project(project: Project) -> str:
-    """Empty if there is none. A deletion asks it with the project and all of its campaigns locked."""
+    """Why it cannot be deleted now, or empty. A deletion asks with the project and its campaigns locked."""
     if campaign := project.campaigns.filter(state__in=[State.OPEN, State.PAUSED]).first():
         return f"the campaign “{campaign.name}” is {campaign.state}. Close it first"
     return debt_to(Worker.objects.filter(campaign__project=project))
@@ -101,7 +101,7 @@ def obstacle_to_deleting_project(project: Project) -> str:
 
 @transaction.atomic
 def start_deleting_element(element: Element, confirm: str) -> Job:
-    """The element stays in the project until the job's last step, so that every page works meanwhile."""
+    """Starts the job. The element stays until its last step, so that every page works meanwhile."""
     project = element.project
     project.lock()
     if not (current := project.elements.filter(id=element.id).first()):
@@ -117,7 +117,7 @@ def start_deleting_element(element: Element, confirm: str) -> Job:
 
 @transaction.atomic
 def start_deleting_project(member: Membership, confirm: str) -> Job:
-    """To its members the project is gone at once. The job then clears its rows and files away."""
+    """Removes the project's members at once, and starts the job that clears its rows and files away."""
     project = member.project
     project.lock()
     if deletion := Deletion.objects.filter(project_id=project.id).first():
@@ -134,7 +134,7 @@ def start_deleting_project(member: Membership, confirm: str) -> Job:
 
 
 def resume_deletions() -> None:
-    """Nobody can open a half-deleted project to try again, so the scheduler does."""
+    """Retries failed deletions, since nobody can open a half-deleted project to do so."""
     now = timezone.now()
     ended = Deletion.objects.select_related("job").filter(job__finished_at__lt=now - REST_AFTER_FAILURE)
     for deletion in ended.exclude(job__status=Status.DONE):

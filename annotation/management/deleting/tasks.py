@@ -10,7 +10,7 @@ from django.db.models.functions import Concat, Greatest
 
 from annotation.documents.undo.models import Action
 from annotation.findings.evidence import docbins
-from annotation.management.deleting import services, sweeping
+from annotation.management.deleting import cascade, services
 from annotation.management.deleting.services import DELETING_ELEMENT, DELETING_PROJECT
 from annotation.pico.campaigns.models import Task
 from annotation.pico.crowd.attachments import IMPORTED, VOTED_ON
@@ -25,19 +25,19 @@ from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import ACTIVE, SIDE_TASKS, Job, Status
+from reviewapp.jobs.pacing import ROWS_PER_TEXT, in_writes
 from reviewapp.jobs.running import Run, job_task
-from reviewapp.turns import ROWS_PER_TEXT, in_writes
 
 # They can run for hours, and use no element.
 UNCONCERNED = (*SIDE_TASKS, EMBEDDING.task, DELETING_ELEMENT.task)
 
 
-class Sweep:
-    """Before each write, it cancels the project's jobs that it `stops`, and waits for those it must."""
+class Deleter:
+    """Deletes rows in batches. Before each, it cancels the jobs that it `stops` and awaits the others."""
 
     def __init__(self, run: Run, project: Project, stops: Q, waits_for: Q) -> None:
         self.run, self.stops, self.waits_for = run, stops, waits_for
-        self.projects_tables = sweeping.tables_under(project)
+        self.projects_tables = cascade.tables_under(project)
         self.check: Callable[[], None] = lambda: None
         self.done = self.total = 0
 
@@ -51,13 +51,13 @@ class Sweep:
 
     def delete(self, *tables: QuerySet[Any]) -> None:
         for rows in tables:
-            for batch in sweeping.batches(rows):
-                sweeping.delete_files(batch)
+            for batch in cascade.batches(rows):
+                cascade.delete_files(batch)
                 with self.writing():
-                    self.done += sweeping.delete_rows(batch)
+                    self.done += cascade.delete_rows(batch)
 
     def update(self, rows: QuerySet[Any], **changes: Any) -> None:
-        for batch in sweeping.batches(rows):
+        for batch in cascade.batches(rows):
             with self.writing():
                 batch.update(**changes)
 
@@ -69,7 +69,7 @@ class Sweep:
         active = list(
             Job.objects.filter(status__in=ACTIVE).exclude(id=self.run.job_id).values_list("id", flat=True)
         )
-        own = Job.objects.filter(id__in=sweeping.jobs_of(self.projects_tables, active) if active else [])
+        own = Job.objects.filter(id__in=cascade.jobs_of(self.projects_tables, active) if active else [])
         if (unwanted := own.filter(self.stops, cancel_requested=False)).exists():
             # Even those that an admin cannot cancel.
             unwanted.update(cancel_requested=True)
@@ -80,24 +80,24 @@ class Sweep:
 @job_task(DELETING_PROJECT)
 def delete_project(run: Run) -> None:
     project = Project.objects.get(id=Deletion.objects.get(job_id=run.job_id).project_id)
-    sweep = Sweep(run, project, stops=Q(), waits_for=Q())
-    sweep.wait_for_others()
+    deleter = Deleter(run, project, stops=Q(), waits_for=Q())
+    deleter.wait_for_others()
     run.say("Deleting")
     # Its list of jobs goes last, and first takes in the others, so that none is forgotten after a crash.
-    tables = sweeping.tables_under(project, but=[Project.jobs.through, project.contributors.model])
-    sweep.total = sum(rows.count() for rows in tables) + project.jobs.count()
-    for batch in in_writes(sweeping.jobs_of(tables, Job.objects.values("id"))):
-        with sweep.writing():
+    tables = cascade.tables_under(project, but=[Project.jobs.through, project.contributors.model])
+    deleter.total = sum(rows.count() for rows in tables) + project.jobs.count()
+    for batch in in_writes(cascade.jobs_of(tables, Job.objects.values("id"))):
+        with deleter.writing():
             project.jobs.add(*Job.objects.filter(id__in=batch).values_list("id", flat=True))
     docbins.delete_files(docbins.builds(project))
     discard_checkpoints()
     where = Value(f", in the deleted project “{project.name}”")
-    sweep.update(project.audit_entries.all(), project=None, action=Concat("action", where))
-    sweep.delete(*tables, project.jobs.all())
-    sweep.done = sweep.total
-    with sweep.writing():
+    deleter.update(project.audit_entries.all(), project=None, action=Concat("action", where))
+    deleter.delete(*tables, project.jobs.all())
+    deleter.done = deleter.total
+    with deleter.writing():
         project.lock()
-        late_jobs = sweeping.jobs_of(sweep.projects_tables, Job.objects.values("id"))
+        late_jobs = cascade.jobs_of(deleter.projects_tables, Job.objects.values("id"))
         # They stood in for the people of the archive that this project came from.
         absent = project.contributors.filter(user__is_active=False, user__username__contains=" (archived")
         stand_ins = list(absent.values_list("user", flat=True))
@@ -112,35 +112,35 @@ def delete_element(run: Run) -> None:
     element = Element.objects.get(deletion=run.job_id)
     project = element.project
     # Highlighting would put back what has gone, so it starts again afterwards.
-    sweep = Sweep(run, project, Q(task__in=[HIGHLIGHTING.task, HELPING.task]), ~Q(task__in=UNCONCERNED))
-    sweep.check = lambda: services.require_no_obstacle(element.name, services.campaign_in_the_way(element))
+    deleter = Deleter(run, project, Q(task__in=[HIGHLIGHTING.task, HELPING.task]), ~Q(task__in=UNCONCERNED))
+    deleter.check = lambda: services.require_no_obstacle(element.name, services.campaign_in_the_way(element))
     try:
-        _delete_element(sweep, element)
+        _delete_element(deleter, element)
     except Refusal:
         start_highlighting(project)
         raise
 
 
-def _delete_element(sweep: Sweep, element: Element) -> None:
-    project, run = element.project, sweep.run
-    sweep.wait_for_others()
+def _delete_element(deleter: Deleter, element: Element) -> None:
+    project, run = element.project, deleter.run
+    deleter.wait_for_others()
     run.say("Deleting")
-    tables = sweeping.tables_under(element, but=[Task])
-    sweep.total = sum(rows.count() for rows in tables)
+    tables = cascade.tables_under(element, but=[Task])
+    deleter.total = sum(rows.count() for rows in tables)
     # Pay follows tasks, so they stay, as those of removed gold do.
     tasks = Task.objects.filter(worker__campaign__project=project, element=element)
-    sweep.update(tasks.exclude(question=None, known=None), question=None, known=None, unsettled=False)
-    _take_out_of_counts(sweep, element)
-    _delete_imported_votes(sweep, element)
-    with sweep.writing():
+    deleter.update(tasks.exclude(question=None, known=None), question=None, known=None, unsettled=False)
+    _take_out_of_counts(deleter, element)
+    _delete_imported_votes(deleter, element)
+    with deleter.writing():
         LiveModel.objects.filter(element=element).delete()
-    sweep.delete(services.own_models(element), _actions_on(element), *tables)
+    deleter.delete(services.own_models(element), _actions_on(element), *tables)
 
-    sweep.done = sweep.total
-    with sweep.writing():
+    deleter.done = deleter.total
+    with deleter.writing():
         project.lock()
         for rows in tables:  # What people have added meanwhile.
-            sweeping.delete_rows(rows)
+            cascade.delete_rows(rows)
         if tasks.exists():
             Element.objects.filter(id=element.id).update(is_deleted=True, deletion=None)
         else:
@@ -152,8 +152,8 @@ def _delete_element(sweep: Sweep, element: Element) -> None:
         run.finish(f"{element.name} is deleted")
 
 
-def _take_out_of_counts(sweep: Sweep, element: Element) -> None:
-    """These go by its key, which a later element may take."""
+def _take_out_of_counts(deleter: Deleter, element: Element) -> None:
+    """Removes the element from stored counts, which go by a key that a later element may take."""
     project, key = element.project, element.key
     for snapshot in project.snapshots.select_related("job"):
         if snapshot.counts.pop(key, None) is not None:
@@ -161,41 +161,41 @@ def _take_out_of_counts(sweep: Sweep, element: Element) -> None:
                 question__element=element, created_at__lte=snapshot.job.finished_at
             )
             snapshot.votes = max(0, snapshot.votes - votes.count())
-            with sweep.writing():
+            with deleter.writing():
                 snapshot.save(update_fields=["counts", "votes"])
     compared = DualReview.objects.filter(document__project=project).exclude(tallies=None)
     holding = [
         one for one, tallies in compared.values_list("id", "tallies").iterator() if key in (tallies or {})
     ]
     for ids in in_writes(holding, lambda _: ROWS_PER_TEXT):
-        with sweep.writing():
+        with deleter.writing():
             reviews = list(DualReview.objects.filter(id__in=ids).select_for_update())
             for review in reviews:
                 (review.tallies or {}).pop(key, None)
             DualReview.objects.bulk_update(reviews, ["tallies"])
 
 
-def _delete_imported_votes(sweep: Sweep, element: Element) -> None:
-    """Undoing an import goes by its count of votes, so that is kept true.
+def _delete_imported_votes(deleter: Deleter, element: Element) -> None:
+    """Deletes the element's imported votes, and keeps each import's count true, since its undo needs it.
 
     A vote came with its abstract's own file, or else with the first import to end after it.
     """
     imports = element.project.imports
-    for batch in sweeping.batches(IMPORTED.filter(question__element=element)):
+    for batch in cascade.batches(IMPORTED.filter(question__element=element)):
         ended = imports.filter(votes__gt=0).order_by(F("job__finished_at").asc(nulls_last=True))
         ends = dict(ended.values_list("id", "job__finished_at"))
         brought: Counter[int] = Counter()
         for own, cast_at in batch.values_list(f"{VOTED_ON}__source", "created_at"):
             possible = [source for source, end in ends.items() if not end or cast_at <= end]
             brought[own if own in possible or not possible else possible[0]] += 1
-        with sweep.writing():
+        with deleter.writing():
             for source, votes in sorted(brought.items()):
                 imports.filter(id=source).update(votes=Greatest(F("votes") - votes, 0))
-            sweep.done += sweeping.delete_rows(batch)
+            deleter.done += cascade.delete_rows(batch)
 
 
 def _actions_on(element: Element) -> QuerySet[Action]:
-    """Those that changed only its spans, so that Undo would now take back nothing."""
+    """The actions that changed only this element's spans, so that Undo would now take back nothing."""
     its_own = Decision.ever.filter(element=element).values("action")
     others = (Decision.ever.exclude(element=element), Remark.ever.all())
     return Action.objects.filter(

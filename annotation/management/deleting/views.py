@@ -1,3 +1,5 @@
+"""The pages that ask an admin to confirm a deletion."""
+
 from typing import Any
 
 from django import forms

@@ -1,0 +1,1 @@
+"""An admin's first page: the project's totals, and what to do next."""

@@ -31,6 +31,8 @@ LEAST_REST, MOST_REST = timedelta(seconds=5), timedelta(hours=1)
 
 @dataclass(frozen=True)
 class Figures:
+    """A project's totals, as a page shows them."""
+
     documents: int
     questions: int
     questions_done: int
@@ -40,7 +42,7 @@ class Figures:
     # None where they were counted on the spot.
     counted_at: datetime | None = None
     # A job has worked since then.
-    are_behind: bool = False
+    is_behind: bool = False
 
 
 def figures_of(project: Project) -> Figures:
@@ -52,7 +54,7 @@ def figures_of(project: Project) -> Figures:
 
 
 def count_where_due() -> None:
-    """Call it every few seconds."""
+    """Counts each large project again, if it has changed and rested. The scheduler calls it."""
     # A project has no members while it is being restored.
     whole = Project.objects.filter(Exists(Membership.objects.filter(project=OuterRef("id"))))
     sizes = whole.annotate(listed=Sum("imports__added"))
@@ -72,16 +74,16 @@ def _is_due(project: Project, documents: int) -> bool:
         return False
     if rested > MOST_REST or not (now := _from_store(project, documents)):
         return True
-    return now.are_behind or (now.votes, now.reviewed) != (totals.votes, totals.reviewed)
+    return now.is_behind or (now.votes, now.reviewed) != (totals.votes, totals.reviewed)
 
 
 def _from_store(project: Project, documents: int) -> Figures | None:
-    """None if a person has changed what counts: by a setting, an exclusion or a merge."""
+    """The stored totals plus what has come since. None after a new setting, an exclusion or a merge."""
     totals = Totals.objects.filter(project=project, votes_per_sentence=project.votes_per_sentence).first()
     if not totals or totals.excluded_voters != excluded_voters(project):
         return None
     figures = _with_newer(project, totals, documents)
-    return figures if figures.are_behind or documents == totals.documents else None
+    return figures if figures.is_behind or documents == totals.documents else None
 
 
 def _with_newer(project: Project, totals: Totals, documents: int) -> Figures:
@@ -95,7 +97,7 @@ def _with_newer(project: Project, totals: Totals, documents: int) -> Figures:
         highlighted=min(totals.highlighted, documents),
         reviewed=totals.reviewed + _first_reviewed(project, Q(id__gt=totals.last_decision)),
         counted_at=totals.counted_at,
-        are_behind=jobs_since.exists(),
+        is_behind=jobs_since.exists(),
     )
 
 
@@ -109,7 +111,7 @@ def _store(project: Project, documents: int) -> Totals:
 
 
 def _count(project: Project, documents: int) -> Totals:
-    """What they depend on is noted first, so that a change during the count calls for another."""
+    """Counts everything. What the totals depend on is noted first, so no change meanwhile is missed."""
     started = time.monotonic()
     totals = Totals(
         project=project,

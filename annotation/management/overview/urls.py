@@ -2,4 +2,4 @@ from django.urls import path
 
 from annotation.management.overview import views
 
-urlpatterns = [path("", views.overview, name="overview")]
+urlpatterns = [path("", views.index, name="overview")]

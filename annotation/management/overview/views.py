@@ -1,23 +1,89 @@
+"""The Overview page: how far a project has got, and what its admin should do next."""
+
+from dataclasses import dataclass
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from annotation.management.overview.progress import standing_of
+from annotation.management.overview.totals import Figures, figures_of
+from annotation.pico.crowd.models import Snapshot
+from annotation.pico.crowd.snapshots import finished_snapshots
+from annotation.pico.review import highlighting
+from annotation.pico.training.models import ModelVersion
+from annotation.pico.training.readiness import can_train_on
 from annotation.projects.access import project_view
-from annotation.projects.models import Membership, Role
+from annotation.projects.models import Element, Membership, Project, Role
+from annotation.projects.services import active_job
 from reviewapp.jobs.models import ACTIVE, Status
+
+# New votes, as a share of those in the last snapshot.
+WORTH_RETRAINING = 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview(Figures):
+    """What the page shows."""
+
+    snapshot: Snapshot | None
+    newest_model: ModelVersion | None
+    live_versions: dict[int, list[Element]]
+    highlighting_has_stopped: bool
+
+    @property
+    def new_votes(self) -> int:
+        return max(0, self.votes - (self.snapshot.votes if self.snapshot else 0))
+
+    @property
+    def awaits_choice(self) -> bool:
+        if not (model := self.newest_model) or model.is_decided:
+            return False
+        return len(self.live_versions.get(model.number, ())) < model.elements.count()
+
+    @property
+    def next_step(self) -> str:
+        if not self.documents:
+            return "import"
+        if not self.votes:
+            return "choose" if self.awaits_choice else "review" if self.live_versions else "label"
+        if not self.snapshot or self.snapshot.outdated:
+            return "aggregate"
+        if self.new_votes > (WORTH_RETRAINING * self.snapshot.votes if self.newest_model else 0):
+            return "aggregate"
+        if not self.newest_model and not can_train_on(self.snapshot):
+            return "label"
+        if not self.newest_model or self.newest_model.snapshot_id != self.snapshot.id:
+            return "retrain"
+        return "choose" if self.awaits_choice or not self.live_versions else "review"
+
+
+def overview_of(project: Project) -> Overview:
+    figures = figures_of(project)
+    is_working = bool(active_job(project, highlighting.HIGHLIGHTING))
+    has_stopped = not is_working and highlighting.is_unfinished(project)
+    live_versions = highlighting.live_elements(project)
+    # A stored count may not have seen the job's end yet.
+    has_all = figures.counted_at and not (is_working or has_stopped)
+    highlighted = figures.documents if has_all else figures.highlighted
+    return Overview(
+        **vars(figures) | {"highlighted": highlighted if live_versions else 0},
+        snapshot=finished_snapshots(project).first(),
+        newest_model=project.model_versions.filter(job__status=Status.DONE).first(),
+        live_versions=live_versions,
+        highlighting_has_stopped=has_stopped,
+    )
 
 
 @project_view(Role.WORKER)
-def overview(request: HttpRequest, member: Membership) -> HttpResponse:
+def index(request: HttpRequest, member: Membership) -> HttpResponse:
     if not member.is_admin:
         return redirect("review" if member.can_review else "label", member.project_id)
     jobs = member.project.jobs
     active = list(jobs.filter(status__in=ACTIVE).order_by("id"))
-    latest, standing = jobs.first(), standing_of(member.project)
+    latest, overview = jobs.first(), overview_of(member.project)
     context = {
         "jobs": [latest, *active] if latest and latest.status == Status.FAILED else active,
         "working": bool(active),
-        "live": bool(active) or standing.is_behind,
-        "standing": standing,
+        "live": bool(active) or overview.is_behind,
+        "overview": overview,
     }
     return render(request, "management/overview/overview.html", context)

@@ -6,7 +6,7 @@ from pathlib import Path
 from annotation.formats.tables.known_answers import KnownRow, fingerprint, read_known_answers
 from annotation.pico.campaigns.models import KnownAnswer, Use
 from annotation.projects.models import Element
-from annotation.projects.pico import STANDARD_ELEMENTS
+from annotation.projects.services import STANDARD_ELEMENTS
 
 LESSONS = Path(__file__).with_name("built_in.csv")
 

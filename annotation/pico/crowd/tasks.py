@@ -7,8 +7,8 @@ from annotation.pico.crowd.questions import OPENING_QUESTIONS, open_questions
 from annotation.pico.crowd.snapshots import AGGREGATION
 from annotation.projects.models import Element, Project
 from inference.aggregation.targets import SCHEMES, Tally, aggregate_abstracts
+from reviewapp.jobs.pacing import in_writes, rows_per_write
 from reviewapp.jobs.running import Run, job_task
-from reviewapp.turns import in_writes, rows_per_write
 
 
 @job_task(AGGREGATION)

@@ -1,1 +1,1 @@
-"""The model's spans, and reviewers' decisions on them."""
+"""Span review: the spans that models suggest, and what reviewers decide about them."""

@@ -10,18 +10,18 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.documents.corpus.models import Document
-from annotation.pico.review.completions import record_completion
 from annotation.pico.review.models import Decision, DualReview, Remark, SpanVerdict
-from annotation.pico.review.span_changes import note_changes
 from annotation.pico.review.spans import (
     Coverage,
     ReviewSpan,
     blind_spans,
+    current_decisions,
     document_with_spans,
+    note_changes,
     place_of_decision,
-    standing_decisions,
+    record_completion,
 )
-from annotation.pico.review.workspace import lock, workspace_of
+from annotation.pico.review.workspace import lock_records, workspace_of
 from annotation.projects.models import Element, Membership, Project
 from inference.text.words import word_offsets
 from reviewapp.accounts.models import User
@@ -29,6 +29,8 @@ from reviewapp.errors import Refusal
 
 
 class Choice(models.TextChoices):
+    """Whose spans the adjudicator keeps for one difference."""
+
     FIRST = "first"
     SECOND = "second"
     NEITHER = "neither"
@@ -64,7 +66,7 @@ class Sides:
 
     @property
     def differences(self) -> list[Difference]:
-        """In reading order."""
+        """Where the two disagree, in reading order."""
         both = self.first | self.second
         disputed = [both[key] for key in self.first.keys() ^ self.second.keys()]
         found: list[Difference] = []
@@ -76,7 +78,7 @@ class Sides:
         return sorted(found, key=lambda difference: difference.start)
 
     def tally(self, element: Element) -> dict[str, int]:
-        """Words by who marked them, and spans by whether both did."""
+        """Counts words by who marked them, and spans by whether both did."""
         first, second = Coverage(self.first.values()), Coverage(self.second.values())
         words = Counter(
             (bool(first.within(element, at, at + 1)), bool(second.within(element, at, at + 1)))
@@ -97,7 +99,7 @@ def to_adjudicate(project: Project) -> QuerySet[DualReview]:
     return waiting.order_by("document_id")
 
 
-def restate(review: DualReview) -> None:
+def update_progress(review: DualReview) -> None:
     """Works out who has finished, and compares the sides once both have. Call it while the review is blind.
 
     Finishing holds for the text that was read. Someone who finished a bare title goes on when a copy
@@ -116,7 +118,7 @@ def restate(review: DualReview) -> None:
 
 
 def _compare(review: DualReview, last: User) -> None:
-    """Where they agree on everything, that settles it."""
+    """Stores how well the sides agree, and settles the review if they agree on everything."""
     sides = Sides(review)
     review.tallies = {element.key: sides.tally(element) for element in review.document.project.elements.all()}
     review.save()
@@ -135,8 +137,8 @@ def sides_of(member: Membership, document: Document) -> Sides:
 
 @transaction.atomic
 def adjudicate(member: Membership, document: Document, choices: Sequence[str]) -> None:
-    """`choices` has one for each difference, in their order."""
-    lock(Document.objects.filter(id=document.id))
+    """Settles a dual review. `choices` has one for each difference, in their order."""
+    lock_records(Document.objects.filter(id=document.id))
     sides = sides_of(member, document)
     differences = sides.differences
     if len(choices) != len(differences) or not set(choices) <= set(Choice.values):
@@ -156,7 +158,7 @@ def share(decisions: Iterable[Decision]) -> None:
 
 
 def _settle(sides: Sides, chosen: Sequence[ReviewSpan], judge: User) -> None:
-    """Each outcome is credited to the reviewers who gave it, or else to the judge."""
+    """Writes the project's decisions, each credited to the reviewers who gave it, or else to the judge."""
     kept = {span.key for span in (*sides.agreed, *chosen)}
     by_key = defaultdict(list)
     for span in sides.decided:
@@ -172,7 +174,7 @@ def _settle(sides: Sides, chosen: Sequence[ReviewSpan], judge: User) -> None:
         decisions += [Decision(verdict=verdict, reviewer=one, **place) for one in dict.fromkeys(people)]
     Decision.objects.bulk_create(decisions)
     # These could not be compared, since their words are only in a copy. They stand as one person's.
-    theirs = standing_decisions().filter(assignment__in=sides.assignments).prefetch_related("document")
+    theirs = current_decisions().filter(assignment__in=sides.assignments).prefetch_related("document")
     share(one for one in theirs if not place_of_decision(sides.document, one))
     record_completion(sides.document, judge)
     sides.review.settled_at = timezone.now()

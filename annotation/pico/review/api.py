@@ -1,3 +1,5 @@
+"""The API for documents, their spans and dual review."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -21,6 +23,7 @@ from annotation.pico.review import (
 from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import complete_elements, spans_of
 from annotation.pico.review.workspace import workspace_of
+from annotation.projects.access import EXPORT_ROLE
 from annotation.projects.api_base import AnyAccept, InProject, JobSerializer, ProjectViewSet, valid
 from annotation.projects.models import Role
 from reviewapp.accounts.models import User
@@ -70,7 +73,7 @@ class DocumentFilterSerializer(serializers.Serializer):
         required=False, max_length=MAX_SEARCH_CHARS, help_text="Words in the text, or a record's own id."
     )
     source = serializers.IntegerField(required=False, help_text="An import's id.")  # type: ignore[assignment]
-    status = serializers.ChoiceField(listing.Status.choices, required=False)
+    status = serializers.ChoiceField(listing.ReviewStatus.choices, required=False)
 
 
 class DecisionSerializer(serializers.Serializer):
@@ -113,11 +116,11 @@ class Documents(ProjectViewSet):
     serializer_class = DocumentSerializer
     roles = dict.fromkeys(
         [
-            *("list", "retrieve", "decisions", "changes", "complete", "reopen", "undo", "export"),
+            *("list", "retrieve", "decisions", "changes", "complete", "reopen", "undo"),
             *("notes", "add_note", "delete_note", "history"),
         ],
         Role.REVIEWER,
-    )
+    ) | {"export": EXPORT_ROLE}
 
     def get_queryset(self) -> QuerySet[Document]:
         return self.project.documents.all()
@@ -147,7 +150,7 @@ class Documents(ProjectViewSet):
     @extend_schema(responses=OpenDocumentSerializer)
     def retrieve(self, request: Request, **path: int) -> Response:
         """An abstract that still waits for its spans goes to the front of the queue."""
-        return self.as_seen(waiting=highlighting.open_document(self.get_object()))
+        return self.as_seen(waiting=highlighting.request_highlights(self.get_object()))
 
     @extend_schema(request=DecisionSerializer, responses=DocumentSerializer)
     @action(["POST"], detail=True)

@@ -11,10 +11,9 @@ from django.utils import timezone
 
 from annotation.documents.corpus.models import Document, Import, has_abstract, in_record, is_listed
 from annotation.pico.review.adjudication import share
-from annotation.pico.review.completions import record_completion
 from annotation.pico.review.models import Assignment, Completion, DualReview
-from annotation.pico.review.spans import standing_decisions
-from annotation.pico.review.workspace import lock
+from annotation.pico.review.spans import current_decisions, record_completion
+from annotation.pico.review.workspace import lock_records
 from annotation.projects.models import Element, Project, Role
 from inference.aggregation.agreement import kappa
 from reviewapp.accounts.models import User
@@ -25,6 +24,8 @@ MAX_AT_ONCE = 10_000
 
 @dataclass(frozen=True)
 class Workload:
+    """How many dual reviews a person has, and how many are left."""
+
     reviewer_id: int
     username: str
     assigned: int
@@ -37,6 +38,8 @@ class Workload:
 
 @dataclass(frozen=True)
 class Agreement:
+    """How well the pairs of reviewers agree on one element."""
+
     element: Element
     # By word. None where neither marked any.
     kappa: float | None
@@ -50,11 +53,11 @@ def reviewers_of(project: Project) -> QuerySet[User]:
 
 
 def assignable(project: Project) -> QuerySet[Document]:
-    """A review is not blind where someone's decisions already show, unless those saw only a bare title."""
+    """The records that can still be reviewed blind: no decision shows, unless it was on a bare title."""
     was_read = is_listed("document") | has_abstract("document")
     begun = [
         DualReview.objects.filter(was_read | Q(settled_at=None)),
-        standing_decisions().filter(was_read),
+        current_decisions().filter(was_read),
         Completion.objects.filter(was_read),
     ]
     return project.documents.listed().filter(*(~in_record(rows) for rows in begun))
@@ -64,7 +67,7 @@ def assignable(project: Project) -> QuerySet[Document]:
 def assign(
     project: Project, reviewers: Sequence[User], source: Import | None = None, at_most: int | None = None
 ) -> int:
-    """Two of the reviewers for each abstract, in even shares. `at_most` takes a random sample."""
+    """Gives each abstract to two of the reviewers, in even shares. `at_most` takes a random sample."""
     people = list(dict.fromkeys(reviewers))
     if len(people) < 2:
         raise Refusal("A dual review needs at least two reviewers.")
@@ -73,7 +76,7 @@ def assign(
     if source:
         free = free.filter(id__in=source.documents.primary_ids())
     sample = list(free.order_by("?").values_list("id", flat=True)[: min(at_most or MAX_AT_ONCE, MAX_AT_ONCE)])
-    lock(project.documents.filter(id__in=sample))
+    lock_records(project.documents.filter(id__in=sample))
     # Asked again, since someone may have begun one while we waited for its lock.
     ids = free.filter(id__in=sample).values_list("id", flat=True)
     if not (reviews := DualReview.objects.bulk_create(DualReview(document_id=one) for one in ids)):
@@ -101,12 +104,12 @@ def _current(project: Project) -> QuerySet[Assignment]:
 
 @transaction.atomic
 def hand_over(project: Project, reviewer: User, to: User | None) -> int:
-    """A person's unfinished abstracts go to another, or back to single review. Returns how many did."""
+    """Passes a person's unfinished abstracts to another, or back to single review. Returns how many."""
     project.lock()
     left = unfinished(project, reviewer)
     if to:
         left = left.exclude(review__in=_current(project).filter(reviewer=to).values("review"))
-    lock(project.documents.filter(dual_review__in=left.values("review")))
+    lock_records(project.documents.filter(dual_review__in=left.values("review")))
     reviews = list(left.values_list("review", flat=True)[:MAX_AT_ONCE])
     if not reviews:
         raise Refusal(
@@ -129,9 +132,9 @@ def hand_over(project: Project, reviewer: User, to: User | None) -> int:
 
 
 def _make_single(reviews: QuerySet[DualReview]) -> None:
-    """The remaining person's work becomes the project's."""
+    """Ends dual reviews early. The remaining person's work becomes the project's."""
     remaining = Assignment.objects.filter(review__in=reviews, handed_over=False)
-    share(standing_decisions().filter(assignment__in=remaining))
+    share(current_decisions().filter(assignment__in=remaining))
     for assignment in remaining.exclude(finished_at=None).select_related("review__document", "reviewer"):
         record_completion(assignment.review.document.primary, assignment.reviewer)
     remaining.update(handed_over=True)
@@ -151,7 +154,7 @@ def workloads(project: Project) -> list[Workload]:
 
 
 def agreements(project: Project) -> list[Agreement]:
-    """Over the abstracts that both have finished, as they stood before adjudication."""
+    """Agreement by element, over the abstracts that both have finished, before adjudication."""
     compared = DualReview.objects.filter(document__project=project, tallies__isnull=False)
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     for tallies in compared.values_list("tallies", flat=True).iterator():

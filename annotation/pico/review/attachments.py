@@ -7,11 +7,10 @@ from django.db.models import Q
 from annotation.documents.corpus.attachments import Attachments, Claim, Regrouping, Work
 from annotation.documents.corpus.models import Document
 from annotation.pico.review import models
-from annotation.pico.review.adjudication import restate
+from annotation.pico.review.adjudication import update_progress
 from annotation.pico.review.highlighting import start_highlighting
 from annotation.pico.review.models import Assignment, Completion, Decision, DualReview, Remark
-from annotation.pico.review.span_changes import note_changes
-from annotation.pico.review.spans import standing_decisions
+from annotation.pico.review.spans import current_decisions, note_changes
 
 REVIEWED = "someone has reviewed its abstracts"
 ASSIGNED = "its abstracts are assigned for dual review"
@@ -27,7 +26,7 @@ def _objection(one: Collection[int], other: Collection[int]) -> str:
 def _regroup(change: Regrouping) -> None:
     for review in list(UNSETTLED.filter(document__in=change.documents, tallies__isnull=True)):
         for part in [review, *_split(review, change)]:
-            restate(part)
+            update_progress(part)
     if Decision.objects.filter(document__in=change.documents).exists():
         note_changes(Document(id=primary, project=change.project) for primary in change.groups)
     if change.returned:
@@ -55,11 +54,11 @@ def _split(review: DualReview, change: Regrouping) -> list[DualReview]:
 ATTACHMENTS = Attachments(
     work=[
         Work(UNSETTLED, ASSIGNED, claim=Claim.BLIND_WORK, needs_a_person=True),
-        Work(standing_decisions().filter(ON_AN_OPEN_SIDE), ASSIGNED, claim=Claim.BLIND_WORK),
+        Work(current_decisions().filter(ON_AN_OPEN_SIDE), ASSIGNED, claim=Claim.BLIND_WORK),
         Work(Remark.objects.filter(ON_AN_OPEN_SIDE), ASSIGNED, claim=Claim.BLIND_WORK),
         Work(Assignment.objects.all(), ASSIGNED, "review__document", claim=None),
         Work(Completion.objects.all(), REVIEWED, claim=Claim.COMPLETION),
-        Work(standing_decisions(), REVIEWED, claim=Claim.SPANS),
+        Work(current_decisions(), REVIEWED, claim=Claim.SPANS),
         Work(Remark.objects.filter(kind=Remark.Kind.NOTE), "someone has written notes on its abstracts"),
     ],
     derived=[models.Reading, models.Prediction, models.Outline, models.HighlightRequest, models.SpanChange],

@@ -13,25 +13,25 @@ from django.db.models import Q
 
 from annotation.documents.corpus.models import Document
 from annotation.documents.undo.models import Action
-from annotation.pico.review.adjudication import restate
-from annotation.pico.review.completions import record_completion
+from annotation.pico.review.adjudication import update_progress
 from annotation.pico.review.highlighting import waiting_documents
 from annotation.pico.review.models import Completion, Decision, Prediction, Remark, SpanVerdict
-from annotation.pico.review.span_changes import note_changes
-from annotation.pico.review.spans import ReviewSpan, place_of_decision
-from annotation.pico.review.workspace import Workspace, take_workspace
+from annotation.pico.review.spans import ReviewSpan, note_changes, place_of_decision, record_completion
+from annotation.pico.review.workspace import Workspace, lock_workspace
 from annotation.projects.models import Membership
 from inference.text.words import word_offsets
 from reviewapp.errors import Refusal
 
 MAX_CHANGES = 5_000
-# That people have decided on: in one abstract, and of one element over one word.
+# The most decided spans in one abstract, and of one element over one word.
 MAX_SPANS = 10_000
 MAX_LAYERS = 20
 
 
 @dataclass(frozen=True)
 class Change:
+    """A verdict that a reviewer gives to one span."""
+
     element: str
     start: int
     end: int
@@ -40,8 +40,8 @@ class Change:
     was: str | None = None
 
 
-# A change, and its span as it stands.
-Step = tuple[Change, ReviewSpan]
+# A change, and its span as it is now.
+Planned = tuple[Change, ReviewSpan]
 
 
 def decide(
@@ -53,15 +53,18 @@ def decide(
     verdict: str,
     was: str | None = None,
 ) -> None:
-    """Accepting words that no model has suggested adds them as a span."""
+    """Gives one span a verdict. Accepting words that no model has suggested adds them as a span."""
     apply(member, document, [Change(element, start, end, verdict, was)])
 
 
 @transaction.atomic
 def apply(member: Membership, document: Document, changes: Sequence[Change]) -> list[Change]:
-    """All of them or none. Withdrawing one span and then accepting another moves it. Returns what changed."""
+    """Saves all of the changes or none, and returns those that it made.
+
+    Withdrawing one span and then accepting another counts as moving it.
+    """
     require_few_enough(changes)
-    workspace = take_workspace(member, document)
+    workspace = lock_workspace(member, document)
     if not (steps := _to_do(workspace, changes)):
         return []
     action = workspace.act()
@@ -77,8 +80,8 @@ def require_few_enough(changes: Sized) -> None:
         raise Refusal(f"That is over the limit of {MAX_CHANGES:,} spans at once.")
 
 
-def _to_do(workspace: Workspace, changes: Sequence[Change]) -> list[Step]:
-    """Without those that are done already, as all are in a request that is sent again."""
+def _to_do(workspace: Workspace, changes: Sequence[Change]) -> list[Planned]:
+    """Checks the changes, and leaves out those that are saved already, as in a request that is sent again."""
     elements = {element.key: element for element in workspace.member.project.elements.all()}
     shown = {(span.element.key, span.start, span.end): span for span in workspace.spans}
     # Any model's suggestion will do, since the live one may have changed while the page was open.
@@ -109,8 +112,8 @@ def _to_do(workspace: Workspace, changes: Sequence[Change]) -> list[Step]:
     return to_do
 
 
-def _require_room(decided: set[tuple[Any, ...]], steps: Sequence[Step]) -> None:
-    """The page draws a span again wherever another begins or ends inside it, so layers cost their square."""
+def _require_room(decided: set[tuple[Any, ...]], steps: Sequence[Planned]) -> None:
+    """Limits spans and their overlaps, since the page's size grows with the square of the overlaps."""
     last = {_place(change): change.verdict for change, _ in steps}
     places = [place for place in decided | last.keys() if last.get(place) != SpanVerdict.SUGGESTED]
     if len(places) > max(MAX_SPANS, len(decided)):
@@ -125,7 +128,7 @@ def _layers(places: Collection[tuple[Any, ...]]) -> int:
 
 
 def _write(
-    workspace: Workspace, action: Action, steps: Sequence[Step], is_move: bool = False
+    workspace: Workspace, action: Action, steps: Sequence[Planned], is_move: bool = False
 ) -> list[Change]:
     rows: list[Decision] = []
     for change, span in steps:
@@ -190,7 +193,7 @@ def _require_as_seen(workspace: Workspace, change: Change, span: ReviewSpan, las
 
 
 def add_words(member: Membership, document: Document, element: str, words: str) -> list[Change]:
-    """A span at each place where the typed words stand."""
+    """Adds a span wherever the typed words occur."""
     if not words:
         raise Refusal("Select some words in the abstract, or type them, and then choose their element.")
     pattern = r"\s+".join(map(re.escape, words.split()))
@@ -206,10 +209,13 @@ def add_words(member: Membership, document: Document, element: str, words: str) 
 def complete(
     member: Membership, document: Document, accepting: Collection[str] = (), leaving: Collection[str] = ()
 ) -> list[Change]:
-    """Each undecided span's key must be in `accepting`, or in `leaving` if the reviewer chose to hide it."""
+    """Marks a record complete, and accepts its undecided spans.
+
+    Each of those must be in `accepting`, or in `leaving` if the reviewer chose to hide it.
+    """
     if waiting_documents(member.project).filter(id=document.id).exists():
         raise Refusal("This abstract is still waiting for its highlights.")
-    workspace = take_workspace(member, document)
+    workspace = lock_workspace(member, document)
     if workspace.assignment and workspace.document.is_copy:
         raise Refusal("This is a merged copy. Open the main record, and mark that complete.")
     accepting, leaving = set(accepting), set(leaving)
@@ -226,7 +232,7 @@ def complete(
     if not workspace.is_complete:
         workspace.remark(Remark.Kind.COMPLETED, action)
     if workspace.assignment:
-        restate(workspace.assignment.review)
+        update_progress(workspace.assignment.review)
     else:
         record_completion(workspace.document, member.user, action)
     return applied
@@ -234,18 +240,18 @@ def complete(
 
 @transaction.atomic
 def reopen(member: Membership, document: Document) -> None:
-    workspace = take_workspace(member, document)
+    workspace = lock_workspace(member, document)
     if workspace.is_complete or (not workspace.assignment and workspace.document.completions.all()):
         _reopen(workspace, workspace.act())
 
 
 def _reopen(workspace: Workspace, action: Action) -> None:
-    """The record, whichever of its documents the person is looking at."""
+    """Reopens the record, whichever of its documents the person is looking at."""
     primary = workspace.document.primary
     if workspace.assignment:
         if workspace.is_complete:
             workspace.remark(Remark.Kind.REOPENED, action, document=primary)
-            restate(workspace.assignment.review)
+            update_progress(workspace.assignment.review)
     elif (completions := Completion.objects.filter(document__in=[workspace.document, primary])).exists():
         completions.withdraw(action)
         workspace.remark(Remark.Kind.REOPENED, action)
@@ -254,8 +260,8 @@ def _reopen(workspace: Workspace, action: Action) -> None:
 
 @transaction.atomic
 def undo(member: Membership, document: Document, action_id: int | None = None) -> None:
-    """The person's last action on this record, or the one named. One that is undone already stays so."""
-    workspace = take_workspace(member, document)
+    """Undoes the person's last action on this record, or the one named. Doing it twice changes nothing."""
+    workspace = lock_workspace(member, document)
     if not (action := workspace.actions.to_undo(action_id, "abstract")):
         return
     _require_untouched(workspace, action)
@@ -263,15 +269,13 @@ def undo(member: Membership, document: Document, action_id: int | None = None) -
     note_changes(Document.objects.filter(Q(id__in=touched) | Q(id=document.id)).with_copies().listed())
     action.undo()
     if workspace.assignment:
-        restate(workspace.assignment.review)
+        update_progress(workspace.assignment.review)
 
 
 def _require_untouched(workspace: Workspace, action: Action) -> None:
-    """Undoing must not change what anyone has decided or confirmed since."""
+    """Refuses an undo that would change what anyone has decided or confirmed since."""
     decisions, remarks = Decision.objects.filter(action=action), Remark.objects.filter(action=action)
-    if decisions.exclude(assignment=workspace.assignment).exists() or remarks.exclude(
-        assignment=workspace.assignment
-    ):
+    if any(rows.exclude(assignment=workspace.assignment).exists() for rows in (decisions, remarks)):
         raise Refusal("That can no longer be undone: a dual review of this abstract has begun or ended.")
     own = {
         place_of_decision(workspace.document, one) or one.id for one in decisions.prefetch_related("document")

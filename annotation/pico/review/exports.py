@@ -46,7 +46,7 @@ def exported_documents(project: Project) -> QuerySet[Document]:
 def exported_spans(
     documents: QuerySet[Document], with_rejected: bool = False
 ) -> Iterator[tuple[Document, list[ReviewSpan]]]:
-    """Each record, and then any copy with people's spans whose offsets fit no other text."""
+    """Each record with its spans, and then any copy with people's spans that fit no other text."""
     for document in documents.iterator(DOCUMENTS_PER_QUERY):
         yield from spans_by_text(document, with_rejected)
 
@@ -54,14 +54,24 @@ def exported_spans(
 def spans_by_text(
     document: Document, with_rejected: bool = False
 ) -> Iterator[tuple[Document, list[ReviewSpan]]]:
-    for text, spans in [(document, spans_of(document)), *spans_on_copies(document)]:
-        kept = [span for span in spans if with_rejected or span.status != SpanVerdict.REJECTED]
-        if kept or text is document:
-            yield text, kept
+    yield document, _kept(spans_of(document), with_rejected)
+    yield from kept_on_copies(document, with_rejected)
+
+
+def kept_on_copies(
+    document: Document, with_rejected: bool = False
+) -> Iterator[tuple[Document, list[ReviewSpan]]]:
+    for copy, spans in spans_on_copies(document):
+        if kept := _kept(spans, with_rejected):
+            yield copy, kept
+
+
+def _kept(spans: list[ReviewSpan], with_rejected: bool) -> list[ReviewSpan]:
+    return [span for span in spans if with_rejected or span.status != SpanVerdict.REJECTED]
 
 
 def whose(span: ReviewSpan) -> str:
-    """A suggestion becomes a person's once someone has decided on it."""
+    """Whether a span is the model's or a person's. A suggestion becomes a person's once it is decided."""
     return MODEL if span.status == SpanVerdict.SUGGESTED else PERSON
 
 
@@ -70,13 +80,13 @@ def span_details(span: ReviewSpan) -> dict[str, Any]:
 
 
 def place_of(document: Document) -> dict[str, Any]:
-    """What ties exports to each other, since a record's own id is unique only in its file."""
+    """The columns that tie exports to each other, since a record's own id is unique only in its file."""
     study = document.study.name if document.study else None
     return dict(zip(PLACE_COLUMNS, (document.id, document.merged_into_id, study), strict=True))
 
 
 def not_yet_read(document: Document, elements: list[str]) -> list[str]:
-    """Those for which having no spans does not mean that none were found."""
+    """The elements that no model has read this document for, so that no spans is not “none found”."""
     read = {reading.element.key for reading in document.readings.all()}
     return [element for element in elements if element not in read]
 

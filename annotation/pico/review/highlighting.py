@@ -13,7 +13,7 @@ from django.dispatch import Signal
 
 from annotation.documents.corpus.models import Document
 from annotation.pico.review.models import STARTER, HighlightRequest, LiveModel, Prediction, Reading
-from annotation.pico.review.span_changes import note_changes
+from annotation.pico.review.spans import note_changes
 from annotation.projects.models import Element, Project, Totals
 from annotation.projects.services import active_job, start_job
 from inference.spans.span import Span
@@ -29,7 +29,7 @@ NEWEST = 100
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WantedReading:
     """The reading that every document should show for one element."""
 
     element: Element
@@ -41,16 +41,18 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Finding:
+    """What a model found in one document for one element."""
+
     spans: Sequence[Span]
     doubt: float
 
 
 # What models have found, and is yet to be stored.
-Findings = Mapping[tuple[Document, Wanted], Finding]
+Findings = Mapping[tuple[Document, WantedReading], Finding]
 
 
 def live_versions(project: Project) -> dict[Element, int]:
-    """For each element that has a model."""
+    """The number of each element's live model. An element with none is left out."""
     chosen = dict(LiveModel.objects.filter(element__project=project).values_list("element_id", "version"))
     starters = starter_card().get("elements", ())
     return {
@@ -61,16 +63,16 @@ def live_versions(project: Project) -> dict[Element, int]:
 
 
 def live_elements(project: Project) -> dict[int, list[Element]]:
-    """For each version that is live, the oldest first."""
+    """The elements that each live model serves, the oldest model first."""
     live = live_versions(project)
     return {number: [one for one in live if live[one] == number] for number in sorted(set(live.values()))}
 
 
-def wanted_readings(project: Project, versions: Mapping[Element, int] | None = None) -> list[Wanted]:
-    """By the live models, unless others are given."""
+def wanted_readings(project: Project, versions: Mapping[Element, int] | None = None) -> list[WantedReading]:
+    """What every document should show, by the live models unless others are given."""
     sensitive = Project.objects.filter(id=project.id, sensitive=True).exists()
     return [
-        Wanted(element, version, element.max_words, element.max_spans, sensitive)
+        WantedReading(element, version, element.max_words, element.max_spans, sensitive)
         for element, version in (live_versions(project) if versions is None else versions).items()
     ]
 
@@ -83,8 +85,8 @@ def waiting_documents(project: Project) -> QuerySet[Document]:
     return project.documents.listed().filter(lacks_one)
 
 
-def has_left_some(project: Project) -> bool:
-    """Whether any document waits, once no job is at work. It spares a scan of those that are done."""
+def is_unfinished(project: Project) -> bool:
+    """Whether a stopped job has left documents waiting. Where it can, it avoids scanning them all."""
     if _newest_wait(project):
         return True
     last = project.jobs.filter(task=HIGHLIGHTING.task).first()
@@ -118,20 +120,20 @@ def highlight_again(project: Project, **_: object) -> None:
     start_highlighting(project)
 
 
-def open_document(document: Document) -> bool:
-    """Whether the document waits for highlights. If so, it goes to the front of the queue."""
-    return bool(open_documents(document.project, [document.id]))
+def request_highlights(document: Document) -> bool:
+    """Moves a waiting document to the front of the queue. Returns whether it waits."""
+    return bool(request_highlights_for(document.project, [document.id]))
 
 
-def open_documents(project: Project, ids: Sequence[int]) -> list[int]:
+def request_highlights_for(project: Project, ids: Sequence[int]) -> list[int]:
     waiting = list(waiting_documents(project).filter(id__in=ids).values_list("id", flat=True))
     for document_id in waiting:
         HighlightRequest.objects.update_or_create(document_id=document_id)
     return waiting
 
 
-def opened_documents(project: Project, count: int) -> list[Document]:
-    """Those that wait and that someone has opened, the latest first."""
+def requested_documents(project: Project, count: int) -> list[Document]:
+    """The waiting documents that someone has opened, the latest first."""
     # Asked apart, or the database would test every document of the project for a request.
     opened = list(HighlightRequest.objects.values_list("document", flat=True))
     waiting = waiting_documents(project).filter(id__in=opened).prefetch_related("sentences")
@@ -139,7 +141,7 @@ def opened_documents(project: Project, count: int) -> list[Document]:
 
 
 def store_readings(findings: Findings) -> None:
-    """Hidden, until `show_readings`. One that is there already stays as it is."""
+    """Stores findings, hidden until `show_readings`. A reading that exists already stays as it is."""
     for wanted in {wanted for _, wanted in findings}:
         documents = [document for document, its_wanted in findings if its_wanted == wanted]
         readings = Reading.objects.bulk_create(
@@ -153,16 +155,16 @@ def store_readings(findings: Findings) -> None:
         )
 
 
-def unread(documents: Sequence[Document], wanted: Wanted) -> list[Document]:
-    """Without any that has gone, since its import was undone."""
+def unread(documents: Sequence[Document], wanted: WantedReading) -> list[Document]:
+    """The documents that lack this reading. Any whose import has been undone is left out."""
     readings = Reading.objects.filter(document=OuterRef("id"), **vars(wanted))
     lacking = Document.objects.filter(~Exists(readings), id__in=[document.id for document in documents])
     ids = set(lacking.values_list("id", flat=True))
     return [document for document in documents if document.id in ids]
 
 
-def show_readings(documents: Sequence[Document], wanted: Sequence[Wanted]) -> None:
-    """Earlier readings are hidden and kept, so that going back to their model takes no new work."""
+def show_readings(documents: Sequence[Document], wanted: Sequence[WantedReading]) -> None:
+    """Shows the new readings. Earlier ones are kept, so that going back to their model takes no work."""
     readings = Reading.objects.filter(document__in=documents)
     for one in wanted:
         readings.filter(element=one.element, shown=True).update(shown=False)

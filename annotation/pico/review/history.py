@@ -9,7 +9,7 @@ from django.db.models import QuerySet, prefetch_related_objects
 
 from annotation.documents.corpus.models import Document
 from annotation.pico.review.models import Decision, Prediction, Remark, SpanVerdict
-from annotation.pico.review.workspace import Workspace, lock, visible_to, workspace_of
+from annotation.pico.review.workspace import Workspace, lock_records, visible_to, workspace_of
 from annotation.projects.models import Membership
 from reviewapp.errors import Refusal
 
@@ -18,6 +18,8 @@ MAX_NOTE_CHARS = 5_000
 
 @dataclass(frozen=True)
 class Event:
+    """A line of a record's history."""
+
     at: datetime
     reviewer: str
     did: str
@@ -37,7 +39,7 @@ def _remarks(workspace: Workspace) -> QuerySet[Remark]:
 def add_note(member: Membership, document: Document, text: str) -> Remark:
     if not 0 < len(text := text.strip()) <= MAX_NOTE_CHARS:
         raise Refusal(f"A note needs some words, and at most {MAX_NOTE_CHARS:,} characters.")
-    lock(Document.objects.filter(id=document.id))
+    lock_records(Document.objects.filter(id=document.id))
     workspace = workspace_of(member, document)
     last = notes_of(workspace).filter(reviewer=member.user).last()
     # The same note again is a request that was sent twice.
@@ -52,7 +54,7 @@ def delete_note(member: Membership, document: Document, note_id: int) -> None:
 
 
 def history_of(workspace: Workspace) -> list[Event]:
-    """The newest first."""
+    """Every decision and remark that this reviewer may see, in words, the newest first."""
     done: list[tuple[Decision | Remark, str]] = [
         *_described(workspace),
         *((r, r.get_kind_display()) for r in _remarks(workspace)),

@@ -1,4 +1,4 @@
-"""The abstracts that a reviewer has asked to see."""
+"""Filters a project's records by text, import and how far their review has got."""
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -7,12 +7,15 @@ from annotation.documents.corpus.models import Document, in_record, primary_of
 from annotation.pico.review.adjudication import to_adjudicate
 from annotation.pico.review.assignments import unfinished
 from annotation.pico.review.models import Completion, Reading, Remark
-from annotation.pico.review.spans import documents_with_spans, standing_decisions
+from annotation.pico.review.spans import (
+    current_decisions,
+    documents_with_spans,
+)
 from annotation.pico.review.workspace import visible_to
 from annotation.projects.models import Membership
 
 
-class Status(models.TextChoices):
+class ReviewStatus(models.TextChoices):
     NEW = "new", "Not started"
     STARTED = "started", "In progress"
     COMPLETE = "complete", "Complete"
@@ -25,7 +28,7 @@ class Status(models.TextChoices):
 def listed(
     member: Membership, search: str = "", source: int | None = None, status: str = ""
 ) -> QuerySet[Document]:
-    """A merged copy that matches the search or the source is shown by its primary."""
+    """The records that match. A merged copy that matches is shown by its primary."""
     project = member.project
     documents = documents_with_spans(project).listed()
     if search or source:
@@ -42,15 +45,15 @@ def _having(member: Membership, status: str) -> Q:
     is_marked = Q(Exists(Completion.objects.filter(**own)))
     for_its_element = Completion.objects.filter(document=OuterRef("document"), element=OuterRef("element"))
     is_complete = is_marked & Q(~Exists(Reading.objects.filter(~Exists(for_its_element), shown=True, **own)))
-    is_begun = is_marked | in_record(standing_decisions().filter(visible_to(member.user)))
+    is_begun = is_marked | in_record(current_decisions().filter(visible_to(member.user)))
     mine, different = unfinished(member.project, member.user), to_adjudicate(member.project)
     conditions: dict[str, Q] = {
-        Status.NEW: ~is_begun,
-        Status.STARTED: is_begun & ~is_complete,
-        Status.COMPLETE: is_complete,
-        Status.MINE: Q(id__in=mine.values_list(primary_of("review__document"))),
-        Status.DIFFERENT: Q(id__in=different.values_list(primary_of("document"))),
-        Status.NOTED: has_notes(member),
-        Status.NO_ABSTRACT: Q(abstract=""),
+        ReviewStatus.NEW: ~is_begun,
+        ReviewStatus.STARTED: is_begun & ~is_complete,
+        ReviewStatus.COMPLETE: is_complete,
+        ReviewStatus.MINE: Q(id__in=mine.values_list(primary_of("review__document"))),
+        ReviewStatus.DIFFERENT: Q(id__in=different.values_list(primary_of("document"))),
+        ReviewStatus.NOTED: has_notes(member),
+        ReviewStatus.NO_ABSTRACT: Q(abstract=""),
     }
     return conditions[status]

@@ -1,3 +1,5 @@
+"""Models' suggestions and people's decisions. Both point at offsets in a document's text."""
+
 from django.db import models
 
 from annotation.documents.corpus.models import Document
@@ -41,6 +43,8 @@ class Reading(models.Model):
 
 
 class Prediction(models.Model):
+    """A span that a model suggests."""
+
     reading = models.ForeignKey(Reading, models.CASCADE, related_name="predictions")
     start = models.PositiveIntegerField()
     end = models.PositiveIntegerField()
@@ -48,12 +52,14 @@ class Prediction(models.Model):
 
 
 class Outline(models.Model):
+    """What each sentence of an abstract is about, for the margin."""
+
     document = models.OneToOneField(Document, models.CASCADE, related_name="outline")
     piboso = models.JSONField(help_text="For each sentence, each PIBOSO label's probability, by the starter.")
 
 
 class HighlightRequest(models.Model):
-    """A reviewer is waiting for this document's highlights."""
+    """A reviewer has opened this document, so it is highlighted before the others."""
 
     document = models.OneToOneField(Document, models.CASCADE, related_name="highlight_request")
     opened_at = models.DateTimeField(auto_now=True)
@@ -67,6 +73,8 @@ class SpanChange(models.Model):
 
 
 class SpanVerdict(models.TextChoices):
+    """A span's status. As a decision, `SUGGESTED` takes an earlier one back."""
+
     SUGGESTED = "suggested"
     ACCEPTED = "accepted"
     REJECTED = "rejected"
@@ -86,6 +94,8 @@ class DualReview(models.Model):
 
 
 class Assignment(models.Model):
+    """One reviewer's side of a dual review."""
+
     review = models.ForeignKey(DualReview, models.CASCADE, related_name="assignments", db_index=False)
     reviewer = models.ForeignKey(User, models.PROTECT, related_name="+")
     finished_at = models.DateTimeField(null=True, help_text="It follows from the side's remarks.")
@@ -97,7 +107,10 @@ class Assignment(models.Model):
 
 
 class Decision(Undoable):
-    """Anchored to the text, so that it outlives every model. Never edited: a span's latest one counts."""
+    """A reviewer's verdict on one span.
+
+    It points at the text, so it outlives every model. It is never edited: a span's latest one counts.
+    """
 
     document = models.ForeignKey(Document, models.CASCADE, related_name="decisions")
     element = models.ForeignKey(Element, models.RESTRICT, related_name="+")
@@ -128,7 +141,7 @@ class Decision(Undoable):
 
 
 class Completion(Undoable):
-    """A reviewer's word that a document has no span of an element beyond the accepted ones."""
+    """A reviewer has confirmed that the accepted spans are all that a document has for an element."""
 
     document = models.ForeignKey(Document, models.CASCADE, related_name="completions")
     element = models.ForeignKey(Element, models.RESTRICT, related_name="+")

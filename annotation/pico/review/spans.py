@@ -9,8 +9,9 @@ from django.db.models import BigIntegerField, Exists, F, OuterRef, Prefetch, Q, 
 from django.db.models.functions import Coalesce
 
 from annotation.documents.corpus.models import Document, Documents
-from annotation.pico.review.copies import place_in
-from annotation.pico.review.models import Assignment, Completion, Decision, Reading, SpanVerdict
+from annotation.documents.undo.models import Action
+from annotation.pico.review.alignment import place_in
+from annotation.pico.review.models import Assignment, Completion, Decision, Reading, SpanChange, SpanVerdict
 from annotation.projects.models import Element, Project
 from reviewapp.accounts.models import User
 
@@ -20,6 +21,8 @@ Place = tuple[int, int, int]
 
 @dataclass
 class ReviewSpan:
+    """A span with its status: suggested by a model, or accepted or rejected by people."""
+
     element: Element
     start: int
     end: int
@@ -28,7 +31,7 @@ class ReviewSpan:
     # None where a reviewer decided on a span that the live model does not suggest.
     score: float | None = None
     model_version: int | None = None
-    # Those that stand, on any document of the record, the oldest first.
+    # Those that count, on any document of the record, the oldest first.
     decisions: Sequence[Decision] = field(default=(), repr=False)
 
     @property
@@ -60,6 +63,7 @@ class Coverage:
 
 
 def documents_with_spans(project: Project, search: str = "", source: int | None = None) -> Documents:
+    """The project's documents, with all that `spans_of` needs fetched in a few queries."""
     marked = Prefetch("copies", _marked_among(Document.objects.all()), to_attr="marked_copies")
     documents = _with_spans(project.documents.all()).prefetch_related(marked)
     if search:
@@ -69,7 +73,7 @@ def documents_with_spans(project: Project, search: str = "", source: int | None 
 
 
 def document_with_spans(document: Document) -> Document:
-    """Unlike those of a list, a merged copy then has the decisions of its whole record too."""
+    """One document, ready for `spans_of`. A merged copy gets the decisions of its whole record."""
     found = documents_with_spans(document.project).get(id=document.id)
     if found.is_copy:
         vars(found)["marked_copies"] = list(_marked_among(found.group.exclude(id=found.id)))
@@ -90,8 +94,8 @@ def _with_spans(documents: Documents) -> Documents:
     )
 
 
-def standing_decisions() -> QuerySet[Decision]:
-    """The latest on each span of each document and side, unless it only took an earlier one back."""
+def current_decisions() -> QuerySet[Decision]:
+    """The decisions that count: each span's latest on each side, unless it took an earlier one back."""
     # The sum keeps SQLite off the element's index, through which it would read most of the table each time.
     side = Coalesce("assignment", 0, output_field=BigIntegerField())
     sided = Decision.objects.annotate(side=side, kind=F("element") + 0)
@@ -101,13 +105,13 @@ def standing_decisions() -> QuerySet[Decision]:
 
 
 def spans_of(document: Document) -> list[ReviewSpan]:
-    """In reading order. Takes a document from `documents_with_spans`, and asks the database nothing."""
+    """The spans of a document from `documents_with_spans`, in reading order. It makes no query."""
     complete = {completion.element_id for completion in document.completions.all()}
     return _overlaid(document, _shared_decisions(document), complete)
 
 
 def blind_spans(document: Document, assignment: Assignment) -> list[ReviewSpan]:
-    """As one side of a dual review has them."""
+    """The spans as one side of a dual review sees them."""
     is_complete = assignment.finished_at and not document.is_copy
     complete = {reading.element_id for reading in document.readings.all() if is_complete}
     decisions = assignment.decisions.select_related("element", "reviewer").prefetch_related("document")
@@ -115,7 +119,7 @@ def blind_spans(document: Document, assignment: Assignment) -> list[ReviewSpan]:
 
 
 def spans_on_copies(document: Document) -> Iterator[tuple[Document, list[ReviewSpan]]]:
-    """People's spans that have no place in a primary's text, with the copies that they were marked on."""
+    """People's spans whose words are only in a merged copy, each with the copy that has them."""
     if not (copies := _marked_copies(document)):
         return
     decisions = _shared_decisions(document)
@@ -132,7 +136,7 @@ def spans_on_copies(document: Document) -> Iterator[tuple[Document, list[ReviewS
 
 
 def place_of_decision(document: Document, decision: Decision) -> Place | None:
-    """In this document's text, whichever document of the record it was made on.
+    """Where a decision falls in this document's text, whichever copy it was made on.
 
     Prefetch the decisions' documents. A join would fetch the whole text again for each.
     """
@@ -159,7 +163,7 @@ def _agreeing(decisions: Sequence[Decision]) -> list[Decision]:
 
 
 def _by_place(document: Document, decisions: Iterable[Decision]) -> dict[Place, list[Decision]]:
-    """Taking a decision back on one document leaves the others' alone, as it did before they were merged."""
+    """The decisions that count at each place. Taking one back on a copy leaves other copies' alone."""
     by_span = defaultdict(list)
     for one in decisions:
         by_span[one.document_id, one.element_id, one.start, one.end].append(one)
@@ -173,10 +177,10 @@ def _by_place(document: Document, decisions: Iterable[Decision]) -> dict[Place, 
 def _overlaid(
     document: Document, decisions: Iterable[Decision], complete: Collection[int]
 ) -> list[ReviewSpan]:
-    """The decisions, over the live models' suggestions.
+    """Lays people's decisions over the live models' suggestions.
 
-    Once an element is complete, no later model's suggestions disturb it. Nor does a decided span come
-    back as a suggestion with slightly other edges.
+    A complete element gets no more suggestions, and a decided span does not come back with slightly
+    other edges.
     """
     spans: dict[tuple[int, int, int], ReviewSpan] = {}
 
@@ -202,7 +206,7 @@ def _overlaid(
 
 
 def summarised(spans: Sequence[ReviewSpan]) -> list[ReviewSpan]:
-    """Without the rejected suggestions that were only resized or given another element."""
+    """The spans to list. A rejected one is left out if it was only resized or given another element."""
     accepted = [span for span in spans if span.status == SpanVerdict.ACCEPTED]
     covered, added = Coverage(accepted), {(new.start, new.end) for new in accepted if new.score is None}
 
@@ -217,11 +221,30 @@ def complete_elements(document: Document) -> list[str]:
 
 
 def is_complete(document: Document) -> bool:
-    """No longer so once a model for another element has read it."""
+    """Whether it is marked complete for every element that a model has read it for."""
     complete = set(complete_elements(document))
     return bool(complete) and complete >= {reading.element.key for reading in document.readings.all()}
 
 
 def piboso_of(document: Document) -> list[dict[str, float]]:
-    """For each sentence. Empty where the starter has not read the document."""
+    """Each sentence's PIBOSO probabilities. Empty where the starter has not read the document."""
     return document.outline.piboso if hasattr(document, "outline") else []
+
+
+def record_completion(document: Document, reviewer: User, action: Action | None = None) -> None:
+    """Marks a document complete for each element with a model or a span. Nobody looked for the rest."""
+    document = document_with_spans(document)
+    read = {reading.element for reading in document.readings.all()}
+    for element in read | {span.element for span in spans_of(document)}:
+        document.completions.get_or_create(element=element, defaults={"reviewer": reviewer, "action": action})
+    note_changes([document])
+
+
+def note_changes(documents: Iterable[Document]) -> None:
+    """Records that these documents' spans have changed, so that their concepts are linked again.
+
+    Call it in the change's transaction. Each gets a new row, since a job may be clearing an older one.
+    """
+    SpanChange.objects.bulk_create(
+        (SpanChange(project_id=document.project_id, document_id=document.id) for document in documents), 5_000
+    )

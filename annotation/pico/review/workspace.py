@@ -1,4 +1,4 @@
-"""Where one person's work on one record goes: to the project, or to their own side of a dual review."""
+"""Where a reviewer's work on a record goes: to the project, or to their own side of a dual review."""
 
 from dataclasses import dataclass
 
@@ -17,10 +17,12 @@ SPANS = "spans"
 
 @dataclass(frozen=True)
 class Workspace:
+    """One reviewer's view of one record: the spans that they see, and where their decisions are stored."""
+
     member: Membership
     # The text that they are looking at, which may be a merged copy's.
     document: Document
-    # Only until it is settled.
+    # None once it is settled.
     dual_review: DualReview | None
     assignment: Assignment | None
 
@@ -38,7 +40,7 @@ class Workspace:
 
     @property
     def spans(self) -> list[ReviewSpan]:
-        """As they were when the workspace was fetched."""
+        """The spans as they were when the workspace was fetched."""
         return blind_spans(self.document, self.assignment) if self.assignment else spans_of(self.document)
 
     @property
@@ -47,9 +49,11 @@ class Workspace:
 
     @property
     def actions(self) -> Actions:
+        """What this reviewer can undo here."""
         return Action.objects.of(self.member.user, [SPANS], self.document)
 
     def act(self) -> Action:
+        """Starts an action, which is what one Undo takes back."""
         return Action.objects.create(person=self.member.user, place=SPANS, document=self.document)
 
     def remark(self, kind: str, action: Action | None = None, **fields: object) -> Remark:
@@ -58,7 +62,7 @@ class Workspace:
 
 
 def visible_to(person: User) -> Q:
-    """Of decisions and remarks. A side of a dual review is its owner's secret until both have finished."""
+    """The decisions and remarks that a person may see. Blind ones are secret until both have finished."""
     is_open = Q(assignment__review__tallies__isnull=False) | Q(assignment__review__settled_at__isnull=False)
     return Q(assignment=None) | Q(reviewer=person) | is_open
 
@@ -70,9 +74,9 @@ def workspace_of(member: Membership, document: Document) -> Workspace:
     return Workspace(member, document, review, own)
 
 
-def take_workspace(member: Membership, document: Document) -> Workspace:
-    """To write at. Until the transaction ends, others who change this record wait."""
-    lock(Document.objects.filter(id=document.id))
+def lock_workspace(member: Membership, document: Document) -> Workspace:
+    """The workspace, for a change. Others who change this record wait until the transaction ends."""
+    lock_records(Document.objects.filter(id=document.id))
     workspace = workspace_of(member, document)
     if workspace.awaits_adjudication:
         raise Refusal("Both reviewers have finished this abstract. Settle their differences first.")
@@ -81,6 +85,6 @@ def take_workspace(member: Membership, document: Document) -> Workspace:
     return workspace
 
 
-def lock(documents: Documents) -> None:
-    """With their copies, as a merge does."""
+def lock_records(documents: Documents) -> None:
+    """Locks documents with their copies, as a merge does."""
     list(documents.with_copies().select_for_update(no_key=True).values_list("id"))

@@ -8,9 +8,9 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.documents.corpus.models import Document, Split
-from annotation.pico.review.highlighting import Wanted, live_versions, wanted_readings
+from annotation.pico.review.highlighting import WantedReading, live_versions, wanted_readings
+from annotation.pico.review.markup import Segment, segments
 from annotation.pico.review.models import Prediction, Reading
-from annotation.pico.review.segments import Segment, segments
 from annotation.pico.review.spans import ReviewSpan
 from annotation.pico.training.models import Comparison
 from annotation.pico.training.services import known_elements
@@ -25,7 +25,7 @@ SAMPLE = 10
 SHARED, ONLY_HERE = "shared", "only-here"
 
 # The readings that one version would show reviewers, with the project's present settings.
-Side = Sequence[Wanted]
+Side = Sequence[WantedReading]
 
 
 @dataclass(frozen=True)

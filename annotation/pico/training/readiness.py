@@ -8,7 +8,7 @@ from django.db.models import Count
 from annotation.documents.corpus.models import Split, is_listed, primary_of
 from annotation.pico.crowd.counting import count_votes, counted_votes
 from annotation.pico.crowd.models import Snapshot
-from annotation.pico.review.spans import standing_decisions
+from annotation.pico.review.spans import current_decisions
 from annotation.pico.training.models import Scheme
 from annotation.projects.models import Element, Project
 from inference.spans.examples import what_is_missing
@@ -45,7 +45,7 @@ def missing_labels(
 
 
 def _decided_spans(element: Element) -> int:
-    decisions = standing_decisions().alias(split=primary_of("document", "split"))
+    decisions = current_decisions().alias(split=primary_of("document", "split"))
     return decisions.filter(element=element, assignment=None, split=Split.TRAIN).count()
 
 

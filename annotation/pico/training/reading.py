@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from annotation.documents.corpus.models import Document
-from annotation.pico.review.highlighting import Finding, Findings, Wanted
+from annotation.pico.review.highlighting import Finding, Findings, WantedReading
 from annotation.pico.review.models import Outline
 from inference.encoders.encoder import ElementModel
 from inference.spans.extraction import Text, extract
@@ -11,7 +11,10 @@ from inference.spans.settings import SpanLimits
 
 
 def read(
-    model: ElementModel, documents: Sequence[Document], wanted: Sequence[Wanted], check: Callable[[], None]
+    model: ElementModel,
+    documents: Sequence[Document],
+    wanted: Sequence[WantedReading],
+    check: Callable[[], None],
 ) -> tuple[Findings, list[Outline]]:
     """The spans that are wanted of this model, and the documents' outlines if it knows PIBOSO."""
     texts = [Text(d.text, [(s.start, s.end) for s in d.sentences.all()]) for d in documents]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from annotation.documents.corpus.models import Document, Split
-from annotation.pico.review.highlighting import Finding, Wanted, live_versions, wanted_readings
+from annotation.pico.review.highlighting import Finding, WantedReading, live_versions, wanted_readings
 from annotation.pico.review.models import Completion
 from annotation.pico.training import archives
 from annotation.pico.training.comparison import SAMPLE
@@ -27,7 +27,7 @@ MOST_COMPLETE_ABSTRACTS = 200
 
 @dataclass
 class Trial:
-    findings: dict[tuple[Document, Wanted], Finding] = field(default_factory=dict)
+    findings: dict[tuple[Document, WantedReading], Finding] = field(default_factory=dict)
     # By element's key. docs/api.md describes an entry.
     held_out: dict[str, dict[str, Any]] = field(default_factory=dict)
     abstracts_per_second: float = 0

@@ -10,7 +10,7 @@ from annotation.pico.training.forms import NO_MODEL, LiveModelForm, RetrainForm
 from annotation.pico.training.models import Comparison
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
-from annotation.projects.templatetags.versions import model_name
+from annotation.projects.templatetags.projects import model_name
 from inference.spans.settings import BACKBONE_PRESETS
 from inference.spans.starter import starter_card
 from reviewapp.pages import back, cleaned, form_for, page_of, refusals_in

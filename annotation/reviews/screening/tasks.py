@@ -53,7 +53,7 @@ def rank(run: Run) -> None:
     p_value = recall_test.p_value(course.relevant, course.unscreened, course.found_before)
     head = _best(pool, scored, labels)
 
-    highlighting.open_documents(review.project, head[:HIGHLIGHTED_AHEAD])
+    highlighting.request_highlights_for(review.project, head[:HIGHLIGHTED_AHEAD])
     if pool.lacks_embeddings or (len(pool.ids) and not vector):
         relearning.start_embedding(review.project)
     with run.writing():

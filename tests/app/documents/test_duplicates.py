@@ -14,7 +14,7 @@ from annotation.pico.review.highlighting import waiting_documents
 from annotation.pico.review.models import DualReview
 from annotation.pico.training.examples import examples_of
 from annotation.pico.training.models import ModelVersion
-from reviewapp import turns
+from reviewapp.jobs import pacing
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import Job
 from tests import tiny
@@ -259,7 +259,7 @@ def test_a_copy_is_not_asked_about_until_its_merge_is_undone(bring, project, adm
     for _ in range(3):
         vote(worker)
     assert worker.api("post", "questions/next").status_code == 204
-    assert admin.get().context["standing"].questions == 3
+    assert admin.get().context["overview"].questions == 3
     for pair in project.pairs.all():
         decide(admin, pair, "apart")
     for _ in range(6):
@@ -397,7 +397,7 @@ def test_an_undoing_that_dies_half_way_resumes(bring, admin, project, work, monk
             raise SystemExit
         remove(source, documents)
 
-    monkeypatch.setattr(turns, "ROWS_PER_WRITE", dict.fromkeys(turns.ROWS_PER_WRITE, 200))
+    monkeypatch.setattr(pacing, "ROWS_PER_WRITE", dict.fromkeys(pacing.ROWS_PER_WRITE, 200))
     admin.post(f"imports/{source.id}/undo/")
     with monkeypatch.context() as patch:
         patch.setattr(tasks.undoing, "remove", die_after_one_batch)
@@ -414,7 +414,7 @@ def test_any_run_of_imports_merges_and_undos_keeps_the_project_in_order(
     bring, undo, project, admin, work, monkeypatch, seed
 ):
     chance = random.Random(seed)
-    monkeypatch.setattr(turns, "ROWS_PER_WRITE", dict.fromkeys(turns.ROWS_PER_WRITE, 70))
+    monkeypatch.setattr(pacing, "ROWS_PER_WRITE", dict.fromkeys(pacing.ROWS_PER_WRITE, 70))
     stock = [
         PAPER,
         SURE_COPY,

@@ -4,7 +4,7 @@ import pytest
 
 from annotation.documents.corpus import tasks
 from annotation.pico.crowd.models import Vote
-from reviewapp import turns
+from reviewapp.jobs import pacing
 from reviewapp.jobs import services as jobs
 from tests import tiny
 
@@ -99,7 +99,7 @@ def test_an_import_that_dies_half_way_resumes_with_nothing_lost_or_doubled(admin
         return import_votes(*arguments)
 
     import_votes = tasks.import_votes
-    monkeypatch.setattr(turns, "ROWS_PER_WRITE", dict.fromkeys(turns.ROWS_PER_WRITE, 200))
+    monkeypatch.setattr(pacing, "ROWS_PER_WRITE", dict.fromkeys(pacing.ROWS_PER_WRITE, 200))
     admin.upload(tiny.corpus(5))
     with monkeypatch.context() as patch:
         patch.setattr(tasks, "import_votes", die_in_the_second_batch)

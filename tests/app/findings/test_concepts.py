@@ -47,7 +47,7 @@ def documents(admin, project, work):
 
 
 def suggest(document, *words, version=1):
-    wanted = highlighting.Wanted(document.project.elements.get(key="outcome"), version, 10, 2, False)
+    wanted = highlighting.WantedReading(document.project.elements.get(key="outcome"), version, 10, 2, False)
     spans = [Span(document.text.index(one), document.text.index(one) + len(one), 0.9) for one in words]
     highlighting.store_readings({(document, wanted): highlighting.Finding(spans, 0)})
     highlighting.show_readings([document], [wanted])

@@ -9,7 +9,7 @@ from django.db.migrations.executor import MigrationExecutor
 from annotation.documents.corpus.models import Document
 from annotation.findings.concepts.models import Concept, Mention
 from annotation.pico.review.models import Decision
-from annotation.pico.review.span_changes import note_changes
+from annotation.pico.review.spans import note_changes
 from tests.app.support.workspaces import mark
 from tests.vocabulary import TABLE
 

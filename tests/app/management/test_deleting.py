@@ -14,15 +14,15 @@ from django.urls import reverse
 
 from annotation.findings.evidence.docbins import storage_key
 from annotation.management.audit.models import Entry
-from annotation.management.deleting import sweeping
+from annotation.management.deleting import cascade
 from annotation.management.deleting.services import resume_deletions
 from annotation.pico.campaigns.models import Task
 from annotation.pico.crowd.models import Vote
 from annotation.pico.training.services import TRAINING
 from annotation.projects.models import Deletion, Element, Project
 from annotation.projects.services import create_project, start_job
-from reviewapp import turns
 from reviewapp.accounts.models import User
+from reviewapp.jobs import pacing
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import Job
 from tests import tiny
@@ -166,7 +166,7 @@ def test_a_worked_project_survives_losing_an_element_and_then_goes_without_trace
     settle()
     assert not project.jobs.filter(status="failed").exists()
     gone = Element._base_manager.get(is_deleted=True)
-    assert [rows.model for rows in sweeping.tables_under(gone) if rows] == [Task]
+    assert [rows.model for rows in cascade.tables_under(gone) if rows] == [Task]
     assert crawl(admin, "admin")[0] >= {"campaign", "read", "delete-element"}
 
     theirs = contents(other.project)
@@ -208,9 +208,9 @@ def test_a_deletion_that_fails_is_resumed_in_bounded_steps(admin, project, perso
     work()
     owner, outsider = person("owner", "admin"), person("outsider", None)
     admin.api("post", "snapshots")
-    sizes, delete_rows = [], sweeping.delete_rows
-    monkeypatch.setitem(turns.ROWS_PER_WRITE, connection.vendor, 50)
-    monkeypatch.setattr(sweeping, "delete_rows", fail_part_way)
+    sizes, delete_rows = [], cascade.delete_rows
+    monkeypatch.setitem(pacing.ROWS_PER_WRITE, connection.vendor, 50)
+    monkeypatch.setattr(cascade, "delete_rows", fail_part_way)
     assert delete_project(owner, "Trial").status_code == 409
     assert "Delete Trials" in owner.post("settings/delete/", confirm="Trials").text
     assert (admin.get().status_code, delete_project(admin).status_code) == (404, 404)

@@ -20,9 +20,9 @@ def growing(admin, work, monkeypatch):
 
 
 def shown(admin):
-    standing = admin.get().context["standing"]
+    overview = admin.get().context["overview"]
     names = ("documents", "questions", "questions_done", "votes", "highlighted", "reviewed")
-    return [getattr(standing, name) for name in names]
+    return [getattr(overview, name) for name in names]
 
 
 def true(project):

@@ -63,7 +63,7 @@ def test_the_first_import_is_highlighted_and_outlined_before_anyone_votes(admin,
     assert [passage.labels for passage, _ in passages] == [["background"], ["outcome"]]
     assert " ".join("".join(part.text for part in parts) for _, parts in passages) == document["abstract"]
     assert json.loads(admin.get("export.jsonl").getvalue())["sentences"][-1]["piboso"]["outcome"] > 0.5
-    assert admin.get().context["standing"].next_step == "review"
+    assert admin.get().context["overview"].next_step == "review"
 
 
 def test_a_retrain_builds_on_the_live_model_and_waits_for_the_admin(admin, aggregated, work):
@@ -71,7 +71,7 @@ def test_a_retrain_builds_on_the_live_model_and_waits_for_the_admin(admin, aggre
     assert (first["parent"], first["live_for"], first["facts"]["saw_span_labels"]) == (0, [], True)
     assert first["held_out"]["outcome"]["live"]["sentences"]["f1"] == 1
     assert "there were 0" in admin.get("models/1/").text
-    assert admin.get().context["standing"].next_step == "choose"
+    assert admin.get().context["overview"].next_step == "choose"
 
     admin.post("models/1/")
     work()
@@ -246,9 +246,9 @@ def test_only_a_version_that_is_no_worse_on_complete_abstracts_goes_live(admin, 
     assert "was worse on 32" in worse["held_out"]["outcome"]["verdict"]
     choose(admin, "outcome", None)
     assert train(admin, work)["live_for"] == ["population", "intervention"]
-    assert admin.get().context["standing"].next_step == "choose"
+    assert admin.get().context["overview"].next_step == "choose"
     choose(admin, "outcome", None)
-    assert admin.get().context["standing"].next_step == "review"
+    assert admin.get().context["overview"].next_step == "review"
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotation.formats.citations.readers import read_citations
+from annotation.pico.review.markup import segments
 from annotation.pico.review.models import Decision, Prediction, Reading
-from annotation.pico.review.segments import segments
 from annotation.pico.review.spans import ReviewSpan
 from annotation.projects.models import Element
 from tests import tiny

@@ -204,11 +204,11 @@ def test_the_overview_always_names_the_next_step(admin, retrain, work):
         lambda: retrain(epochs=1),
         lambda: admin.post("models/live/", element="outcome", version=1),
     ]
-    advice = [admin.get().context["standing"].next_step]
+    advice = [admin.get().context["overview"].next_step]
     for step in steps:
         step()
         work()
-        advice.append(admin.get().context["standing"].next_step)
+        advice.append(admin.get().context["overview"].next_step)
     assert advice == ["import", "label", "aggregate", "retrain", "choose", "review"]
 
 

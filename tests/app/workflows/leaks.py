@@ -13,7 +13,7 @@ from django.db import connection, transaction
 from django.urls import URLResolver, get_resolver
 
 from annotation.findings.evidence.files import FORMATS
-from annotation.pico.review.listing import Status
+from annotation.pico.review.listing import ReviewStatus
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 # CSRF tokens, and times such as "3 seconds ago".
@@ -30,7 +30,7 @@ KNOWN = {"project_id", "document_id", "review_id", "import_id", *CHOICES}
 QUERIES = {
     name: queries
     for names, queries in {
-        "review documents-list": [f"status={status}" for status in Status.values],
+        "review documents-list": [f"status={status}" for status in ReviewStatus.values],
         "review-records reviews-records": ["standing=exclude", "standing=include"],
         "export-decisions reports-export": ["records=passed"],
         "duplicates studies": ["document={document_id}"],

@@ -131,7 +131,7 @@ class Leader(Highlighter):
         deadline = time.monotonic() + TURN_SECONDS
         while True:
             self._report()
-            if documents := highlighting.opened_documents(self.project, self._at_once()) or self._share():
+            if documents := highlighting.requested_documents(self.project, self._at_once()) or self._share():
                 self.read(documents)
                 self.done += len(documents)
             elif chunks.are_held(self.project):

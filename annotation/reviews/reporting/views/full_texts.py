@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import urlencode
 
-from annotation.pico.review.passages import marked_text
+from annotation.pico.review.markup import marked_text
 from annotation.pico.review.spans import documents_with_spans
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role

@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.documents.corpus.models import Document
 from annotation.pico.review import highlighting
-from annotation.pico.review.passages import marked_text
+from annotation.pico.review.markup import marked_text
 from annotation.pico.review.spans import documents_with_spans
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
@@ -104,7 +104,7 @@ def _record(review: Review, member: Membership, document: Document) -> dict[str,
     return {
         "document": document,
         **marked_text(document, spans),
-        "waits": highlighting.open_document(document),
+        "waits": highlighting.request_highlights(document),
         "matches": matches_of(review, document, spans),
         "candidate": record.candidate,
         "opinions": said,

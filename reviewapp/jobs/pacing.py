@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from django.db import connection, transaction
+from django.db import connection
+from django.db.transaction import atomic
 
 # PostgreSQL locks only the rows themselves, so there a transaction can be longer.
 ROWS_PER_WRITE = {"sqlite": 1_000, "postgresql": 5_000}
@@ -29,7 +30,7 @@ def rows_per_write() -> int:
 
 
 def in_writes(items: Iterable[Item], rows: Callable[[Item], int] = lambda item: 1) -> Iterator[list[Item]]:
-    """As many at a time as one transaction may write. One that is too large by itself comes alone."""
+    """Cuts items into batches that one transaction may write. One that is too large by itself comes alone."""
     batch: list[Item] = []
     room = most = rows_per_write()
     for item in items:
@@ -42,18 +43,18 @@ def in_writes(items: Iterable[Item], rows: Callable[[Item], int] = lambda item: 
         yield batch
 
 
-class Turns:
-    """One job's transactions."""
+class Pacer:
+    """Spaces out one job's transactions on SQLite, so that other writers get in between."""
 
     def __init__(self) -> None:
         self._held = self._ended = 0.0
         self._commits = 0
 
     @contextmanager
-    def take(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         if self._held:
             self._give_way()
-        with transaction.atomic():
+        with atomic():
             started = time.monotonic()
             yield
         if connection.vendor == "sqlite":
@@ -61,7 +62,7 @@ class Turns:
             self._held, self._commits = self._ended - started, _others_commits()
 
     def _give_way(self) -> None:
-        """First for all who began to wait during the last turn, and then for as long as others write."""
+        """Pauses for all who began to wait during the last transaction, then while others keep writing."""
         time.sleep(max(0, self._ended + min(self._held, SQLITE_RETRY_SECONDS) - time.monotonic()))
         until = self._ended + min(REST_PER_WORK * self._held, MOST_REST_SECONDS)
         while (left := until - time.monotonic()) > 0 and (commits := _others_commits()) != self._commits:

@@ -1,5 +1,8 @@
+"""The pages of dual review: its overview, assigning abstracts, and adjudication."""
+
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -9,13 +12,14 @@ from django.views.decorators.http import require_POST
 from annotation.documents.corpus.models import Document
 from annotation.pico.review import adjudication, assignments
 from annotation.pico.review.adjudication import Difference
-from annotation.pico.review.forms import AssignForm, HandOverForm
+from annotation.pico.review.assignments import MAX_AT_ONCE, reviewers_of
 from annotation.pico.review.history import notes_of
+from annotation.pico.review.markup import segments
 from annotation.pico.review.models import DualReview
-from annotation.pico.review.segments import segments
 from annotation.pico.review.workspace import workspace_of
 from annotation.projects.access import project_view
-from annotation.projects.models import Membership, Role
+from annotation.projects.models import Membership, Project, Role
+from reviewapp.accounts.models import User
 from reviewapp.pages import cleaned, form_for, refusals_in
 
 # On each side of a difference. A text with no full stops is one sentence.
@@ -111,3 +115,36 @@ def _in_context(document: Document, difference: Difference) -> dict[str, Any]:
         ],
         "both_marked": bool(difference.first and difference.second),
     }
+
+
+class AssignForm(forms.Form):
+    reviewers: forms.Field = forms.ModelMultipleChoiceField(
+        None,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Each abstract goes to two of them, in even shares.",
+    )
+    source: forms.Field = forms.ModelChoiceField(
+        None, label="Abstracts from", empty_label="All imports", required=False
+    )
+    at_most = forms.IntegerField(
+        label="At most this many, chosen at random",
+        min_value=1,
+        max_value=MAX_AT_ONCE,
+        required=False,
+        help_text=f"Leave it empty for all, up to {MAX_AT_ONCE:,} at a time.",
+    )
+
+    def __init__(self, project: Project, **options: Any) -> None:
+        super().__init__(**options)
+        self.fields["reviewers"].queryset = reviewers_of(project)  # type: ignore[attr-defined]
+        self.fields["source"].queryset = project.imports.filter(added__gt=0)  # type: ignore[attr-defined]
+
+
+class HandOverForm(forms.Form):
+    # Anyone, since they may have left the project.
+    reviewer = forms.ModelChoiceField(User.objects.all())
+    to: forms.Field = forms.ModelChoiceField(None, required=False)
+
+    def __init__(self, project: Project, **options: Any) -> None:
+        super().__init__(**options)
+        self.fields["to"].queryset = reviewers_of(project)  # type: ignore[attr-defined]

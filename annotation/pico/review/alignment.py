@@ -1,4 +1,4 @@
-"""Where a span of one document stands in a merged copy, whose text may differ a little."""
+"""Finds a span of one document in a merged copy, whose text may differ a little."""
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
@@ -13,8 +13,8 @@ CONTEXT = 20
 FEW_PLACES = 20
 
 
-class Words:
-    """A text without its case, spacing and punctuation."""
+class WordIndex:
+    """A text's words and where each occurs, ignoring case, spacing and punctuation."""
 
     def __init__(self, text: str) -> None:
         found = list(WORD.finditer(text))
@@ -25,20 +25,20 @@ class Words:
             self.places[word].append(place)
 
     @cached_property
-    def settings(self) -> dict[tuple[str, ...], list[int]]:
+    def by_context(self) -> dict[tuple[str, ...], list[int]]:
         """Each word's places, by the words on both sides of it."""
         places = defaultdict(list)
         for place in range(len(self.words)):
-            places[self.setting(place)].append(place)
+            places[self.context(place)].append(place)
         return places
 
-    def find(self, source: "Words", first: int, count: int) -> int | None:
-        """Where some of another text's words stand here, amid the most of the same neighbours."""
+    def find(self, source: "WordIndex", first: int, count: int) -> int | None:
+        """Where some of another text's words are in this one. Of several places, the most alike."""
         phrase = source.words[first : first + count]
         places = self.places.get(phrase[0], [])
         if len(places) > FEW_PLACES:
             # No place can share more neighbours than all of them, so the nearest such one wins.
-            alike = self.settings.get(source.setting(first), [])
+            alike = self.by_context.get(source.context(first), [])
             middle, whole = bisect_left(alike, first), source.words[first : first + count + CONTEXT]
             nearest = min(
                 alike[max(0, middle - 1) : middle + 1], key=lambda at: abs(at - first), default=None
@@ -54,7 +54,7 @@ class Words:
 
         return max(found, key=likeness, default=None)
 
-    def setting(self, place: int) -> tuple[str, ...]:
+    def context(self, place: int) -> tuple[str, ...]:
         return tuple(self.words[max(0, place - CONTEXT) : place + CONTEXT + 1])
 
     def before(self, place: int) -> list[str]:
@@ -83,7 +83,7 @@ def place_in(text: str, source: str, start: int, end: int) -> tuple[int, int] | 
     )
 
 
-_words = lru_cache(32)(Words)
+_words = lru_cache(32)(WordIndex)
 
 
 def _shared(one: list[str], other: list[str]) -> int:

@@ -9,7 +9,7 @@ from django.db import connection
 
 from annotation.documents.corpus import tasks
 from annotation.pico.crowd.models import Question, Vote
-from reviewapp import turns
+from reviewapp.jobs import pacing
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.running import Run
 from tests import tiny
@@ -27,7 +27,7 @@ def popular(workers, answer=1):
 @pytest.fixture
 def written(monkeypatch):
     """How many votes and questions each of a job's transactions added or removed."""
-    monkeypatch.setitem(turns.ROWS_PER_WRITE, connection.vendor, MOST)
+    monkeypatch.setitem(pacing.ROWS_PER_WRITE, connection.vendor, MOST)
     sizes, writing = [], Run.writing
 
     @contextmanager
@@ -78,7 +78,7 @@ def test_an_import_that_dies_within_a_record_resumes_there(admin, project, work,
     assert source.notes.get().cause.count("6 of its votes were left out") == 1
 
 
-@pytest.mark.parametrize(("writes", "rest"), [(0, 0.05), (2, 0.25), (99, 0.05 * turns.REST_PER_WORK)])
+@pytest.mark.parametrize(("writes", "rest"), [(0, 0.05), (2, 0.25), (99, 0.05 * pacing.REST_PER_WORK)])
 def test_a_job_rests_for_as_long_as_others_write_but_not_for_ever(project, monkeypatch, writes, rest):
     if connection.vendor != "sqlite":
         pytest.skip("PostgreSQL's writers do not wait for each other")
@@ -92,9 +92,9 @@ def test_a_job_rests_for_as_long_as_others_write_but_not_for_ever(project, monke
             with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=0)) as other, other:
                 other.execute("UPDATE projects_project SET votes_per_sentence = votes_per_sentence + 1")
 
-    monkeypatch.setattr(turns, "time", SimpleNamespace(monotonic=lambda: clock.now, sleep=sleep))
-    job = turns.Turns()
-    with job.take():
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: clock.now, sleep=sleep))
+    job = pacing.Pacer()
+    with job.transaction():
         clock.now += 0.05
-    with job.take():
+    with job.transaction():
         assert clock.now - 0.05 == pytest.approx(rest)

@@ -1,3 +1,8 @@
+"""Signs API requests in by token, and keeps each token to its scope.
+
+Apart from `api_base`, since Django REST framework imports this module while it loads its own views.
+"""
+
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension

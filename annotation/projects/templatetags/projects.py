@@ -1,3 +1,5 @@
+"""Tags that every page has: the project's tabs, and a model's name."""
+
 from django import template
 from django.urls import reverse
 from django.utils.html import format_html
@@ -14,3 +16,10 @@ def tab(context: template.Context, route: str, label: str, *siblings: str) -> st
     return format_html(
         '<a href="{}" aria-current="{}">{}</a>', target, "page" if is_current else "false", label
     )
+
+
+@register.filter
+def model_name(number: int | None) -> str:
+    if number is None:
+        return "No model"
+    return f"Model {number}" if number else "Starter"

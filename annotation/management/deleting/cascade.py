@@ -14,7 +14,7 @@ from django.db import models
 from django.db.models import Model, QuerySet
 
 from reviewapp.jobs.models import Job
-from reviewapp.turns import ROWS_PER_TEXT, in_writes
+from reviewapp.jobs.pacing import ROWS_PER_TEXT, in_writes
 
 GOES_TOO = (models.CASCADE, models.RESTRICT, models.PROTECT)
 LONG = (models.TextField, models.JSONField, models.BinaryField)
@@ -40,7 +40,7 @@ def tables_under(root: Model, but: Collection[type[Model]] = ()) -> list[QuerySe
 
 
 def jobs_of(tables: Collection[QuerySet[Any]], among: Collection[int] | QuerySet[Any]) -> set[int]:
-    """Those that any of these rows points at. Not every job is in its project's list."""
+    """The jobs that any of these rows points at. Not every job is in its project's list."""
     return {
         job
         for rows in tables
@@ -51,7 +51,7 @@ def jobs_of(tables: Collection[QuerySet[Any]], among: Collection[int] | QuerySet
 
 
 def batches(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
-    """Until none is left, so the caller must delete each batch, or change it so that it no longer fits."""
+    """Batches of the rows until none is left, so the caller must delete or change each."""
     model = rows.model
     size = ROWS_PER_TEXT if any(isinstance(field, LONG) for field in model._meta.concrete_fields) else 1
     while ids := list(rows.order_by().values_list("pk", flat=True)[:IDS_PER_QUERY]):
@@ -60,7 +60,7 @@ def batches(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
 
 
 def delete_files(rows: QuerySet[Any]) -> None:
-    """Call it before the rows go, so that a job that dies in between leaves no file unaccounted for."""
+    """Deletes the rows' stored files. Call it before the rows go, so that a crash leaves no orphan."""
     keys = {key for field in _file_fields(rows.model) for key in rows.values_list(field, flat=True) if key}
     # Two projects that trained the very same model share its file.
     for model in apps.get_models() if keys else ():
@@ -72,7 +72,7 @@ def delete_files(rows: QuerySet[Any]) -> None:
 
 
 def delete_rows(rows: QuerySet[Any]) -> int:
-    """Call it in a transaction. Returns how many rows went, with any that had just been hung on them."""
+    """Deletes rows, in the caller's transaction. Returns how many went, with any just attached to them."""
     if _links_to(rows.model):
         list(rows.select_for_update(of=["self"]).values_list("pk"))
     return rows.only("pk").delete()[0]
