@@ -17,7 +17,7 @@ from annotation.commands.citation_details import citation_of
 from annotation.commands.files import read_records
 from benchmarks._harness import data_folder, picolight, score
 from inference.duplicates.grouping import find_matches
-from inference.duplicates.profile import profile_of
+from inference.duplicates.profiles import profile_of
 
 SIZES = (10_000, 100_000)
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]

@@ -10,7 +10,7 @@ from itertools import count
 
 from django.db import Error, connection
 
-from annotation.documents.corpus.staging import discard_abandoned
+from annotation.documents.importing.services import discard_abandoned_uploads
 from annotation.findings.concepts.scheduling import link_where_due
 from annotation.management.archives.clearing import clear_away
 from annotation.management.deleting.services import resume_deletions
@@ -40,7 +40,7 @@ DUTIES: dict[Duty, int] = {
     assess_where_due: 3,
     retrain_where_due: 10,
     resume_deletions: 60,
-    discard_abandoned: 600,
+    discard_abandoned_uploads: 600,
     discard_checkpoints: 600,
     discard_old_backups: 600,
     presence.forget_the_gone: 600,

@@ -3,7 +3,7 @@ from django.urls import include, path
 in_a_project = [
     path("", include(f"annotation.{app}.urls"))
     for app in (
-        *("documents.corpus", "documents.duplicates", "documents.studies"),
+        *("documents.importing", "documents.duplicates", "documents.studies"),
         *("pico.crowd", "pico.review", "pico.training"),
         *("findings.concepts", "findings.search", "findings.evidence"),
         *("reviews.screening", "reviews.reporting", "reviews.living"),

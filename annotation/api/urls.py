@@ -6,8 +6,9 @@ from django.views.generic import TemplateView
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from annotation.documents.corpus import api as corpus_api
 from annotation.documents.duplicates import api as duplicates_api
+from annotation.documents.importing import api
+from annotation.documents.importing import api as corpus_api
 from annotation.documents.studies import api as studies_api
 from annotation.findings.concepts import api as concepts_api
 from annotation.findings.evidence import api as evidence_api
@@ -59,7 +60,7 @@ for name, viewset in {
     "erasures": erasure_api.Erasures,
 }.items():
     router.register(f"projects/<int:project_id>/{name}", viewset, name)
-router.register("projects/<int:project_id>/imports", duplicates_api.ImportUndoing, "import")
+router.register("projects/<int:project_id>/imports", api.ImportUndoing, "import")
 router.register("projects/<int:project_id>/reviews", reporting_api.ReviewReports, "reports")
 
 urlpatterns = [

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from annotation.formats.records import Record
-from inference.duplicates.citation import Citation
+from inference.duplicates.profiles import Citation
 
 # In lower case, without spaces or punctuation, and the most trusted first.
 NAMES = {

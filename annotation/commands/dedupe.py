@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 from annotation.commands.citation_details import citation_of
 from annotation.commands.files import CommandError, note, read_records, refuse_to_overwrite, writing
-from inference.duplicates.citation import Citation
 from inference.duplicates.grouping import duplicate_groups
+from inference.duplicates.profiles import Citation
 
 # The separator, the escape itself, and whatever can end a line.
 RESERVED = re.compile(r"[;%]|[^\S ]")

@@ -1,0 +1,1 @@
+"""A project's citations: importing them, merging duplicates, linking studies, and what hangs on them."""

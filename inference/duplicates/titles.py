@@ -10,8 +10,15 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA, Indel
 
-from inference.duplicates.signs import SIGN, Signs, are_alike, are_opposite, facing_signs, respell_signs
-from inference.duplicates.spelling import plain_words
+from inference.duplicates.spelling import (
+    SIGN,
+    Signs,
+    are_alike,
+    are_opposite,
+    facing_signs,
+    plain_words,
+    respell_signs,
+)
 
 Words = tuple[str, ...]
 
@@ -50,6 +57,8 @@ CONTRASTS = re.compile(r"^(?:m[ai]cro|a[bd]duct|il[ei][au])|[ai][dt]es?$")
 
 
 class Title(NamedTuple):
+    """A title, read for comparing."""
+
     words: Words
     # The words run together, since databases disagree about hyphens and spaces.
     letters: str
@@ -65,6 +74,8 @@ class Title(NamedTuple):
 
 
 class Likeness(Enum):
+    """How two titles differ."""
+
     SAME = auto()  # but for spelling
     EXTENDED = auto()  # one has a subtitle or a sign that the other lacks
     REWORDED = auto()  # as two translations are, but so are "in men" and "in women"
@@ -142,6 +153,7 @@ def _changes(old: Words, new: Words) -> Iterator[tuple[Words, Words]]:
 
 
 def _is_misspelling(old: Words, new: Words) -> bool:
+    """Whether a change between two titles is only one of spelling."""
     one, other = "".join(old), "".join(new)
     if one == other:
         return True

@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inference.duplicates import grouping
-from inference.duplicates.citation import Citation
-from inference.duplicates.profile import profile_of
+from inference.duplicates.profiles import Citation, profile_of
 from reviewapp.cli import main
 
 TITLE = "Evening walks for hypertension in older women: a randomised trial at 6 months"

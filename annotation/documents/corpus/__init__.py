@@ -1,1 +1,1 @@
-"""Imports, and the documents and sentences that they bring."""
+"""Documents and their sentences, and the registry of what other apps attach to them."""

@@ -1,10 +1,12 @@
+"""Imports, the documents and sentences that they bring, and how to query merged documents as one record."""
+
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, Sum
 from django.db.models.functions import Coalesce, Substr
 
 from annotation.formats.records import Record
@@ -12,17 +14,20 @@ from annotation.projects.models import Project
 from reviewapp.accounts.models import User
 from reviewapp.jobs.models import Job
 
-# What a merged copy may know that its primary does not.
+# What a primary takes from its merged copies, where it lacks them.
 CITATION_FIELDS = ("authors", "year", "journal", "doi", "pmid")
 
 
 class Split(models.TextChoices):
+    """What a document's labels are used for."""
+
     TRAIN = "train", "Training only"
     DEV = "dev", "Development only: scoring each model"
     TEST = "test", "Test: neither training nor scoring"
 
 
 def upload_key(instance: models.Model, filename: str) -> str:
+    """A fresh name in the storage for an uploaded file."""
     return f"imports/{uuid4().hex}"
 
 
@@ -100,7 +105,7 @@ class Documents(models.QuerySet["Document"]):
     """To its users a group of merged documents is one record, and its primary stands for it."""
 
     def listed(self) -> "Documents":
-        """One for each record."""
+        """One document for each record: those that are not merged into another."""
         return self.filter(is_listed())
 
     def copies(self) -> "Documents":
@@ -108,7 +113,7 @@ class Documents(models.QuerySet["Document"]):
         return self.filter(merged_into__gt=0)
 
     def primary_ids(self) -> models.QuerySet[Any, int]:
-        """Of the records that these belong to, with repeats."""
+        """The ids of these documents' primaries, with repeats."""
         return self.order_by().values_list(primary_of(), flat=True)
 
     def with_copies(self) -> "Documents":
@@ -119,12 +124,12 @@ class Documents(models.QuerySet["Document"]):
 
 
 def is_listed(via: str = "") -> Q:
-    """For a query. `via` is the lookup from its rows to their document."""
+    """For a query: whether a row's document is no merged copy. `via` is the lookup to the document."""
     return Q(**{f"{via}__merged_into" if via else "merged_into": None})
 
 
 def has_abstract(via: str = "") -> Q:
-    """For a query. A corpus line may have only its text, and that is more than a title."""
+    """For a query: whether a row's document is more than a title. One with only its text counts."""
     own = f"{via}__" if via else ""
     return ~Q(**{f"{own}abstract": ""}) | Q(**{f"{own}title": ""})
 
@@ -147,12 +152,17 @@ def in_record(rows: models.QuerySet[Any], via: str = "document", primary: str = 
     return Q(on(primary)) | Q(Exists(Document.objects.filter(on("id"), merged_into=OuterRef(primary))))
 
 
+def count_listed(project: Project) -> int:
+    """How many records a project has, from the imports' own counts, which each merge and undo keeps right."""
+    return project.imports.aggregate(listed=Sum("added", default=0))["listed"]
+
+
 # `is_listed` in plain SQL, for the statements on the path of a vote. It takes the document's id.
 IS_LISTED_SQL = "(SELECT merged_into_id FROM corpus_document WHERE id = {}) IS NULL"
 
 
 class Document(models.Model):
-    """A title and abstract. Its text never changes, since every offset points into it."""
+    """One imported title and abstract. Its text never changes, since every offset points into it."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="documents")
     source = models.ForeignKey(Import, models.RESTRICT, related_name="documents")
@@ -206,7 +216,7 @@ class Document(models.Model):
 
     @property
     def record(self) -> Record:
-        """As its own file had it."""
+        """The citation as its own file had it."""
         return Record(
             line=self.line or 0,
             id=self.external_id,
@@ -223,7 +233,7 @@ class Document(models.Model):
 
     @cached_property
     def filled(self) -> Record:
-        """With what it lacks taken from its merged copies. Prefetch `copies` for a list."""
+        """The citation, with what it lacks taken from its merged copies. Prefetch `copies` for a list."""
         records = [self.record, *(copy.record for copy in self.copies.all())]
         known = {
             name: [value for one in records if (value := getattr(one, name))] for name in CITATION_FIELDS
@@ -232,6 +242,8 @@ class Document(models.Model):
 
 
 class Sentence(models.Model):
+    """A stretch of a document's text, by its half-open offsets in code points."""
+
     document = models.ForeignKey(Document, models.CASCADE, related_name="sentences")
     start = models.PositiveIntegerField()
     end = models.PositiveIntegerField()
@@ -272,3 +284,20 @@ class ImportNote(models.Model):
     class Meta:
         # Rejections first, since they are the ones that need mending.
         ordering = ["-kind", "line", "id"]
+
+    @classmethod
+    def of_copy(cls, copy: Document, primary: Document) -> "ImportNote":
+        """An unsaved note that a document is a duplicate."""
+        return cls(
+            source_id=copy.source_id,
+            kind=cls.Kind.DUPLICATE,
+            line=copy.line or 0,
+            cause=same_as(primary),
+            original=primary,
+            copy=copy,
+        )
+
+
+def same_as(primary: Document) -> str:
+    """How the note of a duplicate begins."""
+    return f"The same as “{primary.heading}”."

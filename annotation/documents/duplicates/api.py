@@ -1,3 +1,5 @@
+"""The API of duplicates: listing pairs, deciding them, and starting a search."""
+
 from django.db.models import QuerySet
 from django.http import Http404
 from drf_spectacular.utils import extend_schema
@@ -7,9 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.documents.corpus.models import Document
-from annotation.documents.duplicates import listing, merging, searching
-from annotation.documents.duplicates.models import Pair, PairState
-from annotation.documents.duplicates.undoing import start_undoing
+from annotation.documents.duplicates import merging, searching
+from annotation.documents.duplicates.models import Pair, PairState, pairs_of
 from annotation.projects.api_base import InProject, JobSerializer, ProjectViewSet, valid
 from annotation.projects.models import Role
 
@@ -63,7 +64,7 @@ class Duplicates(mixins.RetrieveModelMixin, ProjectViewSet):
     def list(self, request: Request, **path: int) -> Response:
         given = PairFilterSerializer(data=request.query_params, context=self.get_serializer_context())
         given.is_valid(raise_exception=True)
-        page = self.paginate_queryset(listing.pairs_of(self.project, **given.validated_data))
+        page = self.paginate_queryset(pairs_of(self.project, **given.validated_data))
         return self.get_paginated_response(PairSerializer(page, many=True).data)
 
     @extend_schema(request=TwoDocumentsSerializer, responses={201: PairSerializer})
@@ -92,16 +93,3 @@ class Duplicates(mixins.RetrieveModelMixin, ProjectViewSet):
     @search.mapping.post
     def start_search(self, request: Request, **path: int) -> Response:
         return self.accepted(searching.start_search(self.project))
-
-
-class ImportUndoing(ProjectViewSet):
-    serializer_class = JobSerializer
-
-    def get_queryset(self) -> QuerySet:
-        return self.project.imports.all()
-
-    @extend_schema(request=None, responses={202: JobSerializer})
-    @action(["POST"], detail=True)
-    def undo(self, request: Request, **path: int) -> Response:
-        """Removes an import that no one has worked on. Copies from other imports come back."""
-        return self.accepted(start_undoing(self.get_object()))

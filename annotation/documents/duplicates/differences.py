@@ -1,4 +1,4 @@
-"""Two records field by field, with the words that only one of them has."""
+"""Compares two documents field by field, and marks the words that only one of them has."""
 
 import re
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ from rapidfuzz.distance import Indel
 
 from annotation.commands.citation_details import citation_of
 from annotation.documents.corpus.models import Document
-from inference.duplicates.signs import HYPHEN, SIGN, respell_signs
-from inference.duplicates.spelling import plain_words
+from inference.duplicates.spelling import HYPHEN, SIGN, plain_words, respell_signs
 
 WORD = re.compile(r"\S+\s*")
 
@@ -19,7 +18,7 @@ Marked = list[tuple[str, bool]]
 
 
 @dataclass(frozen=True)
-class Row:
+class ComparedField:
     label: str
     sides: tuple[Marked, Marked]
 
@@ -28,10 +27,12 @@ class Row:
         return any(differs for side in self.sides for _, differs in side)
 
 
-def side_by_side(one: Document, other: Document) -> list[Row]:
-    """A field that one lacks is no difference, and one that both lack is left out."""
+def side_by_side(one: Document, other: Document) -> list[ComparedField]:
+    """Each field that either document has. One that only one of them has is no difference."""
     left, right = _fields(one), _fields(other)
-    return [Row(name, _marked(left[name], right[name])) for name in left if left[name] or right[name]]
+    return [
+        ComparedField(name, _marked(left[name], right[name])) for name in left if left[name] or right[name]
+    ]
 
 
 def _fields(document: Document) -> dict[str, str]:
@@ -52,7 +53,7 @@ def _fields(document: Document) -> dict[str, str]:
 
 
 def _marked(one: str, other: str) -> tuple[Marked, Marked]:
-    """Case, accents and punctuation make no difference, but the sign of HER2+ or <65 does."""
+    """Marks the words that differ: not by case, accents or punctuation, but by the sign of HER2+ or <65."""
     words = WORD.findall(one), WORD.findall(other)
     plain = [["".join([*plain_words(word), *_signs(word)]) for word in side] for side in words]
     differing: tuple[set[int], set[int]] = set(), set()

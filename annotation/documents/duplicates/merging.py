@@ -1,4 +1,4 @@
-"""Changes pairs: as a person decides, as a search finds, and as exact copies arrive."""
+"""Merges pairs and keeps them apart, as a person decides or as a search finds."""
 
 from collections.abc import Sequence
 
@@ -6,28 +6,29 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation.documents.corpus.attachments import declared
-from annotation.documents.corpus.models import Document, Import
-from annotation.documents.corpus.storing import Stored
-from annotation.documents.duplicates.groups import Groups
+from annotation.documents.corpus.models import Document
+from annotation.documents.duplicates.groups import Groups, store_groups
 from annotation.documents.duplicates.models import Pair, PairState, Reason
-from annotation.documents.duplicates.regrouping import store
 from annotation.projects.models import Membership, Project
 from inference.duplicates.grouping import Match
-from inference.duplicates.verdicts import Verdict
+from inference.duplicates.match_rules import MatchKind
 from reviewapp.errors import Refusal
 
 REASONS = {
-    Verdict.SAME_IDENTIFIER: Reason.IDENTIFIER,
-    Verdict.SAME_PAGES: Reason.PAGES,
-    Verdict.SAME_DESCRIPTION: Reason.DESCRIPTION,
-    Verdict.DOUBTFUL: Reason.ALIKE,
+    MatchKind.SAME_IDENTIFIER: Reason.IDENTIFIER,
+    MatchKind.SAME_PAGES: Reason.PAGES,
+    MatchKind.SAME_DESCRIPTION: Reason.DESCRIPTION,
+    MatchKind.DOUBTFUL: Reason.ALIKE,
 }
 REMOVED = "One of these records is gone, since its import was undone."
 
 
 @transaction.atomic
 def decide(member: Membership, pair: Pair, state: str, was: str = "") -> Pair:
-    """`was` is the state that the person saw. Sending a decision again changes nothing."""
+    """Gives a pair the state that a person chose. Sending a decision again changes nothing.
+
+    `was` is the state that they saw, and the decision is refused if someone has changed it.
+    """
     groups = Groups(member.project, pair.ends)
     if not (current := next((one for one in groups.pairs if one.id == pair.id), None)):
         raise Refusal(REMOVED)
@@ -38,6 +39,7 @@ def decide(member: Membership, pair: Pair, state: str, was: str = "") -> Pair:
 
 @transaction.atomic
 def merge_by_hand(member: Membership, first: Document, second: Document) -> Pair:
+    """Merges two documents that a person has picked, whether or not they are a pair yet."""
     if first == second:
         raise Refusal("Choose two different records.")
     ends = min(first.id, second.id), max(first.id, second.id)
@@ -49,6 +51,31 @@ def merge_by_hand(member: Membership, first: Document, second: Document) -> Pair
     return _decide(member, groups, pair, PairState.MERGED)
 
 
+def store_matches(project: Project, matches: Sequence[Match]) -> None:
+    """Merges a search's sure matches and queues its doubtful ones, in the caller's transaction.
+
+    What a person has decided stands.
+    """
+    groups = Groups(project, {one for _, *ends in matches for one in ends})
+    for kind, one, other in matches:
+        ends = one, other
+        if not groups.documents.keys() >= {*ends} or groups.are_merged(ends):
+            continue
+        known = groups.pairs_between(ends)
+        if any(pair.decided_at for pair in known):
+            continue
+        if kind == MatchKind.DOUBTFUL or groups.needs_a_person(ends):
+            if not known:
+                _new_pair(groups, ends, REASONS[kind])
+            continue
+        pair = next((pair for pair in known if pair.ends == ends), None)
+        groups.merge(pair := pair or _new_pair(groups, ends, REASONS[kind]))
+        if pair.id:
+            pair.reason = REASONS[kind]
+            pair.save()
+    store_groups(groups)
+
+
 def _decide(member: Membership, groups: Groups, pair: Pair, state: str) -> Pair:
     if state == pair.state:
         return pair
@@ -58,35 +85,13 @@ def _decide(member: Membership, groups: Groups, pair: Pair, state: str) -> Pair:
         if any(one.state == PairState.APART and one != pair for one in groups.pairs_between(pair.ends)):
             raise Refusal("Copies of these two were kept apart. Take that back first, under Kept apart.")
         for attachments in declared():
-            if objection := attachments.objection(*map(groups.members, pair.ends)):
+            if objection := attachments.merge_objection(*map(groups.members, pair.ends)):
                 raise Refusal(objection)
     pair.state, pair.decided_by, pair.decided_at = state, member.user, timezone.now()
     pair.save()
     groups.follow_pairs()
-    store(groups)
+    store_groups(groups)
     return pair
-
-
-def store_matches(project: Project, matches: Sequence[Match]) -> None:
-    """Call it in a transaction. What a person has decided stands."""
-    groups = Groups(project, {one for _, *ends in matches for one in ends})
-    for verdict, one, other in matches:
-        ends = one, other
-        if not groups.documents.keys() >= {*ends} or groups.are_merged(ends):
-            continue
-        known = groups.pairs_between(ends)
-        if any(pair.decided_at for pair in known):
-            continue
-        if verdict == Verdict.DOUBTFUL or groups.needs_a_person(ends):
-            if not known:
-                _new_pair(groups, ends, REASONS[verdict])
-            continue
-        pair = next((pair for pair in known if pair.ends == ends), None)
-        groups.merge(pair := pair or _new_pair(groups, ends, REASONS[verdict]))
-        if pair.id:
-            pair.reason = REASONS[verdict]
-            pair.save()
-    store(groups)
 
 
 def _new_pair(groups: Groups, ends: tuple[int, int], reason: Reason) -> Pair:
@@ -95,18 +100,3 @@ def _new_pair(groups: Groups, ends: tuple[int, int], reason: Reason) -> Pair:
     )
     groups.add(pair)
     return pair
-
-
-def pair_exact_copies(source: Import, stored: Sequence[Stored]) -> None:
-    """They are stored as merged, so nothing else follows."""
-    Pair.objects.bulk_create(
-        Pair(
-            project=source.project,
-            first=item.first_copy,
-            second=item.document,
-            state=PairState.MERGED,
-            reason=Reason.EXACT,
-        )
-        for item in stored
-        if item.note
-    )

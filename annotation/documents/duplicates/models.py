@@ -1,4 +1,7 @@
+"""Pairs of documents that may be one publication, and what has been decided about each."""
+
 from django.db import models
+from django.db.models import F, Q, QuerySet
 
 from annotation.documents.corpus.models import Document, Import
 from annotation.projects.models import Project
@@ -13,7 +16,7 @@ class PairState(models.TextChoices):
 
 
 class Reason(models.TextChoices):
-    """From the strongest evidence to the weakest."""
+    """Why two documents were paired, from the strongest evidence to the weakest."""
 
     EXACT = "exact", "Exact copy"
     IDENTIFIER = "identifier", "Same identifier"
@@ -55,14 +58,34 @@ class Pair(models.Model):
 
 
 class Signature(models.Model):
-    """Spares a small import from reading the whole project. A search makes any that is missing."""
+    """A document's block hashes, which spare a small import from reading the whole project.
+
+    A search makes any that is missing.
+    """
 
     document = models.OneToOneField(Document, models.CASCADE, primary_key=True, related_name="signature")
     hashes = models.JSONField(help_text="Of the blocks in which it is compared.")
 
 
 class Undoing(models.Model):
-    """An import that a job is removing."""
+    """An import that a job is removing. `importing/undoing.py` has the code."""
 
     source = models.OneToOneField(Import, models.CASCADE, related_name="undoing")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
+
+
+def pairs_touching(documents: QuerySet[Document]) -> QuerySet[Pair]:
+    """The pairs with either end among these documents."""
+    ids = documents.order_by().values("id")
+    return Pair.objects.filter(Q(first__in=ids) | Q(second__in=ids))
+
+
+def pairs_of(project: Project, state: str = "", document: Document | None = None) -> QuerySet[Pair]:
+    """The pairs to show: doubtful ones in the order of asking, and others with the latest decisions first."""
+    pairs = pairs_touching(document.group) if document else project.pairs.all()
+    pairs = pairs.filter(moot=False).prefetch_related("first__source", "second__source", "decided_by")
+    if state:
+        pairs = pairs.filter(state=state)
+    if state == PairState.DOUBTFUL:
+        return pairs
+    return pairs.order_by(F("decided_at").desc(nulls_last=True), "-id")

@@ -8,21 +8,18 @@ from django.db.models import QuerySet
 
 from annotation.commands.citation_details import citation_of
 from annotation.documents.corpus.models import Document, Import, primary_of
-from annotation.documents.duplicates.groups import Groups
+from annotation.documents.duplicates.groups import Groups, store_groups
 from annotation.documents.duplicates.merging import store_matches
 from annotation.documents.duplicates.models import Pair, Reason, Signature
-from annotation.documents.duplicates.regrouping import store
 from annotation.projects.models import Project
 from annotation.projects.services import active_job, start_job
-from inference.duplicates.candidates import block_hashes
-from inference.duplicates.grouping import Link, find_matches
-from inference.duplicates.profile import Profile, profile_of
+from inference.duplicates.grouping import Link, block_hashes, find_matches
+from inference.duplicates.profiles import Profile, profile_of
 from reviewapp.jobs.models import Job, JobKind, Queue
-from reviewapp.jobs.pacing import in_writes
 from reviewapp.jobs.running import Run
 
 SEARCH = JobKind("find-duplicates", Queue.LIGHT)
-# A migration starts it, since that cannot call the apps' own code.
+# A migration starts this job, since it cannot call the apps' own code itself.
 REGROUP = JobKind("regroup", Queue.LIGHT, cancellable=False)
 DOCUMENTS_PER_QUERY = 1000
 # Each record that is regrouped has its work counted in every app, and several tables rewritten.
@@ -34,6 +31,7 @@ Row = TypeVar("Row")
 
 @transaction.atomic
 def start_search(project: Project) -> Job:
+    """The job that searches the whole project, started now unless it is under way."""
     project.lock()
     return active_job(project, SEARCH) or start_job(project, SEARCH, "Look for duplicates")
 
@@ -43,13 +41,16 @@ def last_search(project: Project) -> Job | None:
 
 
 def search(run: Run, project: Project, source: Import | None = None) -> None:
-    """Doing it twice changes nothing more, so an interrupted job starts it again."""
+    """Finds and stores the duplicates of one import's documents, or else of all of the project's.
+
+    Doing it twice changes nothing more, so an interrupted job starts it again.
+    """
     run.say("Looking for duplicates")
     if source and source.votes:
-        _rank_after_votes(run, source)
+        _regroup_after_votes(run, source)
     new = _profiles(run, _ids((source or project).documents.all()))
     hashes = {document: block_hashes(profile) for document, profile in new.items()}
-    _sign(run, hashes)
+    _store_signatures(run, hashes)
     near = _sharing_a_block(run, project, hashes) if source else []
     # Whole groups, since a record may conflict with any copy in one.
     primaries = _primaries(run, [*new, *near])
@@ -57,30 +58,28 @@ def search(run: Run, project: Project, source: Import | None = None) -> None:
     together = [(one, other) for one, other in primaries.items() if one in profiles and other in profiles]
 
     def track(pairs: Collection[Link]) -> Iterator[Link]:
-        return (pair for batch in _batches(run, list(pairs)) for pair in batch)
+        return (pair for batch in _in_queries(run, list(pairs)) for pair in batch)
 
     found = find_matches(profiles, new, together, track)
     groups = [*found.sure, *([match] for match in found.doubtful)]
-    news = ([m for m in group if primaries.get(m.one) != primaries.get(m.other)] for group in groups)
+    unmerged = ([m for m in group if primaries.get(m.one) != primaries.get(m.other)] for group in groups)
     # A group is never cut, or a large one would be read again for each piece.
-    writes = list(in_writes(filter(None, news), lambda group: ROWS_PER_REGROUPING * len(group)))
-    for done, batch in enumerate(writes):
-        run.advance(done, len(writes))
+    for batch in run.batches(list(filter(None, unmerged)), lambda group: ROWS_PER_REGROUPING * len(group)):
         with run.writing():
             store_matches(project, [match for group in batch for match in group])
 
 
-def _rank_after_votes(run: Run, source: Import) -> None:
-    """A copy's votes go to its first copy, which may deserve to be the primary now."""
-    exact = Pair.objects.filter(second__source=source, reason=Reason.EXACT, first__merged_into__isnull=False)
-    regroup(run, source.project, exact.values_list("first", flat=True))
-
-
 def regroup(run: Run, project: Project, document_ids: Iterable[int]) -> None:
     """Chooses these records' primaries again, and has each app bring its rows into step."""
-    for batch in _writes(run, sorted(set(document_ids)), ROWS_PER_REGROUPING):
+    for batch in run.batches(sorted(set(document_ids)), lambda _: ROWS_PER_REGROUPING):
         with run.writing():
-            store(Groups(project, batch))
+            store_groups(Groups(project, batch))
+
+
+def _regroup_after_votes(run: Run, source: Import) -> None:
+    """Chooses primaries again, since an exact copy's votes go to its first copy, and count for it."""
+    exact = Pair.objects.filter(second__source=source, reason=Reason.EXACT, first__merged_into__isnull=False)
+    regroup(run, source.project, exact.values_list("first", flat=True))
 
 
 def _ids(documents: QuerySet[Document]) -> list[int]:
@@ -90,13 +89,13 @@ def _ids(documents: QuerySet[Document]) -> list[int]:
 def _profiles(run: Run, ids: Sequence[int]) -> dict[int, Profile]:
     return {
         document.id: profile_of(citation_of(document.record))
-        for batch in _batches(run, ids)
+        for batch in _in_queries(run, ids)
         for document in Document.objects.filter(id__in=batch)
     }
 
 
-def _sign(run: Run, hashes: dict[int, list[int]]) -> None:
-    for batch in _writes(run, list(hashes), ROWS_PER_SIGNATURE):
+def _store_signatures(run: Run, hashes: dict[int, list[int]]) -> None:
+    for batch in run.batches(hashes, lambda _: ROWS_PER_SIGNATURE):
         with run.writing():
             still_there = Document.objects.filter(id__in=batch).select_for_update(no_key=True)
             Signature.objects.bulk_create(
@@ -108,36 +107,30 @@ def _sign(run: Run, hashes: dict[int, list[int]]) -> None:
 
 
 def _sharing_a_block(run: Run, project: Project, hashes: dict[int, list[int]]) -> list[int]:
+    """The project's other documents that are worth comparing with those that have these hashes."""
     unsigned = _profiles(run, _ids(project.documents.filter(signature=None)))
-    _sign(run, {document: block_hashes(profile) for document, profile in unsigned.items()})
+    _store_signatures(run, {document: block_hashes(profile) for document, profile in unsigned.items()})
     wanted = {one for own in hashes.values() for one in own}
     signatures = Signature.objects.filter(document__project=project).values_list("document", "hashes")
     return [one for one, own in signatures.iterator() if one not in hashes and not wanted.isdisjoint(own)]
 
 
 def _primaries(run: Run, ids: Sequence[int]) -> dict[int, int]:
-    """Of these documents and of all that are merged with them."""
+    """The primary of each of these documents, and of all that are merged with them."""
 
     def by_document(documents: QuerySet[Document]) -> dict[int, int]:
         return dict(documents.values_list("id", primary_of()))
 
     primaries: dict[int, int] = {}
-    for batch in _batches(run, ids):
+    for batch in _in_queries(run, ids):
         primaries |= by_document(Document.objects.filter(id__in=batch))
-    for batch in _batches(run, sorted(set(primaries.values()))):
+    for batch in _in_queries(run, sorted(set(primaries.values()))):
         primaries |= by_document(Document.objects.filter(id__in=batch).with_copies())
     return primaries
 
 
-def _writes(run: Run, ids: Sequence[int], rows_each: int) -> Iterator[list[int]]:
-    done = 0
-    for batch in in_writes(ids, lambda _: rows_each):
-        run.advance(done, len(ids))
-        yield batch
-        done += len(batch)
-
-
-def _batches(run: Run, rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+def _in_queries(run: Run, rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+    """As many rows at a time as one query should read, with the job's progress."""
     for start in range(0, len(rows), DOCUMENTS_PER_QUERY):
         run.advance(start, len(rows))
         yield rows[start : start + DOCUMENTS_PER_QUERY]

@@ -1,3 +1,5 @@
+"""The routes of duplicates, inside a project."""
+
 from django.urls import path
 
 from annotation.documents.duplicates import views
@@ -6,6 +8,5 @@ urlpatterns = [
     path("duplicates/", views.index, name="duplicates"),
     path("duplicates/<int:pair_id>/", views.pair, name="duplicate-pair"),
     path("duplicates/by-hand/", views.by_hand, name="merge-by-hand"),
-    path("duplicates/search/", views.search, name="find-duplicates"),
-    path("imports/<int:import_id>/undo/", views.undo_import, name="undo-import"),
+    path("duplicates/search/", views.start_search, name="find-duplicates"),
 ]

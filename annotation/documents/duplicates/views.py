@@ -1,18 +1,22 @@
+"""The pages for duplicates: the queue of doubtful pairs, the decided ones, and merging two by hand."""
+
+from django import forms
 from django.contrib import messages
+from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotation.documents.duplicates import listing, merging, searching
+from annotation.documents.corpus.models import Document
+from annotation.documents.duplicates import merging, searching
 from annotation.documents.duplicates.differences import side_by_side
-from annotation.documents.duplicates.forms import ByHandForm, ChoiceOfPairs, DecisionForm
-from annotation.documents.duplicates.models import PairState
-from annotation.documents.duplicates.undoing import start_undoing
+from annotation.documents.duplicates.models import PairState, pairs_of
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Project, Role
-from reviewapp.pages import back, cleaned, page_of
+from reviewapp.pages import MAX_SEARCH_CHARS, back, cleaned, page_of
 
+MAX_ID = 2**63 - 1
 OUTCOMES = {
     PairState.MERGED: "The two records are merged.",
     PairState.APART: "The two records are kept apart.",
@@ -20,22 +24,42 @@ OUTCOMES = {
 }
 
 
+class PairDecisionForm(forms.Form):
+    state = forms.ChoiceField(choices=PairState.choices)
+    was = forms.ChoiceField(choices=PairState.choices)
+    in_queue = forms.BooleanField(required=False)
+
+
+class PairFilterForm(forms.Form):
+    show = forms.ChoiceField(choices=PairState.choices, required=False)
+    document = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
+    start = forms.IntegerField(required=False, min_value=0, max_value=MAX_ID)
+    last = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
+
+
+class ByHandForm(forms.Form):
+    first = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
+    second = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
+    q = forms.CharField(required=False, max_length=MAX_SEARCH_CHARS)
+
+
 @project_view(Role.REVIEWER)
 def index(request: HttpRequest, member: Membership) -> HttpResponse:
-    project, asked = member.project, cleaned(ChoiceOfPairs(request.GET))
+    """Shows the next doubtful pair, a list of decided pairs, or one record's sources."""
+    project, asked = member.project, cleaned(PairFilterForm(request.GET))
     if asked["document"]:
         return _sources(request, project, asked["document"])
     show, search = asked["show"] or PairState.DOUBTFUL, searching.last_search(project)
     context = {
         "show": show,
-        "counts": {state: listing.pairs_of(project, state).count() for state in PairState.values},
+        "counts": {state: pairs_of(project, state).count() for state in PairState.values},
         "search": search,
         "live": search and search.is_active,
     }
     if show != PairState.DOUBTFUL:
-        page = page_of(request, listing.pairs_of(project, show))
+        page = page_of(request, pairs_of(project, show))
         return render(request, "documents/duplicates/decided.html", context | {"page": page})
-    waiting = listing.waiting_pairs(project)
+    waiting = pairs_of(project, PairState.DOUBTFUL)
     if pair := waiting.filter(id__gte=asked["start"] or 0).first() or waiting.first():
         place = waiting.filter(id__lte=pair.id).count()
         context |= {"pair": pair, "place": place, "rows": side_by_side(*pair.documents)}
@@ -43,27 +67,15 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
     return render(request, "documents/duplicates/queue.html", context | {"last": last})
 
 
-def _sources(request: HttpRequest, project: Project, document_id: int) -> HttpResponse:
-    document = get_object_or_404(project.documents, id=document_id)
-    sources, pairs = listing.sources_of(document), listing.pairs_of(project, document=document)
-    records, page = page_of(request, sources), page_of(request, pairs)
-    context = {
-        "primary": document.primary,
-        "records": records,
-        "pairs": page,
-        "page": max(records, page, key=lambda one: one.paginator.count),
-    }
-    return render(request, "documents/duplicates/sources.html", context)
-
-
 @project_view(Role.REVIEWER)
 def pair(request: HttpRequest, member: Membership, pair_id: int) -> HttpResponse:
+    """Compares a pair's two documents, and takes a decision on it."""
     shown = get_object_or_404(member.project.pairs, id=pair_id)
     if request.method != "POST":
         return render(
             request, "documents/duplicates/pair.html", {"pair": shown, "rows": side_by_side(*shown.documents)}
         )
-    given = cleaned(DecisionForm(request.POST))
+    given = cleaned(PairDecisionForm(request.POST))
     merging.decide(member, shown, given["state"], given["was"])
     if given["in_queue"]:
         return redirect(f"{reverse('duplicates', args=[member.project_id])}?start={pair_id}&last={pair_id}")
@@ -73,6 +85,7 @@ def pair(request: HttpRequest, member: Membership, pair_id: int) -> HttpResponse
 
 @project_view(Role.REVIEWER)
 def by_hand(request: HttpRequest, member: Membership) -> HttpResponse:
+    """Finds one record and then another, compares them, and merges them."""
     project, asked = member.project, cleaned(ByHandForm(request.GET))
     chosen = [
         get_object_or_404(project.documents, id=asked[name]) for name in ("first", "second") if asked[name]
@@ -85,20 +98,34 @@ def by_hand(request: HttpRequest, member: Membership) -> HttpResponse:
         return render(
             request, "documents/duplicates/by_hand.html", {"chosen": chosen, "rows": side_by_side(*chosen)}
         )
-    records = listing.records_matching(project, asked["q"]).exclude(id__in=[one.id for one in chosen])
+    records = _records_matching(project, asked["q"]).exclude(id__in=[one.id for one in chosen])
     context = {"first": chosen[0] if chosen else None, "q": asked["q"], "page": page_of(request, records)}
     return render(request, "documents/duplicates/choose.html", context)
 
 
 @require_POST
 @project_view(Role.REVIEWER)
-def search(request: HttpRequest, member: Membership) -> HttpResponse:
+def start_search(request: HttpRequest, member: Membership) -> HttpResponse:
     searching.start_search(member.project)
     return redirect("duplicates", member.project_id)
 
 
-@require_POST
-@project_view(Role.ADMIN)
-def undo_import(request: HttpRequest, member: Membership, import_id: int) -> HttpResponse:
-    start_undoing(get_object_or_404(member.project.imports, id=import_id))
-    return redirect("jobs", member.project_id)
+def _sources(request: HttpRequest, project: Project, document_id: int) -> HttpResponse:
+    """The page of one record's primary and copies, and of their pairs."""
+    document = get_object_or_404(project.documents, id=document_id)
+    sources = document.group.select_related("source").order_by(F("merged_into").asc(nulls_first=True), "id")
+    records, page = page_of(request, sources), page_of(request, pairs_of(project, document=document))
+    context = {
+        "primary": document.primary,
+        "records": records,
+        "pairs": page,
+        "page": max(records, page, key=lambda one: one.paginator.count),
+    }
+    return render(request, "documents/duplicates/sources.html", context)
+
+
+def _records_matching(project: Project, words: str) -> QuerySet[Document]:
+    is_its_id = Q(external_id=words) | Q(doi=words.lower()) | Q(pmid=words)
+    has_each = Q(*(Q(text__icontains=word) for word in words.split()))
+    found = project.documents.filter(has_each | is_its_id)
+    return project.documents.filter(id__in=found.primary_ids()).select_related("source")

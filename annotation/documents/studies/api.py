@@ -1,3 +1,5 @@
+"""The API of studies: linking and unlinking reports, and answering suggestions."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -9,8 +11,14 @@ from rest_framework.response import Response
 
 from annotation.documents.corpus.models import Study
 from annotation.documents.studies import linking
-from annotation.documents.studies.reports import Report, primary_ids, studies_in
-from annotation.documents.studies.suggestions import MAX_SHOWN, shared_numbers, suggestions
+from annotation.documents.studies.reports import (
+    MAX_SHOWN,
+    Report,
+    primary_ids,
+    shared_numbers,
+    studies_in,
+    suggestions,
+)
 from annotation.projects.api_base import InProject, ProjectViewSet
 from annotation.projects.models import Role
 
@@ -143,7 +151,7 @@ class Studies(
     def confirm(self, request: Request, **path: int) -> Response:
         """Links the reports that give a number."""
         given = self._valid(ConfirmationSerializer, request.data)
-        group = linking.giving(self.project, given["number"])
+        group = linking.reports_giving(self.project, given["number"])
         return self._linked(linking.confirm(self.project, shown=group, **{"documents": group, **given}))
 
     @extend_schema(request=DismissalSerializer, responses={204: None})
@@ -151,7 +159,7 @@ class Studies(
     def dismiss(self, request: Request, **path: int) -> Response:
         """Stops suggesting a number, until a new report gives it."""
         number = self._valid(DismissalSerializer, request.data)["number"]
-        linking.dismiss(self.project, number, linking.giving(self.project, number))
+        linking.dismiss(self.project, number, linking.reports_giving(self.project, number))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     def _valid(self, serializer_class: type[serializers.Serializer], data: Any) -> dict[str, Any]:

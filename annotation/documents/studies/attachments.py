@@ -1,15 +1,20 @@
-"""A record is in a study if any of its documents is, for as long as they are merged."""
+"""What importing and merging do to studies.
 
-from collections.abc import Collection
+An import notes each document's registry numbers. A record is in a study if any of its documents is, for as
+long as they are merged.
+"""
 
-from annotation.documents.corpus.attachments import Attachments, Regrouping, Work
-from annotation.documents.corpus.models import Document
+from collections.abc import Collection, Sequence
+
+from annotation.documents.corpus.attachments import Attachments, Regrouping, StoredRecord, Work
+from annotation.documents.corpus.models import Document, Import
 from annotation.documents.studies.models import InheritedLink, Registration
+from annotation.formats.citations.registry_numbers import registry_numbers
 
 LINKED = Document.objects.filter(study__isnull=False, inherited_link=None)
 
 
-def _objection(one: Collection[int], other: Collection[int]) -> str:
+def _merge_objection(one: Collection[int], other: Collection[int]) -> str:
     own, theirs = (set(LINKED.filter(id__in=side).values_list("study", flat=True)) for side in (one, other))
     if own and theirs and own != theirs:
         return "These two are in different studies. Link the studies, or take one record out of its study."
@@ -27,9 +32,21 @@ def _regroup(change: Regrouping) -> None:
             InheritedLink.objects.create(document_id=primary)
 
 
+def _note_registrations(source: Import, stored: Sequence[StoredRecord]) -> None:
+    Registration.objects.bulk_create(
+        (
+            Registration(document=item.document, number=number)
+            for item in stored
+            for number in sorted(registry_numbers(item.document.text, item.document.original_fields))
+        ),
+        ignore_conflicts=True,
+    )
+
+
 ATTACHMENTS = Attachments(
     work=[Work(LINKED, "someone has linked its records to a study", "id", needs_a_person=True)],
     derived=[InheritedLink, Registration],
-    objection=_objection,
+    merge_objection=_merge_objection,
     regroup=_regroup,
+    batch_stored=_note_registrations,
 )

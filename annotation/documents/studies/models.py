@@ -1,3 +1,5 @@
+"""What linking reports needs beside `corpus.Study`: registry numbers, and links that a merge brought."""
+
 from django.db import models
 
 from annotation.documents.corpus.models import Document

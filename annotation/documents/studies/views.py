@@ -1,5 +1,8 @@
+"""The pages for studies: suggested links, linked reports, and the study of one report."""
+
 from typing import Any
 
+from django import forms
 from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
@@ -8,18 +11,60 @@ from django.views.decorators.http import require_POST
 
 from annotation.documents.corpus.models import Document
 from annotation.documents.studies import linking
-from annotation.documents.studies.forms import AnswerForm, Filter, LinkForm, StudyForm
-from annotation.documents.studies.registrations import registrations_of
-from annotation.documents.studies.reports import Report, reports_in, search_reports, studies_in
-from annotation.documents.studies.suggestions import shared_numbers, suggestions
+from annotation.documents.studies.linking import MAX_AT_ONCE, MAX_NAME_CHARS
+from annotation.documents.studies.reports import (
+    Report,
+    registrations_of,
+    reports_in,
+    search_reports,
+    shared_numbers,
+    studies_in,
+    suggestions,
+)
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Project, Role
 from reviewapp.pages import PAGE_SIZE, back, cleaned, page_of
 
+MAX_ID = 2**63 - 1
+
+
+class IdsField(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[int]:
+        if len(value or ()) > MAX_AT_ONCE:
+            raise forms.ValidationError("These are too many.")
+        return [forms.IntegerField(min_value=1, max_value=MAX_ID).clean(one) for one in value or ()]
+
+
+class StudyFilterForm(forms.Form):
+    show = forms.ChoiceField(
+        choices=[(name, name) for name in ("suggested", "linked", "dismissed")], required=False
+    )
+    search = forms.CharField(required=False, max_length=300)
+
+
+class LinkForm(forms.Form):
+    documents = IdsField()
+
+
+class AnswerForm(forms.Form):
+    number = forms.CharField()
+    shown = IdsField()
+    documents = IdsField(required=False)
+    dismiss = forms.BooleanField(required=False)
+
+
+class StudyForm(forms.Form):
+    """A new name, or a report to take out."""
+
+    name = forms.CharField(required=False, max_length=MAX_NAME_CHARS)
+    unlink = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
+
 
 @project_view(Role.REVIEWER)
 def index(request: HttpRequest, member: Membership) -> HttpResponse:
-    project, filters = member.project, cleaned(Filter(request.GET))
+    project, filters = member.project, cleaned(StudyFilterForm(request.GET))
     search = filters["search"]
     if "document" in request.GET:
         return _one_study(request, project, search)
@@ -40,6 +85,43 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
         page = page_of(request, lists[show])
         context |= {"page": page, "suggestions": suggestions(project, page)}
     return render(request, "documents/studies/index.html", context)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def answer(request: HttpRequest, member: Membership) -> HttpResponse:
+    """Confirms or dismisses a suggestion."""
+    given = cleaned(AnswerForm(request.POST))
+    if given["dismiss"]:
+        linking.dismiss(member.project, given["number"], given["shown"])
+        messages.success(request, f"Moved {given['number']} to Dismissed.")
+    else:
+        study = linking.confirm(member.project, given["number"], given["documents"], given["shown"])
+        messages.success(request, f"Linked as “{study.name}”.")
+    return back(request)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def link(request: HttpRequest, member: Membership) -> HttpResponse:
+    study = linking.link(member.project, **cleaned(LinkForm(request.POST)))
+    messages.success(request, f"Linked as “{study.name}”.")
+    return back(request)
+
+
+@require_POST
+@project_view(Role.REVIEWER)
+def change(request: HttpRequest, member: Membership, study_id: int) -> HttpResponse:
+    """Renames a study, or takes a report out of it."""
+    study = get_object_or_404(member.project.studies, id=study_id)
+    given = cleaned(StudyForm(request.POST))
+    if given["unlink"]:
+        linking.unlink(study, given["unlink"])
+        messages.success(request, "That report is now a study by itself.")
+    else:
+        linking.rename(study, given["name"])
+        messages.success(request, f"Renamed to “{study.name}”.")
+    return back(request)
 
 
 def _one_study(request: HttpRequest, project: Project, search: str) -> HttpResponse:
@@ -66,38 +148,3 @@ def _one_study(request: HttpRequest, project: Project, search: str) -> HttpRespo
 def _found(request: HttpRequest, documents: QuerySet[Document]) -> dict[str, Any]:
     page = page_of(request, documents)
     return {"page": page, "found": list(map(Report, page))}
-
-
-@require_POST
-@project_view(Role.REVIEWER)
-def answer(request: HttpRequest, member: Membership) -> HttpResponse:
-    given = cleaned(AnswerForm(request.POST))
-    if given["dismiss"]:
-        linking.dismiss(member.project, given["number"], given["shown"])
-        messages.success(request, f"Moved {given['number']} to Dismissed.")
-    else:
-        study = linking.confirm(member.project, given["number"], given["documents"], given["shown"])
-        messages.success(request, f"Linked as “{study.name}”.")
-    return back(request)
-
-
-@require_POST
-@project_view(Role.REVIEWER)
-def link(request: HttpRequest, member: Membership) -> HttpResponse:
-    study = linking.link(member.project, **cleaned(LinkForm(request.POST)))
-    messages.success(request, f"Linked as “{study.name}”.")
-    return back(request)
-
-
-@require_POST
-@project_view(Role.REVIEWER)
-def change(request: HttpRequest, member: Membership, study_id: int) -> HttpResponse:
-    study = get_object_or_404(member.project.studies, id=study_id)
-    given = cleaned(StudyForm(request.POST))
-    if given["unlink"]:
-        linking.unlink(study, given["unlink"])
-        messages.success(request, "That report is now a study by itself.")
-    else:
-        linking.rename(study, given["name"])
-        messages.success(request, f"Renamed to “{study.name}”.")
-    return back(request)

@@ -1,4 +1,4 @@
-"""Work is only ever added or withdrawn, and each row names the action that did so.
+"""Undo for decisions: work is only ever added or withdrawn, and each row names the action that did so.
 
 What a record shows follows from the rows in force. So undoing an action needs no memory of the earlier
 state: it withdraws the rows that the action added, and brings back those that it withdrew.
@@ -21,12 +21,12 @@ Row = TypeVar("Row", bound="Undoable")
 
 class Actions(models.QuerySet["Action"]):
     def of(self, person: User, places: Collection[str], document: Document | None = None) -> Self:
-        """Oldest first. With a document, only those on its record."""
+        """A person's actions in some places, oldest first. With a document, only those on its record."""
         own = self.filter(person=person, place__in=places)
         return own.filter(document__in=document.group) if document else own
 
     def to_undo(self, action_id: int | None, noun: str) -> "Action | None":
-        """The one named, or else the last. None if the named one is undone already, as after a retry."""
+        """The action named, or else the last. None if the named one is undone already, as after a retry."""
         if action_id:
             return self.filter(id=action_id).first()
         if not (last := self.last()):
@@ -51,7 +51,10 @@ class Action(models.Model):
         indexes = [models.Index(fields=["person", "place", "id"])]
 
     def undo(self) -> None:
-        """Call it under the lock of its rows, once you know that nobody has built on them."""
+        """Withdraws the rows that it added, and brings back those that it withdrew.
+
+        Call it under the lock of those rows, once you know that nobody has built on them.
+        """
         for model in Undoable.__subclasses__():
             model.ever.filter(withdrawn_by=self).update(withdrawn_at=None, withdrawn_by=None)
             model.ever.filter(action=self).update(
@@ -65,11 +68,13 @@ class Rows(models.QuerySet[Row]):
         self.update(withdrawn_at=timezone.now(), withdrawn_by=action)
 
     def since(self, action: Action) -> Self:
-        """Those that came after an action. Imports and settlements add rows that belong to none."""
+        """The rows that came after an action. Imports and settled reviews add rows that belong to none."""
         return self.filter(Q(action__gt=action.id) | Q(action=None, created_at__gt=action.created_at))
 
 
 class InForce(models.Manager[Row]):
+    """The default manager of an `Undoable`, which hides the withdrawn rows."""
+
     def get_queryset(self) -> Rows[Row]:
         return Rows(self.model, using=self._db).filter(withdrawn_at=None)
 
@@ -78,6 +83,8 @@ class InForce(models.Manager[Row]):
 
 
 class Undoable(models.Model):
+    """A row that an action adds, and that another may withdraw."""
+
     action = models.ForeignKey(Action, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     withdrawn_at = models.DateTimeField(null=True)

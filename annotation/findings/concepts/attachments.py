@@ -1,4 +1,6 @@
-from annotation.documents.corpus.attachments import Attachments, Claim, Regrouping, Work
+"""What a merge does to concepts: corrections are read across a group, so its mentions are made again."""
+
+from annotation.documents.corpus.attachments import Attachments, Precedence, Regrouping, Work
 from annotation.documents.corpus.models import Document
 from annotation.findings.concepts.models import Correction, Mention, SpanWords
 from annotation.pico.review.spans import note_changes
@@ -10,8 +12,8 @@ def _regroup(change: Regrouping) -> None:
 
 
 ATTACHMENTS = Attachments(
-    work=[Work(Correction.objects.all(), "someone has reviewed its abstracts", claim=Claim.SPANS)],
-    # They are made again after a merge that moves spans, which `review` notes, or corrections.
+    work=[Work(Correction.objects.all(), "someone has reviewed its abstracts", precedence=Precedence.SPANS)],
+    # A merge has them made again: `_regroup` asks for it where there are corrections, and `review` for spans.
     derived=[Mention, SpanWords],
     regroup=_regroup,
 )

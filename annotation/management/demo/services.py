@@ -1,7 +1,7 @@
 from django.core.files.base import ContentFile
 from django.db import transaction
 
-from annotation.documents.corpus.services import start_import
+from annotation.documents.importing.services import start_import
 from annotation.management.demo.corpus import VOTES_PER_SENTENCE, demo_corpus
 from annotation.projects.models import Project
 from annotation.projects.services import create_project

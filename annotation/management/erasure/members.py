@@ -8,8 +8,8 @@ from django.db import transaction
 from django.db.models import ManyToOneRel, QuerySet
 from django.utils import timezone
 
-from annotation.documents.corpus import staging
 from annotation.documents.corpus.models import Upload
+from annotation.documents.importing import services
 from annotation.documents.undo.models import Action
 from annotation.management.archives.models import Restoration
 from annotation.management.archives.services import drop_all
@@ -113,7 +113,7 @@ def _is_in_a_project(user: User) -> bool:
 
 def _discard(uploads: QuerySet[Upload]) -> None:
     for upload in uploads:
-        staging.discard(upload)
+        services.discard_upload(upload)
 
 
 def _rename_in_notes(restorations: QuerySet[Restoration], old: str, new: str) -> None:

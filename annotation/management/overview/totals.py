@@ -12,8 +12,7 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, Max, OuterRef, Q, Sum
 from django.utils import timezone
 
-from annotation.documents.corpus.models import primary_of
-from annotation.documents.corpus.services import count_listed
+from annotation.documents.corpus.models import count_listed, primary_of
 from annotation.pico.crowd.counting import counted_votes, excluded_voters, votes_after
 from annotation.pico.crowd.models import Vote
 from annotation.pico.crowd.questions import count_asked

@@ -1,4 +1,4 @@
-"""A campaign stops asking about a document while it is a merged copy."""
+"""What a merge does to a campaign: it stops asking about a document while that is a merged copy."""
 
 from collections import defaultdict
 
@@ -21,7 +21,7 @@ def _regroup(change: Regrouping) -> None:
 
 ATTACHMENTS = Attachments(
     work=[
-        Work(Task.objects.exclude(reply=""), LABELLED, VOTED_ON, claim=None),
+        Work(Task.objects.exclude(reply=""), LABELLED, VOTED_ON, precedence=None),
         Work(
             Campaign.documents.through.objects.exclude(campaign__state=State.CLOSED),
             "its abstracts are in a campaign. Close or delete that first",

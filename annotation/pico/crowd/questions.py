@@ -9,8 +9,8 @@ from django.db import connection
 from django.db.models import Max, OuterRef, Subquery
 from django.utils import timezone
 
+from annotation.documents.corpus.attachments import StoredRecord
 from annotation.documents.corpus.models import ImportNote
-from annotation.documents.corpus.storing import Stored
 from annotation.pico.crowd.models import ANSWER_VALUES, Question, Vote, Voter
 from annotation.projects.models import Element, Project
 from annotation.projects.services import start_job
@@ -56,7 +56,7 @@ def count_asked(project: Project, **conditions: int) -> int:
     return project.questions.filter(**conditions).count() - of_copies.count()
 
 
-def given_votes(stored: Sequence[Stored]) -> Iterator[GivenVote]:
+def given_votes(stored: Sequence[StoredRecord]) -> Iterator[GivenVote]:
     """The records' own votes, each for its first copy."""
     for item in stored:
         for sentence in () if item.in_other_split else item.record.sentences or ():

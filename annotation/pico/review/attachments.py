@@ -1,11 +1,14 @@
-"""Decisions and notes are read across a group. A dual review covers the whole group, until that is split."""
+"""What importing and merging do to highlights, span decisions and dual reviews.
 
-from collections.abc import Collection
+Decisions and notes are read across a group. A dual review covers the whole group, until that is split.
+"""
+
+from collections.abc import Collection, Sequence
 
 from django.db.models import Q
 
-from annotation.documents.corpus.attachments import Attachments, Claim, Regrouping, Work
-from annotation.documents.corpus.models import Document
+from annotation.documents.corpus.attachments import Attachments, Precedence, Regrouping, StoredRecord, Work
+from annotation.documents.corpus.models import Document, Import
 from annotation.pico.review import models
 from annotation.pico.review.adjudication import update_progress
 from annotation.pico.review.highlighting import start_highlighting
@@ -18,7 +21,7 @@ UNSETTLED = DualReview.objects.filter(settled_at=None)
 ON_AN_OPEN_SIDE = Q(assignment__isnull=False, assignment__review__settled_at=None)
 
 
-def _objection(one: Collection[int], other: Collection[int]) -> str:
+def _merge_objection(one: Collection[int], other: Collection[int]) -> str:
     both = all(UNSETTLED.filter(document__in=side).exists() for side in (one, other))
     return "Both are in a dual review. Settle one of the reviews first." if both else ""
 
@@ -34,7 +37,7 @@ def _regroup(change: Regrouping) -> None:
 
 
 def _split(review: DualReview, change: Regrouping) -> list[DualReview]:
-    """A record that leaves with blind work on it takes that into a dual review of its own."""
+    """Gives each record that an unmerge takes away, with blind work on it, a dual review of its own."""
     worked_on = {
         document
         for model in (Decision, Remark)
@@ -51,17 +54,25 @@ def _split(review: DualReview, change: Regrouping) -> list[DualReview]:
     return parts
 
 
+def _batch_stored(source: Import, stored: Sequence[StoredRecord]) -> None:
+    # After a batch of nothing but copies, it would search the whole project in vain.
+    if any(not item.note for item in stored):
+        start_highlighting(source.project)
+
+
 ATTACHMENTS = Attachments(
     work=[
-        Work(UNSETTLED, ASSIGNED, claim=Claim.BLIND_WORK, needs_a_person=True),
-        Work(current_decisions().filter(ON_AN_OPEN_SIDE), ASSIGNED, claim=Claim.BLIND_WORK),
-        Work(Remark.objects.filter(ON_AN_OPEN_SIDE), ASSIGNED, claim=Claim.BLIND_WORK),
-        Work(Assignment.objects.all(), ASSIGNED, "review__document", claim=None),
-        Work(Completion.objects.all(), REVIEWED, claim=Claim.COMPLETION),
-        Work(current_decisions(), REVIEWED, claim=Claim.SPANS),
+        Work(UNSETTLED, ASSIGNED, precedence=Precedence.BLIND_WORK, needs_a_person=True),
+        Work(current_decisions().filter(ON_AN_OPEN_SIDE), ASSIGNED, precedence=Precedence.BLIND_WORK),
+        Work(Remark.objects.filter(ON_AN_OPEN_SIDE), ASSIGNED, precedence=Precedence.BLIND_WORK),
+        Work(Assignment.objects.all(), ASSIGNED, "review__document", precedence=None),
+        Work(Completion.objects.all(), REVIEWED, precedence=Precedence.COMPLETION),
+        Work(current_decisions(), REVIEWED, precedence=Precedence.SPANS),
         Work(Remark.objects.filter(kind=Remark.Kind.NOTE), "someone has written notes on its abstracts"),
     ],
     derived=[models.Reading, models.Prediction, models.Outline, models.HighlightRequest, models.SpanChange],
-    objection=_objection,
+    bulky={models.Prediction: "reading__document"},
+    merge_objection=_merge_objection,
     regroup=_regroup,
+    batch_stored=_batch_stored,
 )

@@ -12,8 +12,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from annotation.documents.corpus.models import Document, in_record
-from annotation.documents.corpus.services import count_listed
+from annotation.documents.corpus.models import Document, count_listed, in_record
 from annotation.formats.cleaning import TOO_DEEP, TOO_MANY_DIGITS, is_too_deep
 from annotation.pico.crowd.models import Answer, Question
 from annotation.pico.review import decisions, exports, highlighting, history

@@ -7,7 +7,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.documents.corpus.api import ImportSerializer
+from annotation.documents.importing.api import ImportSerializer
 from annotation.projects.api_base import JobSerializer, ProjectViewSet, valid
 from annotation.reviews.living import services
 from annotation.reviews.living.models import Fetch, SavedSearch

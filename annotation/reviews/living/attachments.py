@@ -1,4 +1,4 @@
-"""Records that an undone import takes away are searched for again."""
+"""What undoing an import does to saved searches: the records that it takes away are searched for again."""
 
 from django.db.models import F, Q, QuerySet
 
@@ -8,8 +8,8 @@ from annotation.reviews.living.models import SavedSearch
 from annotation.reviews.living.terms import OVERLAP
 
 
-def _remove(source: Import, documents: QuerySet[Document]) -> None:
-    """A search goes back to where it was before the first run that fetched them, or found them here."""
+def _rewind_searches(source: Import, documents: QuerySet[Document]) -> None:
+    """Sets each search back to before the first run that fetched these records, or found them here."""
     if not documents.exclude(pmid="").exists():
         return
     passed_over = Q(known__gt=0, job__finished_at__gte=source.job.created_at)
@@ -21,4 +21,4 @@ def _remove(source: Import, documents: QuerySet[Document]) -> None:
             search.save(update_fields=["covered_until"])
 
 
-ATTACHMENTS = Attachments(remove=_remove)
+ATTACHMENTS = Attachments(before_removal=_rewind_searches)

@@ -8,7 +8,7 @@ from django.core.files.base import ContentFile
 from django.db.models import Q, Sum
 
 from annotation.documents.corpus.models import Import
-from annotation.documents.corpus.services import queue_import
+from annotation.documents.importing.services import queue_import
 from annotation.formats.limits import MAX_RECORDS
 from annotation.projects.models import Project
 from annotation.reviews.living import eutilities

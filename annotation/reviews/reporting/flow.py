@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Count
 
-from annotation.documents.corpus.services import count_listed
+from annotation.documents.corpus.models import count_listed
 from annotation.formats.cleaning import clean
 from annotation.reviews.reporting.full_texts import sought
 from annotation.reviews.reporting.searches import identified_by

@@ -10,8 +10,14 @@ from annotation.documents.corpus.models import primary_of
 from annotation.formats.cleaning import quoted
 from annotation.formats.tables.decisions import DecisionRow
 from annotation.projects.models import Project
-from inference.duplicates.signs import HYPHEN, Signs, are_opposite, facing_signs, respell_signs
-from inference.duplicates.spelling import plain_words
+from inference.duplicates.spelling import (
+    HYPHEN,
+    Signs,
+    are_opposite,
+    facing_signs,
+    plain_words,
+    respell_signs,
+)
 from inference.duplicates.titles import Likeness, compare_titles, read_title, without_markup
 
 # Enough of an abstract to tell two records with one title apart.

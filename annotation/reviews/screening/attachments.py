@@ -1,16 +1,30 @@
-"""Opinions stay on the copy where they were given, and a record's standing follows from all of them."""
+"""What a merge does to a verdict, and what an import does to screening.
+
+A merge moves and deletes no verdict. Each stays on the copy where it was given, and the record's standing is
+worked out again from those on all of its copies. So an include on one copy and an exclude on the other become
+a conflict, and an unmerge gives each its own standing back. `ScreenedRecord` has the rules.
+
+Two records that have both been screened are merged only by a person, never by the search for duplicates.
+"""
 
 from annotation.documents.corpus.attachments import Attachments, Regrouping, Work
+from annotation.documents.corpus.models import Import
 from annotation.reviews.screening.models import Candidate, Embedding, Hold, Opinion
 from annotation.reviews.screening.records import restate
 from annotation.reviews.screening.relearning import mark_stale
 
 
 def _regroup(change: Regrouping) -> None:
+    """Works out each regrouped record's standing again, in every review."""
     for review in change.project.reviews.select_for_update(no_key=True):
         restate(review, change.groups)
         if change.hidden or change.returned:
             mark_stale(review)
+
+
+def _import_finished(source: Import) -> None:
+    """The new records need a place in each review's ranking."""
+    mark_stale(*source.project.reviews.all())
 
 
 ATTACHMENTS = Attachments(
@@ -24,4 +38,5 @@ ATTACHMENTS = Attachments(
     ],
     derived=[Candidate, Embedding, Hold, Opinion.also_on.through],
     regroup=_regroup,
+    import_finished=_import_finished,
 )

@@ -5,10 +5,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from annotation.documents.corpus import storing
 from annotation.documents.corpus.models import ImportNote
-from annotation.documents.duplicates import searching, tasks
+from annotation.documents.duplicates import searching
 from annotation.documents.duplicates.models import Signature
+from annotation.documents.importing import storing, undoing
 from annotation.pico.crowd.models import Vote
 from annotation.pico.review.highlighting import waiting_documents
 from annotation.pico.review.models import DualReview
@@ -390,7 +390,7 @@ def test_a_files_own_votes_go_with_it_but_shared_ones_hold_both_files(bring, und
 
 def test_an_undoing_that_dies_half_way_resumes(bring, admin, project, work, monkeypatch):
     source = bring(content=tiny.corpus(5))
-    remove = tasks.undoing.remove
+    remove = undoing.remove
 
     def die_after_one_batch(source, documents):
         if source.documents.count() < 5:
@@ -400,7 +400,7 @@ def test_an_undoing_that_dies_half_way_resumes(bring, admin, project, work, monk
     monkeypatch.setattr(pacing, "ROWS_PER_WRITE", dict.fromkeys(pacing.ROWS_PER_WRITE, 200))
     admin.post(f"imports/{source.id}/undo/")
     with monkeypatch.context() as patch:
-        patch.setattr(tasks.undoing, "remove", die_after_one_batch)
+        patch.setattr(undoing, "remove", die_after_one_batch)
         with pytest.raises(SystemExit):
             work()
     assert counts(source) == (3, 3, 0, 0)

@@ -2,7 +2,8 @@ import gzip
 
 import pytest
 
-from annotation.documents.corpus import tasks
+from annotation.documents.importing import tasks
+from annotation.pico.crowd import attachments as crowd_attachments
 from annotation.pico.crowd.models import Vote
 from reviewapp.jobs import pacing
 from reviewapp.jobs import services as jobs
@@ -98,11 +99,11 @@ def test_an_import_that_dies_half_way_resumes_with_nothing_lost_or_doubled(admin
             raise SystemExit
         return import_votes(*arguments)
 
-    import_votes = tasks.import_votes
+    import_votes = crowd_attachments.import_votes
     monkeypatch.setattr(pacing, "ROWS_PER_WRITE", dict.fromkeys(pacing.ROWS_PER_WRITE, 200))
     admin.upload(tiny.corpus(5))
     with monkeypatch.context() as patch:
-        patch.setattr(tasks, "import_votes", die_in_the_second_batch)
+        patch.setattr(crowd_attachments, "import_votes", die_in_the_second_batch)
         with pytest.raises(SystemExit):
             work()
     assert project.documents.count() == 2

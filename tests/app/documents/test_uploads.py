@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from annotation.documents.corpus import reading, staging
+from annotation.documents.importing import services
 from annotation.formats import limits
 from annotation.pico.crowd.models import Vote
 from tests import tiny
@@ -53,7 +53,7 @@ def test_what_was_typed_outlasts_more_files_and_a_mapping(admin, project, then):
     fields = {f"{table.id}-{name}": value for name, value in typed.items()}
     admin.post("imports/uploads/", upload=table.id, then=then, **fields)
     # A mapping that began before they were kept.
-    staging.map_columns(table, {"Titel": "title"})
+    services.map_columns(table, {"Titel": "title"})
     page = add(admin, search=RIS)
     first, second = (card["details"] for card in page.context["cards"])
     assert {field.name: field.value() for field in first} == typed
@@ -115,15 +115,15 @@ def test_removed_and_abandoned_files_are_deleted_but_never_an_imported_one(admin
     project.uploads.exclude(id=fresh.id).update(created_at=timezone.now() - timedelta(hours=25))
     admin.post(f"imports/uploads/{removed.id}/discard/")
     confirm(admin, [imported])
-    staging.discard(imported)
-    staging.discard_abandoned()
+    services.discard_upload(imported)
+    services.discard_abandoned_uploads()
     assert [default_storage.exists(upload.file.name) for upload in uploads] == [False, False, True, True]
     assert project.uploads.get() == fresh
 
 
 def test_too_many_or_too_large_files_are_refused(admin, project, monkeypatch):
-    monkeypatch.setattr(staging, "MAX_WAITING", 1)
-    monkeypatch.setattr(reading, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(services, "MAX_WAITING", 1)
+    monkeypatch.setattr("annotation.documents.importing.files.MAX_FILE_BYTES", 10)
     assert "can wait at once" in add(admin, one=RIS, two=RIS).text
     assert "over the limit" in add(admin, one=RIS).text
     assert not project.uploads.exists()

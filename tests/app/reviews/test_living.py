@@ -11,7 +11,7 @@ import pytest
 from django.core.exceptions import ValidationError
 from django.core.files.base import ContentFile
 
-from annotation.documents.corpus.services import start_import
+from annotation.documents.importing.services import start_import
 from annotation.projects.services import create_project
 from annotation.reviews.living import eutilities, fetching, tasks
 from annotation.reviews.living.models import Batch, Fetch

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
-from annotation.documents.corpus import tasks
+from annotation.documents.importing import tasks
+from annotation.pico.crowd import attachments
 from annotation.pico.crowd.models import Question, Vote
 from reviewapp.jobs import pacing
 from reviewapp.jobs import services as jobs
@@ -63,7 +64,7 @@ def test_an_import_that_dies_within_a_record_resumes_there(admin, project, work,
             raise SystemExit
         return import_votes(*arguments)
 
-    import_votes = tasks.import_votes
+    import_votes = attachments.import_votes
     admin.upload(popular(1, answer=0))
     work()
     admin.upload(popular(60))

@@ -7,9 +7,10 @@ from django.db.models import Q
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
-from annotation.documents.corpus.services import count_listed, start_import
+from annotation.documents.corpus.models import count_listed
 from annotation.documents.duplicates import merging
-from annotation.documents.duplicates.undoing import start_undoing
+from annotation.documents.importing.services import start_import
+from annotation.documents.importing.undoing import start_undoing
 from annotation.pico.review.models import Decision, DualReview, Remark
 from reviewapp.jobs.models import Job
 from tests.app.support.reporting import finish, table

@@ -1,13 +1,10 @@
+"""A filter for the page of a record's sources."""
+
 from typing import Any
 
 from django import template
 
-from annotation.documents.duplicates.undoing import job_undoing, obstacle_to_undoing
-
 register = template.Library()
-# For the import's report, whose own app lies below this one.
-register.simple_tag(job_undoing)
-register.simple_tag(obstacle_to_undoing)
 
 
 @register.filter

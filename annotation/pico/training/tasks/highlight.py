@@ -1,8 +1,7 @@
 import time
 from collections.abc import Sequence
 
-from annotation.documents.corpus.models import Document
-from annotation.documents.corpus.services import count_listed
+from annotation.documents.corpus.models import Document, count_listed
 from annotation.pico.campaigns.assessment import mark_stale
 from annotation.pico.review import highlighting
 from annotation.pico.review.highlighting import HIGHLIGHTING

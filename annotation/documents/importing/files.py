@@ -1,3 +1,5 @@
+"""Reads an uploaded file: its start for a preview, or all of it for its import."""
+
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -7,21 +9,19 @@ from tempfile import TemporaryFile
 from django.core.files.base import File
 
 from annotation.documents.corpus.models import Import
-from annotation.documents.corpus.voted_elements import names_in
+from annotation.documents.importing.voted_elements import names_in
 from annotation.formats.citations.column_map import ColumnMap
 from annotation.formats.citations.databases import is_exported
 from annotation.formats.citations.preview import Preview, preview_citations
-from annotation.formats.citations.readers import checked_entries, open_citations, read_citations
+from annotation.formats.citations.readers import checked_entries, open_citations
 from annotation.formats.decoding import decode_sheets, decode_start
 from annotation.formats.limits import MAX_FILE_BYTES
-from annotation.formats.records import Citations, FormatError, Record, Rejection
+from annotation.formats.records import FormatError, Record, Rejection
 from reviewapp.errors import Refusal
-
-NOTHING_IMPORTED = "Nothing was imported."
 
 
 @dataclass(frozen=True)
-class Spooled:
+class SpooledFile:
     """A file that has been read to its end. Its entries wait on disk, and can be gone through once."""
 
     format: str
@@ -32,17 +32,12 @@ class Spooled:
     entries: Iterator[Record | Rejection]
 
 
-def read_import(source: Import) -> Citations:
-    with _refusing(source.filename, NOTHING_IMPORTED), source.file.open("rb") as file:
-        return read_citations(file.read(), source.columns)
-
-
 @contextmanager
-def spool_import(source: Import, check: Callable[[], None]) -> Iterator[Spooled]:
-    """As `read_import`, without keeping the records in memory. `check` may raise, to stop the reading."""
+def spool_import(source: Import, check: Callable[[], None]) -> Iterator[SpooledFile]:
+    """Reads an import's file, without keeping its records in memory. `check` may raise, to stop it."""
     with TemporaryFile() as spool:
         count, voted_elements, is_own_export = 0, set(), False
-        with _refusing(source.filename, NOTHING_IMPORTED), source.file.open("rb") as file:
+        with _refusing(source.filename, "Nothing was imported."), source.file.open("rb") as file:
             name, found = open_citations(decode_sheets(file.read()), source.columns)
             for entry in checked_entries(found):
                 check()
@@ -52,10 +47,13 @@ def spool_import(source: Import, check: Callable[[], None]) -> Iterator[Spooled]
                     voted_elements |= names_in(entry)
                     is_own_export = is_own_export or is_exported(entry)
         spool.seek(0)
-        yield Spooled(name, count, voted_elements, is_own_export, (pickle.load(spool) for _ in range(count)))
+        yield SpooledFile(
+            name, count, voted_elements, is_own_export, (pickle.load(spool) for _ in range(count))
+        )
 
 
 def preview_file(file: File, columns: ColumnMap | None = None) -> Preview:
+    """How a file would be read, judged from its start."""
     require_size_within_limit(file)
     with _refusing(str(file.name), "This file was left out."):
         return preview_citations(file, columns)

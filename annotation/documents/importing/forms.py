@@ -1,3 +1,5 @@
+"""The forms of the pages for importing."""
+
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -6,8 +8,8 @@ from django import forms
 from django.utils.html import escape
 
 from annotation.documents.corpus.models import Import, Split, Upload
-from annotation.documents.corpus.services import validate_search_date
-from annotation.documents.corpus.voted_elements import unknown_among
+from annotation.documents.importing.services import validate_search_date
+from annotation.documents.importing.voted_elements import unknown_among
 from annotation.formats.citations.column_map import IGNORE, MEANINGS
 from annotation.formats.cleaning import clean
 from annotation.projects.models import Project
@@ -36,7 +38,10 @@ class DatabaseForm(forms.Form):
 
 
 class AsksAboutElements(forms.Form):
-    """Its cleaned data has the answers as `elements`. Fields go by position, since a name can be anything."""
+    """Asks which element each unknown name in a file stands for, and gives the answers as `elements`.
+
+    Its fields go by position, since a name can be anything.
+    """
 
     use_required_attribute = False
 
@@ -69,7 +74,7 @@ class AsksAboutElements(forms.Form):
 
 
 class ElementsForm(AsksAboutElements):
-    """For an import that has stopped to ask."""
+    """The answers for an import that has stopped at unknown names."""
 
     def __init__(self, source: Import, **options: Any) -> None:
         super().__init__(**options)
@@ -124,7 +129,7 @@ class ColumnsForm(forms.Form):
         return zip(self, self.columns, strict=True)
 
     def changed_meanings(self) -> dict[str, str]:
-        """Those that differ from what the column's name is known for."""
+        """The meanings that differ from what each column's name is known for."""
         known = {column["name"]: column["recognised"] or IGNORE for column in self.columns}
         given = {column["name"]: self.cleaned_data[field.name] for field, column in self.rows()}
         changed = {name: meaning for name, meaning in given.items() if meaning not in ("", known[name])}

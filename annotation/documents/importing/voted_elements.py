@@ -15,6 +15,7 @@ MOST_ASKED = 40
 
 
 def names_in(entry: Record | Rejection) -> set[str]:
+    """The names that an entry has votes on."""
     sentences = entry.sentences or () if isinstance(entry, Record) else ()
     return {name for sentence in sentences for name in sentence.votes}
 
@@ -34,11 +35,13 @@ def keys_for(project: Project, names: Iterable[str], answers: Answers) -> dict[s
 
 
 def unknown_among(project: Project, names: Iterable[str], answers: Answers | None = None) -> list[str]:
+    """The names that are neither the project's nor answered for."""
     names = set(names)
     return sorted(names - keys_for(project, names, answers or {}).keys())[:MOST_ASKED]
 
 
 def question_about(filename: str, unknown: list[str]) -> str:
+    """The refusal that asks the admin about unknown names."""
     names = ", ".join(f"“{name}”" for name in unknown)
     return (
         f"{filename} has votes on {names}, which this project has no element for. Nothing was imported. "
@@ -47,7 +50,7 @@ def question_about(filename: str, unknown: list[str]) -> str:
 
 
 def renamed(entry: Record | Rejection, keys: Mapping[str, str]) -> Record | Rejection:
-    """With its votes under their elements' keys."""
+    """An entry with its votes under their elements' keys."""
     if isinstance(entry, Rejection) or all(keys[name] == name for name in names_in(entry)):
         return entry
     sentences = []

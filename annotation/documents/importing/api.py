@@ -1,3 +1,5 @@
+"""The API of imports: uploading, previewing and undoing them, and their reports."""
+
 from dataclasses import asdict
 from typing import Any
 
@@ -9,8 +11,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.documents.corpus.models import Import, ImportNote
-from annotation.documents.corpus.reading import preview_file, preview_voted_elements
-from annotation.documents.corpus.services import (
+from annotation.documents.importing.files import preview_file, preview_voted_elements
+from annotation.documents.importing.services import (
     answer_for_elements,
     count_without_abstract,
     import_pasted,
@@ -18,7 +20,8 @@ from annotation.documents.corpus.services import (
     start_import,
     validate_search_date,
 )
-from annotation.documents.corpus.voted_elements import unknown_among
+from annotation.documents.importing.undoing import start_undoing
+from annotation.documents.importing.voted_elements import unknown_among
 from annotation.formats.citations.column_map import MEANINGS
 from annotation.formats.citations.preview import MAX_COLUMNS
 from annotation.formats.cleaning import clean
@@ -26,21 +29,30 @@ from annotation.formats.records import element_key
 from annotation.projects.api_base import JobSerializer, ProjectViewSet, valid
 
 MAX_ANSWERS = 1000
+ANY_BODY = [parsers.JSONParser, parsers.FormParser, parsers.MultiPartParser]
+
+
+class ObjectField(serializers.JSONField):
+    """A JSON object with a limit on its entries, and on how deeply it nests."""
+
+    def entries(self, data: Any, most: int, noun: str) -> dict[str, Any]:
+        try:
+            given = super().to_internal_value(data)
+        except RecursionError:
+            self.fail("invalid")
+        if not isinstance(given, dict) or len(given) > most:
+            raise serializers.ValidationError(f"Give a JSON object of at most {most:,} {noun}.")
+        return given
 
 
 @extend_schema_field({"type": "object", "additionalProperties": {"type": "string", "enum": list(MEANINGS)}})
-class ColumnsField(serializers.JSONField):
+class ColumnsField(ObjectField):
     def __init__(self, **options: Any) -> None:
         help_text = 'For a table, a JSON object from column names to meanings: {"Titel": "title"}.'
         super().__init__(required=False, help_text=help_text)
 
     def to_internal_value(self, data: Any) -> Any:
-        try:
-            columns = super().to_internal_value(data)
-        except RecursionError:
-            self.fail("invalid")
-        if not isinstance(columns, dict) or len(columns) > MAX_COLUMNS:
-            raise serializers.ValidationError(f"Give a JSON object of at most {MAX_COLUMNS} columns.")
+        columns = self.entries(data, MAX_COLUMNS, "columns")
         if any(meaning not in list(MEANINGS) for meaning in columns.values()):
             raise serializers.ValidationError(f"Each meaning must be one of: {', '.join(MEANINGS)}.")
         return {clean(name): meaning for name, meaning in columns.items()}
@@ -49,7 +61,7 @@ class ColumnsField(serializers.JSONField):
 @extend_schema_field(
     {"type": "object", "additionalProperties": {"oneOf": [{"type": "string"}, {"type": "boolean"}]}}
 )
-class ElementsField(serializers.JSONField):
+class ElementsField(ObjectField):
     def __init__(self, **options: Any) -> None:
         help_text = (
             "For each name that the file has votes on and the project lacks: an element's key, true for a "
@@ -58,12 +70,7 @@ class ElementsField(serializers.JSONField):
         super().__init__(help_text=help_text, **options)
 
     def to_internal_value(self, data: Any) -> Any:
-        try:
-            answers = super().to_internal_value(data)
-        except RecursionError:
-            self.fail("invalid")
-        if not isinstance(answers, dict) or len(answers) > MAX_ANSWERS:
-            raise serializers.ValidationError(f"Give a JSON object of at most {MAX_ANSWERS:,} names.")
+        answers = self.entries(data, MAX_ANSWERS, "names")
         if not all(isinstance(answer, str | bool) for answer in answers.values()):
             raise serializers.ValidationError("Each answer must be an element's key, true or false.")
         return {
@@ -166,19 +173,19 @@ class Imports(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
         return Response(PreviewSerializer(preview | {"unknown_elements": unknown}).data)
 
     @extend_schema(request=AnswersSerializer, responses={202: ImportSerializer})
-    @action(["POST"], detail=True, parser_classes=[parsers.JSONParser, parsers.FormParser, *parser_classes])
+    @action(["POST"], detail=True, parser_classes=ANY_BODY)
     def elements(self, request: Request, **path: int) -> Response:
         """Answers for an import's `unknown_elements`, and starts it again."""
         return self.accepted(answer_for_elements(self.get_object(), **valid(AnswersSerializer, request.data)))
 
     @extend_schema(request=PasteSerializer, responses={202: ImportSerializer})
-    @action(["POST"], detail=False, parser_classes=[parsers.JSONParser, parsers.FormParser, *parser_classes])
+    @action(["POST"], detail=False, parser_classes=ANY_BODY)
     def paste(self, request: Request, **path: int) -> Response:
         """Imports one title and abstract."""
         return self.accepted(import_pasted(self.member, **valid(PasteSerializer, request.data)))
 
     @extend_schema(request=DatabaseSerializer, responses=ImportSerializer)
-    @action(["PUT"], detail=True, parser_classes=[parsers.JSONParser, parsers.FormParser, *parser_classes])
+    @action(["PUT"], detail=True, parser_classes=ANY_BODY)
     def database(self, request: Request, **path: int) -> Response:
         """Names the database that the search ran in, for the PRISMA diagram."""
         source = self.get_object()
@@ -191,3 +198,16 @@ class Imports(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
         """Each record that was rejected or was a duplicate, with its line and cause."""
         page = self.paginate_queryset(self.get_object().notes.all())
         return self.get_paginated_response(ImportNoteSerializer(page, many=True).data)
+
+
+class ImportUndoing(ProjectViewSet):
+    serializer_class = JobSerializer
+
+    def get_queryset(self) -> QuerySet:
+        return self.project.imports.all()
+
+    @extend_schema(request=None, responses={202: JobSerializer})
+    @action(["POST"], detail=True)
+    def undo(self, request: Request, **path: int) -> Response:
+        """Removes an import that no one has worked on. Copies from other imports come back."""
+        return self.accepted(start_undoing(self.get_object()))

@@ -7,36 +7,39 @@ from dataclasses import dataclass
 from django.db.models import Min
 
 from annotation.commands.citation_details import citation_of
-from annotation.documents.corpus.models import Document, Import, ImportNote, Sentence, Split
-from annotation.documents.corpus.services import count_listed
+from annotation.documents.corpus.attachments import StoredRecord
+from annotation.documents.corpus.models import Document, Import, ImportNote, Sentence, Split, count_listed
 from annotation.formats.records import Record, Rejection
 from annotation.projects.models import Project
+from reviewapp.jobs.pacing import rows_per_write
 
-# By order of arrival, which is also the order of labelling: even the first few abstracts that get
-# votes include one for development.
+# Every seventh record is for development, by order of arrival. That is also the order of labelling, so even
+# the first few abstracts that get votes include one.
 DEV_EVERY, FIRST_DEV = 7, 2
 
 
 @dataclass(frozen=True)
-class SplitRecord:
+class SegmentedRecord:
+    """A record of a file, with the offsets of its sentences."""
+
     record: Record
     sentences: Sequence[tuple[int, int]]
 
 
-@dataclass(frozen=True)
-class Stored:
-    record: Record
-    document: Document
-    # The oldest document that is exactly the same, which may be its own. It takes the record's votes.
-    first_copy: Document
-    # Set where that is another one.
-    note: ImportNote | None
-    # The file was meant for another split than the one that the first copy has.
-    in_other_split: bool
+def count_votes(record: Record) -> int:
+    return sum(len(votes) for sentence in record.sentences or () for votes in sentence.votes.values())
 
 
-def store_records(source: Import, records: Sequence[SplitRecord]) -> list[Stored]:
-    """Call it in a transaction, and save `source`'s counts afterwards. An exact copy is stored as merged."""
+def has_many_votes(record: Record) -> bool:
+    """Whether its votes need several transactions. Such a record is always a batch by itself."""
+    return count_votes(record) > rows_per_write()
+
+
+def store_records(source: Import, records: Sequence[SegmentedRecord]) -> list[StoredRecord]:
+    """Stores records as documents, with each exact copy already merged.
+
+    Call it in a transaction, and save `source`'s counts afterwards.
+    """
     project = source.project
     project.lock()
     source.refresh_from_db(fields=["added", "duplicates"])  # Merges change them.
@@ -73,41 +76,6 @@ def store_records(source: Import, records: Sequence[SplitRecord]) -> list[Stored
     return stored
 
 
-def stored_last(source: Import, record: Record) -> Stored:
-    """What `store_records` gave for the import's latest record, for a job that resumes."""
-    document = source.documents.latest("id")
-    first = _first_copies(source.project, {document.fingerprint, _released_fingerprint(record)})[
-        document.fingerprint
-    ]
-    in_other_split = first != document and source.split not in ("", first.split)
-    return Stored(record, document, first, source.notes.filter(copy=document).first(), in_other_split)
-
-
-def _stored(source: Import, record: Record, document: Document, first: Document) -> Stored:
-    if first is document:
-        return Stored(record, document, first, None, in_other_split=False)
-    document.merged_into = primary = first.primary
-    note = note_of(document, primary)
-    if in_other_split := source.split not in ("", first.split):
-        note.cause += f" It stays in the {first.split} split, and takes no votes from this copy."
-    return Stored(record, document, first, note, in_other_split)
-
-
-def note_of(copy: Document, primary: Document) -> ImportNote:
-    return ImportNote(
-        source_id=copy.source_id,
-        kind=ImportNote.Kind.DUPLICATE,
-        line=copy.line or 0,
-        cause=same_as(primary),
-        original=primary,
-        copy=copy,
-    )
-
-
-def same_as(primary: Document) -> str:
-    return f"The same as “{primary.heading}”."
-
-
 def store_rejections(source: Import, rejections: Sequence[Rejection]) -> None:
     ImportNote.objects.bulk_create(
         ImportNote(source=source, kind=ImportNote.Kind.REJECTED, line=rejection.line, cause=rejection.cause)
@@ -116,7 +84,28 @@ def store_rejections(source: Import, rejections: Sequence[Rejection]) -> None:
     source.rejected += len(rejections)
 
 
+def stored_last(source: Import, record: Record) -> StoredRecord:
+    """What `store_records` gave for the import's latest record, for a job that resumes."""
+    document = source.documents.latest("id")
+    first = _first_copies(source.project, {document.fingerprint, _released_fingerprint(record)})[
+        document.fingerprint
+    ]
+    in_other_split = first != document and source.split not in ("", first.split)
+    return StoredRecord(record, document, first, source.notes.filter(copy=document).first(), in_other_split)
+
+
+def _stored(source: Import, record: Record, document: Document, first: Document) -> StoredRecord:
+    if first is document:
+        return StoredRecord(record, document, first, None, in_other_split=False)
+    document.merged_into = primary = first.primary
+    note = ImportNote.of_copy(document, primary)
+    if in_other_split := source.split not in ("", first.split):
+        note.cause += f" It stays in the {first.split} split, and takes no votes from this copy."
+    return StoredRecord(record, document, first, note, in_other_split)
+
+
 def _first_copies(project: Project, fingerprints: set[str]) -> dict[str, Document]:
+    """The project's oldest document with each of these fingerprints."""
     same = project.documents.filter(fingerprint__in=fingerprints).order_by()
     oldest = same.values("fingerprint").annotate(oldest=Min("id")).values("oldest")
     documents = Document.objects.filter(id__in=oldest).select_related("merged_into").order_by("-id")
@@ -124,14 +113,14 @@ def _first_copies(project: Project, fingerprints: set[str]) -> dict[str, Documen
 
 
 def _fingerprint(record: Record) -> str:
-    """Equal only for exact copies. A regular column keeps its title and author, but not its place."""
+    """A hash that only exact copies share. A regular column keeps its title and author, but not its pages."""
     citation = citation_of(record)
     place = [citation.volume, citation.issue, citation.pages, citation.registry_number]
     return _released_fingerprint(record, *(place if any(place) and not record.abstract else ()))
 
 
 def _released_fingerprint(record: Record, *more: str) -> str:
-    """As the first release stored it. A bare title such as "Editorial" says too little by itself."""
+    """The hash that the first release stored. A bare title such as "Editorial" says too little by itself."""
     identity: list[object] = [record.text, record.doi]
     if not record.abstract:
         identity += [record.pmid, record.authors, record.year, record.journal]

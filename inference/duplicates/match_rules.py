@@ -1,22 +1,26 @@
-"""Decides whether two citations are one publication. A wrong yes loses a study, so any doubt is a no."""
+"""The rules that say whether two citations are one publication, and which doubtful pairs a person sees.
+
+A wrong merge loses a study, so any doubt is a no.
+"""
 
 from enum import IntEnum
 
 from rapidfuzz import fuzz
 
-from inference.duplicates.authors import same_authors
-from inference.duplicates.journals import same_journal
-from inference.duplicates.profile import Profile
+from inference.duplicates.fields import same_authors, same_journal
+from inference.duplicates.profiles import Profile
 from inference.duplicates.spelling import plain_words
 from inference.duplicates.titles import Likeness, compare_titles
 
 MIN_ABSTRACT_CHARS = 200
 SAME_ABSTRACT_SCORE = 95
 LONG_TITLE_WORDS = 10
+# A paper can wait this long for its issue, and then has another volume and other pages too.
+YEARS_IN_PRESS = 2
 
 
-class Verdict(IntEnum):
-    """The sure verdicts come first, from the strongest evidence to the weakest."""
+class MatchKind(IntEnum):
+    """What comparing two citations shows. The sure kinds come first, from the strongest evidence."""
 
     SAME_IDENTIFIER = 1
     SAME_PAGES = 2
@@ -26,43 +30,67 @@ class Verdict(IntEnum):
     CONFLICT = 5
 
 
-SURE = (Verdict.SAME_IDENTIFIER, Verdict.SAME_PAGES, Verdict.SAME_DESCRIPTION)
+SURE = (MatchKind.SAME_IDENTIFIER, MatchKind.SAME_PAGES, MatchKind.SAME_DESCRIPTION)
 
 
-def judge(one: Profile, other: Profile) -> Verdict:
+def judge(one: Profile, other: Profile) -> MatchKind:
+    """Whether two citations are surely one publication, and why, or else whether they may be."""
     if _cannot_be_one(one, other):
-        return Verdict.CONFLICT
-    pair = Pair(one, other)
+        return MatchKind.CONFLICT
+    pair = _Agreement(one, other)
     if pair.shares_an_identifier():
-        return Verdict.SAME_IDENTIFIER
+        return MatchKind.SAME_IDENTIFIER
     if pair.conflicts():
-        return Verdict.CONFLICT
+        return MatchKind.CONFLICT
     if pair.shares_its_pages():
-        return Verdict.SAME_PAGES
-    return Verdict.SAME_DESCRIPTION if pair.shares_its_description() else Verdict.DOUBTFUL
+        return MatchKind.SAME_PAGES
+    return MatchKind.SAME_DESCRIPTION if pair.shares_its_description() else MatchKind.DOUBTFUL
 
 
-def agree(one: object, other: object) -> bool | None:
-    """None when either is unknown."""
-    return one == other if one and other else None
+def is_worth_a_look(one: Profile, other: Profile) -> bool:
+    """Whether a person should see a pair that is not sure.
 
-
-def _cannot_be_one(one: Profile, other: Profile) -> bool:
-    """The quick tests, which settle most pairs."""
-    pmid, doi = agree(one.pmid, other.pmid), agree(one.doi, other.doi)
-    entry, part = agree(one.registry_number, other.registry_number), agree(one.title.part, other.title.part)
-    if False in (pmid, doi, entry, part):
-        return True
-    if one.title.notice != other.title.notice:
-        return not pmid
-    if pmid or doi or entry:
+    Errata, meeting abstracts and later reports are left out: they are other reports of one study.
+    """
+    pmid, doi = _agree(one.pmid, other.pmid), _agree(one.doi, other.doi)
+    if False in (pmid, _agree(one.registry_number, other.registry_number)):
         return False
-    # A paper can be online in one year and in print in the next.
+    if one.title.notice != other.title.notice or _agree(one.title.part, other.title.part) is False:
+        return False
+    pair = _Agreement(one, other)
+    if pmid or (doi and not pair.has_side_item and pair.first_page is not False):
+        return True
+    if pair.is_paper_and_side_item():
+        return False
     years_apart = abs(one.year - other.year) if one.year and other.year else 0
-    return years_apart > 1 or agree(one.volume, other.volume) is False
+    is_named_alike = pair.title is Likeness.SAME and pair.authors and pair.journal
+    # A short title may be a regular column's, whose instalments differ in their place.
+    is_in_one_place = False not in (doi, pair.volume, pair.issue, pair.first_page)
+    is_described_alike = is_named_alike and (
+        pair.is_specific or (is_in_one_place and years_apart <= YEARS_IN_PRESS)
+    )
+    # A page or two elsewhere is a meeting abstract, though nothing marks it as one.
+    may_have_moved = pair.first_page is not False or (one.pages.is_long and other.pages.is_long)
+    if is_described_alike and may_have_moved and doi is not False and 0 < years_apart <= YEARS_IN_PRESS:
+        return True
+    if years_apart > 1 and not (doi or is_described_alike):
+        return False
+    disagreements = [doi, pair.authors, pair.year, pair.volume, pair.first_page].count(False)
+    # Another journal's name may be a translation, where the volume or the page agrees.
+    disagreements += pair.journal is False and not (pair.volume or pair.first_page)
+    if pair.title is Likeness.SAME and (pair.is_specific or is_described_alike):
+        return disagreements <= 1
+    if disagreements or pair.title is Likeness.RENUMBERED:
+        return False
+    same_place = bool(pair.first_page and (pair.volume or pair.journal))
+    if pair.title is Likeness.UNRELATED:
+        return bool((pair.authors and same_place and pair.fills_same_pages) or pair.same_abstract())
+    if pair.title is Likeness.EXTENDED and pair.is_specific:
+        return True
+    return bool((pair.authors and same_place) or pair.same_abstract())
 
 
-class Pair:
+class _Agreement:
     """How two citations compare, field by field: True, False, or None where either lacks the field."""
 
     def __init__(self, one: Profile, other: Profile) -> None:
@@ -70,10 +98,10 @@ class Pair:
         self.title = compare_titles(one.title, other.title)
         self.authors = same_authors(one.authors, other.authors)
         self.journal = same_journal(one.journal, other.journal)
-        self.year = agree(one.year, other.year)
-        self.volume = agree(one.volume, other.volume)
-        self.issue = agree(one.issue, other.issue)
-        self.first_page = agree(one.pages.first, other.pages.first)
+        self.year = _agree(one.year, other.year)
+        self.volume = _agree(one.volume, other.volume)
+        self.issue = _agree(one.issue, other.issue)
+        self.first_page = _agree(one.pages.first, other.pages.first)
         self.is_specific = one.title.is_specific and other.title.is_specific
         self.has_side_item = one.is_side_item or other.is_side_item
         # Two papers cannot start on one page, unless the journal starts each on page 1.
@@ -83,17 +111,17 @@ class Pair:
         )
 
     def shares_an_identifier(self) -> bool:
-        if agree(self.one.pmid, self.other.pmid):
+        if _agree(self.one.pmid, self.other.pmid):
             # A column of other numbers can be taken for PMIDs, so something else must agree.
             return self.title in (Likeness.SAME, Likeness.EXTENDED) or bool(
                 self.authors or self.same_abstract()
             )
-        if agree(self.one.registry_number, self.other.registry_number):
+        if _agree(self.one.registry_number, self.other.registry_number):
             return self.title is Likeness.SAME
-        return bool(agree(self.one.doi, self.other.doi)) and self._bears_out_its_doi()
+        return bool(_agree(self.one.doi, self.other.doi)) and self._bears_out_its_doi()
 
     def _bears_out_its_doi(self) -> bool:
-        """A whole supplement or book can have one DOI."""
+        """Whether the other fields support a shared DOI, since a whole supplement or book can have one."""
         if self.authors is False or self.is_paper_and_side_item():
             return False
         if self.title is Likeness.SAME and self.is_specific:
@@ -161,7 +189,7 @@ class Pair:
         )
 
     def _is_listed_twice_in_one_issue(self) -> bool:
-        """As a meeting abstract is, once as a talk and once as a poster."""
+        """Whether it is one meeting abstract on two pages, once as a talk and once as a poster."""
         one, other = self.one, self.other
         return (
             all((self.authors, self.journal, self.year, self.volume, self.issue))
@@ -179,3 +207,23 @@ class Pair:
         # Either may be cut short, or end in a copyright line.
         length = min(len(one), len(other))
         return fuzz.ratio(one[:length], other[:length]) >= SAME_ABSTRACT_SCORE
+
+
+def _agree(one: object, other: object) -> bool | None:
+    """Whether two values are equal. None when either is unknown."""
+    return one == other if one and other else None
+
+
+def _cannot_be_one(one: Profile, other: Profile) -> bool:
+    """The quick tests, which settle most pairs."""
+    pmid, doi = _agree(one.pmid, other.pmid), _agree(one.doi, other.doi)
+    entry, part = _agree(one.registry_number, other.registry_number), _agree(one.title.part, other.title.part)
+    if False in (pmid, doi, entry, part):
+        return True
+    if one.title.notice != other.title.notice:
+        return not pmid
+    if pmid or doi or entry:
+        return False
+    # A paper can be online in one year and in print in the next.
+    years_apart = abs(one.year - other.year) if one.year and other.year else 0
+    return years_apart > 1 or _agree(one.volume, other.volume) is False

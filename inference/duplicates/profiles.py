@@ -1,12 +1,10 @@
-"""A citation in the form in which it is compared."""
+"""A citation as its source gave it, and its profile: the form in which it is compared."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from inference.duplicates.authors import Author, read_authors
-from inference.duplicates.citation import Citation
-from inference.duplicates.pages import Pages, read_pages
+from inference.duplicates.fields import Author, Pages, read_authors, read_pages
 from inference.duplicates.titles import Title, read_title
 
 ABSTRACT_CHARS = 1_500
@@ -20,8 +18,27 @@ SIDE_ITEM_NOTE = re.compile(r"[\[(](?:\w+ )?(?:abstract|letter|comment|editorial
 WEEKLY_ISSUES = 53
 
 
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """What the matching reads, spelt as the source spelt it. The DOI and the PMID are bare."""
+
+    title: str
+    abstract: str = ""
+    authors: tuple[str, ...] = ()
+    year: int | None = None
+    journal: str = ""
+    volume: str = ""
+    issue: str = ""
+    pages: str = ""
+    doi: str = ""
+    pmid: str = ""
+    # Only of a trial register's own entry. Papers that report one trial are not duplicates.
+    registry_number: str = ""
+    publication_type: str = ""
+
+
 class Profile(NamedTuple):
-    """An unknown number is 0, so that profiles can be sorted."""
+    """A citation, read for comparing. An unknown number is 0, so that profiles can be sorted."""
 
     title: Title
     authors: tuple[Author, ...]

@@ -1,0 +1,178 @@
+"""Starts imports: at once, or when the uploader has checked the preview of an upload that waits."""
+
+import json
+from dataclasses import asdict
+from datetime import date, timedelta
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.files.base import ContentFile, File
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.text import Truncator
+
+from annotation.documents.corpus.models import Document, Import, Upload
+from annotation.documents.importing.files import (
+    preview_file,
+    preview_voted_elements,
+    require_size_within_limit,
+)
+from annotation.documents.importing.voted_elements import Answers, question_about, unknown_among
+from annotation.formats.citations.assembly import assemble
+from annotation.formats.citations.column_map import ColumnMap
+from annotation.formats.records import Rejection
+from annotation.projects.models import Membership
+from annotation.projects.services import start_job
+from reviewapp.errors import Refusal
+from reviewapp.jobs.models import JobKind, Queue
+
+IMPORT = JobKind("import", Queue.LIGHT)
+MAX_WAITING = 50
+HOURS_KEPT = 24
+
+
+def start_import(member: Membership, file: File, split: str = "", **details: Any) -> Import:
+    """Stores a file and starts its import.
+
+    `details` are the import's `database`, `searched_on`, `is_search`, `columns` and `elements`.
+    """
+    require_size_within_limit(file)
+    name = str(file.name)
+    source = Import(project=member.project, created_by=member.user, filename=name, split=split, **details)
+    if unknown := unknown_among(member.project, preview_voted_elements(file), source.elements):
+        example = json.dumps({unknown[0]: "KEY"}, ensure_ascii=False)
+        raise Refusal(
+            f"{question_about(name, unknown)} Send elements={example}, with an element's key, true or false."
+        )
+    source.file.save(name, file, save=False)
+    return queue_import(source)
+
+
+@transaction.atomic
+def queue_import(source: Import) -> Import:
+    """Starts the job of an import whose file is already stored."""
+    source.job = start_job(source.project, IMPORT, f"Import {source.filename}")
+    source.save()
+    return source
+
+
+@transaction.atomic
+def answer_for_elements(source: Import, elements: Answers) -> Import:
+    """Takes the admin's answers for the unknown names that stopped an import, and starts it again."""
+    source.project.lock()
+    current = Import.objects.filter(id=source.id).first()
+    if not current or not current.unknown_elements or current.job.is_active:
+        raise Refusal("This import is not waiting for an answer about its elements.")
+    current.elements |= elements
+    if unknown := unknown_among(current.project, current.unknown_elements, current.elements):
+        raise Refusal(question_about(current.filename, unknown))
+    current.unknown_elements = []
+    return queue_import(current)
+
+
+def import_pasted(member: Membership, title: str = "", abstract: str = "") -> Import:
+    """Imports one abstract as a file of one record, so it is reported, matched and undone like any other."""
+    record = assemble(1, title=title, sections=[abstract], fields={})
+    if isinstance(record, Rejection):
+        raise Refusal(f"Nothing was added: {record.cause}.")
+    line = json.dumps({"title": record.title, "abstract": record.abstract})
+    name = f"Pasted: {Truncator(record.title or record.abstract).chars(50)}"
+    return start_import(member, ContentFile(line.encode(), name=name), is_search=False)
+
+
+def name_database(source: Import, database: str, is_search: bool | None = None) -> None:
+    """Records where an import came from, and whether PRISMA counts it as a search."""
+    if source.job.is_active:
+        raise Refusal("This import is still running. Name its database once it has ended.")
+    source.database = database
+    source.is_search = source.is_search if is_search is None else is_search
+    source.save(update_fields=["database", "is_search"])
+
+
+def validate_search_date(day: date) -> None:
+    # It is already tomorrow east of the server.
+    if day > timezone.localdate() + timedelta(days=1):
+        raise ValidationError("That date is in the future.")
+
+
+def count_without_abstract(source: Import) -> int:
+    """How many of an import's records have no abstract. A merged copy counts by its primary."""
+    return Document.objects.filter(id__in=source.documents.primary_ids(), abstract="").count()
+
+
+def waiting_uploads(member: Membership) -> QuerySet[Upload]:
+    """The files that a member has uploaded, and not yet imported."""
+    return member.project.uploads.filter(created_by=member.user)
+
+
+def require_room(member: Membership, files: int) -> None:
+    """Refuses this many more uploads, if too many would then wait."""
+    if waiting_uploads(member).count() + files > MAX_WAITING:
+        raise Refusal(f"At most {MAX_WAITING} files can wait at once. Import some, and then add the rest.")
+
+
+def stage_upload(member: Membership, file: File) -> Upload:
+    """Keeps a file with its preview. One that no mapping of columns could save is refused."""
+    preview = asdict(preview_file(file)) | {"voted_elements": preview_voted_elements(file)}
+    return member.project.uploads.create(
+        created_by=member.user, file=file, filename=str(file.name), preview=preview
+    )
+
+
+def map_columns(upload: Upload, columns: ColumnMap) -> None:
+    """Previews a table again, with the uploader's meanings for its columns."""
+    with upload.file.open("rb") as stored:
+        preview = asdict(preview_file(File(stored, upload.filename), columns))
+    # The open page knows the columns by their positions in the first preview.
+    _amend(upload, {**preview, "columns": upload.preview["columns"]}, columns=columns)
+
+
+def keep_details(upload: Upload, typed: dict[str, str]) -> None:
+    """Remembers what was typed about an upload. It is checked when the file is imported."""
+    _amend(upload, {"details": typed})
+
+
+@transaction.atomic
+def confirm_upload(upload: Upload, **details: Any) -> Import | None:
+    """Starts an upload's import. None if another request has dealt with the file."""
+    if upload.preview["problem"]:
+        raise Refusal(f"{upload.filename} still waits: choose the column that has its titles or abstracts.")
+    if not _take_file(upload):
+        return None
+    return queue_import(
+        Import(
+            project=upload.project,
+            created_by=upload.created_by,
+            file=upload.file.name,
+            filename=upload.filename,
+            columns=upload.columns,
+            **details,
+        )
+    )
+
+
+def discard_upload(upload: Upload) -> None:
+    if _take_file(upload):
+        upload.file.delete(save=False)
+
+
+def discard_abandoned_uploads() -> None:
+    for upload in Upload.objects.filter(created_at__lt=timezone.now() - timedelta(hours=HOURS_KEPT)):
+        discard_upload(upload)
+
+
+@transaction.atomic
+def _amend(upload: Upload, preview: dict[str, Any], **fields: Any) -> None:
+    """Changes part of a preview. The rest can change meanwhile, and another tab may have imported it."""
+    row = Upload.objects.filter(id=upload.id)
+    current = row.select_for_update().first() or upload
+    fields["preview"] = current.preview | preview
+    vars(upload).update(fields)
+    row.update(**fields)
+
+
+def _take_file(upload: Upload) -> bool:
+    """Whether the caller now owns the stored file, which belongs to whoever deletes the upload's row."""
+    deleted, _ = Upload.objects.filter(id=upload.id).delete()
+    return bool(deleted)
