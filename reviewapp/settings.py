@@ -106,7 +106,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "reviewapp.middleware.ShowRefusals",
-    "annotation.management.audit.recording.AuditLog",
+    "annotation.management.audit.middleware.AuditLog",
 ]
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

@@ -1,3 +1,5 @@
+"""Has the audit log hear of people who join a project."""
+
 from django.apps import AppConfig
 
 

@@ -1,3 +1,5 @@
+"""The audit log's entries."""
+
 from django.db import models
 
 from annotation.pico.campaigns.models import Worker
@@ -6,7 +8,7 @@ from reviewapp.accounts.models import User
 
 
 class Entry(models.Model):
-    """It points at people and never copies their names, so erasing someone reaches it too."""
+    """One thing that an admin did. It points at people and copies no names, so erasure reaches it too."""
 
     created_at = models.DateTimeField(auto_now_add=True)
     actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
@@ -35,7 +37,10 @@ def entries() -> models.QuerySet[Entry]:
 
 
 def log_admission(member: Membership, by: User, was_invited: bool, **_: object) -> None:
-    """The middleware misses these, since they happen on a public page, outside the project or in a job."""
+    """Logs that someone joined a project.
+
+    The middleware misses that, since it happens on a public page, outside the project or in a job.
+    """
     if was_invited:
         actor, action, person = member.user, f"Joined as {member.role}, invited by", by
     else:

@@ -1,3 +1,5 @@
+"""The routes of the audit log."""
+
 from django.urls import path
 
 from annotation.management.audit import views

@@ -1,3 +1,5 @@
+"""The route that makes a demo project."""
+
 from django.urls import path
 
 from annotation.management.demo import views

@@ -1,3 +1,5 @@
+"""The button that makes a demo project."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST

@@ -1,12 +1,13 @@
+"""The API that erases people from a project, and lists and erases the site's accounts."""
+
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.management.audit.recording import name_subject
-from annotation.management.erasure.members import erase_account
-from annotation.management.erasure.services import PersonKind, erase
+from annotation.management.audit.middleware import name_subject
+from annotation.management.erasure.services import PersonKind, erase, erase_account
 from annotation.projects.api_base import ProjectViewSet, SiteViewSet, valid
 from reviewapp.accounts import services
 from reviewapp.accounts.models import User

@@ -1,3 +1,5 @@
+"""The routes that erase people and deactivate accounts."""
+
 from django.urls import path
 
 from annotation.management.erasure import views

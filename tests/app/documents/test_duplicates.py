@@ -1,3 +1,5 @@
+"""Finding duplicates, deciding pairs, and undoing an import that has copies elsewhere."""
+
 import random
 
 import pytest

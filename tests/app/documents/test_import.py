@@ -1,3 +1,5 @@
+"""An import accounts for every entry of its file, even if it is cancelled or its job worker dies."""
+
 import gzip
 
 import pytest

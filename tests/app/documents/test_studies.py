@@ -1,3 +1,5 @@
+"""Reports that share a registry number are suggested, and people link them into studies."""
+
 import random
 
 import pytest

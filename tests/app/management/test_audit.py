@@ -1,12 +1,14 @@
+"""Whatever an admin changes or downloads is logged, in plain words."""
+
 from http import HTTPStatus
 
 import pytest
 from django.http import HttpResponse
 from django.urls import include, path, resolve
 
+from annotation.management.audit.middleware import audited_as
 from annotation.management.audit.models import Entry
-from annotation.management.audit.recording import audited_as
-from annotation.management.audit.wording import ACTIONS
+from annotation.management.audit.wording import WORDINGS
 from annotation.projects.access import project_view
 from annotation.projects.api_base import ProjectViewSet
 from annotation.projects.models import Project
@@ -61,12 +63,12 @@ def test_every_admin_route_is_logged_in_words_and_no_lesser_one_is():
             if rule_for(name, method) not in ("admin", SITE_ADMIN):
                 assert action is None or name in OWN_BUT_LOGGED, name
             elif name not in ONLY_LOOK:
-                assert action in ACTIONS.values(), f"Word {name} in annotation/audit/wording.py"
+                assert action in WORDINGS.values(), f"Word {name} in annotation/management/audit/wording.py"
 
 
 def test_the_wording_fits_the_routes():
     patterns = {name: pattern for name, _, pattern in routes()}
-    for route, action in ACTIONS.items():
+    for route, action in WORDINGS.items():
         parts = resolve(fill(patterns[route.partition(":")[0]], 1)).kwargs
         assert action.worded(parts, {}), route
         if action.subject and route != "contested":

@@ -16,9 +16,10 @@ from django.urls import resolve
 from rest_framework.exceptions import APIException
 
 from annotation.management.audit.models import Entry
-from annotation.management.audit.subjects import point_at
-from annotation.management.audit.wording import NOT_LOGGED, Action, action_for
+from annotation.management.audit.wording import NOT_LOGGED, Wording, wording_for
+from annotation.pico.campaigns.models import Worker
 from annotation.projects.models import Role
+from reviewapp.accounts.models import User
 from reviewapp.accounts.views import signed_in
 
 log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ WRITE = re.compile(r"\s*(INSERT|UPDATE|DELETE|WITH)\b", re.IGNORECASE)
 
 
 class AuditLog:
-    """It comes last of the middleware, so that it sees the view's own writes and not the session's."""
+    """Writes the log. It is the last middleware, so that it sees the view's writes and not the session's."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
@@ -35,44 +36,45 @@ class AuditLog:
         try:
             response = self.get_response(request)
         finally:
-            if watch := getattr(request, "audit", None):
-                connection.execute_wrappers.remove(watch)
-        if watch and watch.has_happened(response) and request.user.is_authenticated:
+            if audited := getattr(request, "audit", None):
+                connection.execute_wrappers.remove(audited)
+        if audited and audited.has_happened(response) and request.user.is_authenticated:
             try:
-                watch.entry(response).save()
+                audited.entry(response).save()
             except DatabaseError:
                 # The action is done, and an error page would have it done again.
-                log.exception("The audit log lost an entry for %s by user %s", watch.route, request.user.pk)
+                log.exception("The audit log lost an entry for %s by user %s", audited.route, request.user.pk)
         return response
 
     def process_view(self, request: HttpRequest, view: Any, _: Any, path: dict[str, Any]) -> None:
         route, method = request.resolver_match.url_name or "", request.method or ""  # type: ignore[union-attr]
-        if action := audited_as(route, method, view):
-            request.audit = watch = Watch(request, route, path, action)  # type: ignore[attr-defined]
-            connection.execute_wrappers.append(watch)
+        if wording := audited_as(route, method, view):
+            request.audit = audited = _AuditedRequest(request, route, path, wording)  # type: ignore[attr-defined]
+            connection.execute_wrappers.append(audited)
 
 
-def audited_as(route: str, method: str, view: Any) -> Action | None:
+def audited_as(route: str, method: str, view: Any) -> Wording | None:
+    """How a request to a route is logged. None if it is not."""
     if method in ("HEAD", "OPTIONS") or route in NOT_LOGGED:
         return None
-    if (action := action_for(route, method)) or method == "GET":
-        return action
-    return Action(f"Used the route “{route}”") if _is_for_admins(view, method) else None
+    if (wording := wording_for(route, method)) or method == "GET":
+        return wording
+    return Wording(f"Used the route “{route}”") if _is_for_admins(view, method) else None
 
 
 def name_subject(request: HttpRequest, subject: object) -> None:
-    """For a view whose path does not say what it acts on."""
+    """Tells the log what a request acted on, for a view whose path does not say."""
     request.audit.subject = subject  # type: ignore[attr-defined]
 
 
-class Watch:
-    """Follows one request. As a wrapper of its queries, it learns whether a write was committed."""
+class _AuditedRequest:
+    """One request that may be logged. It wraps its queries, to learn whether a write was committed."""
 
-    def __init__(self, request: HttpRequest, route: str, path: dict[str, Any], action: Action) -> None:
-        self.request, self.route, self.path, self.action = request, route, path, action
+    def __init__(self, request: HttpRequest, route: str, path: dict[str, Any], wording: Wording) -> None:
+        self.request, self.route, self.path, self.wording = request, route, path, wording
         self.has_written = False
-        self.row = action.subject.find(request, path) if action.subject else None
-        self.subject = action.subject.shown(self.row) if action.subject and self.row else None
+        self.row = wording.subject.find(request, path) if wording.subject else None
+        self.subject = wording.subject.shown(self.row) if wording.subject and self.row else None
 
     def __call__(self, execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any) -> Any:
         result = execute(sql, params, many, context)
@@ -84,25 +86,25 @@ class Watch:
 
     def has_happened(self, response: HttpResponseBase) -> bool:
         status = response.status_code
-        if self.action.gives_away:
+        if self.wording.discloses:
             return status == HTTPStatus.OK
         return self.has_written and not HTTPStatus.BAD_REQUEST <= status < HTTPStatus.INTERNAL_SERVER_ERROR
 
     def entry(self, response: HttpResponseBase) -> Entry:
-        action = self.action
-        given = self.request.GET.dict() if action.gives_away else _fields_of(self.request, response)
+        wording = self.wording
+        given = self.request.GET.dict() if wording.discloses else _fields_of(self.request, response)
         entry = Entry(
             actor=signed_in(self.request),
             by_api=getattr(self.request, "auth", None) is not None,
-            project_id=_made_project(response) if action.makes_project else self.path.get("project_id"),
+            project_id=_made_project(response) if wording.makes_project else self.path.get("project_id"),
             route=self.route,
-            action=action.worded(self.path, given),
+            action=wording.worded(self.path, given),
         )
-        if action.subject and self.row and (changed := action.subject.changed_since(self.row)):
+        if wording.subject and self.row and (changed := wording.subject.changed_since(self.row)):
             entry.action += f" ({', '.join(changed)})"
         if response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR:
             entry.action += " (it failed part way)"
-        point_at(entry, self.subject or (given.get(action.named_by, "") if action.named_by else ""))
+        _set_subject(entry, self.subject or (given.get(wording.named_by, "") if wording.named_by else ""))
         return entry
 
     def _note_write(self) -> None:
@@ -110,7 +112,7 @@ class Watch:
 
 
 def _is_for_admins(view: Any, method: str) -> bool:
-    """Unless the view says that it is public, or open to a lesser role."""
+    """Whether a view is for admins: true unless it says that it is public, or open to a lesser role."""
     if actions := getattr(view, "actions", None):
         least_role = getattr(view.cls, "least_role", None)
         return least_role is None or least_role(actions.get(method.lower())) == Role.ADMIN
@@ -119,6 +121,7 @@ def _is_for_admins(view: Any, method: str) -> bool:
 
 
 def _fields_of(request: HttpRequest, response: HttpResponseBase) -> Mapping[str, Any]:
+    """The fields that a request sent, from a form or through the API."""
     if context := getattr(response, "renderer_context", None):
         with suppress(APIException):
             if isinstance(data := context["request"].data, Mapping):
@@ -132,3 +135,12 @@ def _made_project(response: Any) -> int | None:
     if response.status_code == HTTPStatus.CREATED:
         return response.data["id"]
     return resolve(response.url).kwargs.get("project_id") if hasattr(response, "url") else None
+
+
+def _set_subject(entry: Entry, subject: object) -> None:
+    if isinstance(subject, User):
+        entry.person = subject
+    elif isinstance(subject, Worker):
+        entry.worker = subject
+    else:
+        entry.thing = str(subject).replace("\0", "")[:255]
