@@ -182,7 +182,7 @@ def _wait_for_light_jobs(project: Project) -> None:
     busy = Job.objects.filter(queue=Queue.LIGHT, status__in=ACTIVE)
     failed = Job.objects.filter(status=Status.FAILED)
     wait_for(
-        lambda: failed.exists() or not (busy.exists() or vocabularies.standing(project).is_behind),
+        lambda: failed.exists() or not (busy.exists() or vocabularies.vocabulary_status(project).is_behind),
         PATIENCE_SECONDS,
     )
     if job := failed.first():

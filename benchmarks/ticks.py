@@ -1,5 +1,6 @@
-"""Screening's ticks: each review's question, put to a sample of its own records and of the other reviews'.
+"""How often screening ticks a part of a review's question as met by a record's span.
 
+Each review's question is put to a sample of its own records and of the other reviews'.
 Another review's record may rightly be ticked, since many trials count adverse events. So whether ticks are
 right has to be read: --read prints a sample of them.
 """
@@ -19,10 +20,10 @@ from typing import Any
 from annotation.formats.vocabularies.vocabulary import read_vocabulary
 from benchmarks._harness import data_folder, picolight
 from inference.concepts.abbreviations import defined_in
-from inference.concepts.asking import phrases_in, read_question
+from inference.concepts.criteria import Criterion
+from inference.concepts.expressions import parse_question, phrases_in
 from inference.concepts.lexicon import Lexicon, lexicon_of
 from inference.concepts.linking import Phrase
-from inference.concepts.ticks import Question
 
 PARTS = ("population", "intervention", "outcome")
 RECORDS_EACH = 120
@@ -80,18 +81,18 @@ def _ticks(
     questions: dict[str, dict[str, str]], records: list[dict[str, Any]], part: str, lexicon: Lexicon
 ) -> Iterator[tuple[str, dict[str, Any], str]]:
     """For each review and record, the span that is ticked, if any."""
-    read = {}
+    criteria = {}
     for review, question in questions.items():
-        asked = read_question(Phrase(question[part]).read(part, lexicon), part)
-        read[review] = Question(
-            asked, {one: Phrase(one).read(part, lexicon) for one in phrases_in(asked)}, part
+        expression = parse_question(Phrase(question[part]).analyse(part, lexicon), part)
+        criteria[review] = Criterion(
+            expression, {one: Phrase(one).analyse(part, lexicon) for one in phrases_in(expression)}, part
         )
     for record in records:
         text, definitions = record["text"], defined_in(record["text"])
         places = [(span["start"], span["end"]) for span in record["spans"][part]]
-        spans = [Phrase(text, definitions, place).read(part, lexicon) for place in places]
-        for review, one in read.items():
-            best = one.best(spans)
+        spans = [Phrase(text, definitions, place).analyse(part, lexicon) for place in places]
+        for review, criterion in criteria.items():
+            best = criterion.best(spans)
             yield review, record, "" if best is None else spans[best].text
 
 

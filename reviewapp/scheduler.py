@@ -11,7 +11,7 @@ from itertools import count
 from django.db import Error, connection
 
 from annotation.documents.importing.services import discard_abandoned_uploads
-from annotation.findings.concepts.scheduling import link_where_due
+from annotation.findings.concepts.mentions import link_where_due
 from annotation.management.archives.clearing import clear_away
 from annotation.management.deleting.services import resume_deletions
 from annotation.management.overview.totals import count_where_due

@@ -1,0 +1,1 @@
+"""What a project's spans say: their concepts, search over them, and the evidence table with its exports."""

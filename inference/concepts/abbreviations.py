@@ -11,8 +11,8 @@ IN_BRACKETS = re.compile(r"[(\[]\s*([^\W_][\w/+.-]{1,9})\s*[)\];,]")
 CLAUSE_START = re.compile(r"[;:()\[\]\n]|\. ")
 LONGEST_DEFINITION = 150
 
-# For abstracts that leave them undefined. Where there are two readings, the element's branches choose.
-USUAL = {
+# For abstracts that leave them undefined. Where there are two long forms, the element's branches choose.
+COMMON_ABBREVIATIONS = {
     "ACE": ["angiotensin converting enzyme"],
     "ADHD": ["attention deficit hyperactivity disorder"],
     "AF": ["atrial fibrillation"],
@@ -47,7 +47,7 @@ USUAL = {
 
 
 def defined_in(text: str) -> dict[str, str]:
-    """Short form, without a plural's s, to long form. The first definition stands."""
+    """Each short form, without a plural's s, and its long form. The first definition wins."""
     return dict(reversed(list(_definitions(text))))
 
 

@@ -5,13 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
-from inference.concepts.abbreviations import USUAL
-from inference.concepts.ages import AGED_VERB, STATED, age_groups
-from inference.concepts.branches import suits
-from inference.concepts.lexicon import Lexicon, Sense
-from inference.concepts.mesh_usage import MORE_NAMES, VAGUE
-from inference.concepts.names import key_of, stems
-from inference.concepts.negation import REACH, Denial, denials
+from inference.concepts.abbreviations import COMMON_ABBREVIATIONS
+from inference.concepts.lexicon import Lexicon, Sense, key_of, stems
+from inference.concepts.mesh import (
+    AGED_VERB,
+    EXTRA_NAMES,
+    STATED_AGE,
+    VAGUE_CONCEPTS,
+    age_groups,
+    suits_element,
+)
+from inference.concepts.negation import NEGATION_WINDOW, Negation, negations_in
 
 LONGEST_NAME = 8
 # Alone, these name a concept only in capitals: "ALL" is a leukaemia, and "all" is not.
@@ -19,16 +23,18 @@ SMALL_WORDS = frozenset(
     stems("a all an and are as at be but by can for had has he if in is it may no not of on or to was who")
 )
 TOKEN = re.compile(r"[^\W_]+(?:['’]s\b)?")
-# Before a stem, it says that the text denies the word.
-DENIED = "-"
+# Before a stem, it says that the word is negated. `SpanWords` stores it.
+NEGATED = "-"
 
 
 @dataclass(frozen=True)
 class Token:
+    """A word or abbreviation of a phrase, before any lookup."""
+
     text: str
     start: int
-    # The stems of each thing that it may stand for.
-    meanings: list[list[str]]
+    # The stems of each long form that it may stand for, or else its own.
+    expansions: list[list[str]]
     # It is an abbreviation that the abstract defines.
     is_defined: bool
 
@@ -39,47 +45,52 @@ class Token:
 
 @dataclass(frozen=True)
 class Word:
+    """A word of an analysed phrase."""
+
     text: str
     start: int
     end: int
-    # Its stems as it is written, and with an abbreviation spelt out. Denied ones are marked.
+    # Its stems as it is written, and with an abbreviation spelt out. Negated ones are marked.
     written: tuple[str, ...]
     spelt_out: tuple[str, ...]
-    is_denied: bool
+    is_negated: bool
 
 
 @dataclass(frozen=True)
-class Named:
+class NameMatch:
+    """One of the vocabulary's names, and where a phrase has it."""
+
     sense: Sense
     start: int
     end: int
-    is_denied: bool
+    is_negated: bool
 
 
 @dataclass(frozen=True)
-class Reading:
+class AnalysedPhrase:
     """A phrase's words, and the vocabulary's names among them."""
 
     text: str
     words: list[Word]
-    names: list[Named]
+    names: list[NameMatch]
 
     @property
     def senses(self) -> list[Sense]:
-        return list(dict.fromkeys(name.sense for name in self.names if not name.is_denied))
+        """The concepts that it names and does not negate."""
+        return list(dict.fromkeys(name.sense for name in self.names if not name.is_negated))
 
     def is_named(self, word: Word) -> bool:
-        return any(name.start <= word.start < name.end and not name.is_denied for name in self.names)
+        return any(name.start <= word.start < name.end and not name.is_negated for name in self.names)
 
     @property
     def stems(self) -> set[str]:
         return {stem for word in self.words for stem in (*word.written, *word.spelt_out)}
 
-    def meaning(self, senses: Sequence[Sense]) -> "Reading":
-        """As a reviewer has it: all of its words together name these."""
+    def with_senses(self, senses: Sequence[Sense]) -> "AnalysedPhrase":
+        """A copy that follows a reviewer's correction: all of its words together name these concepts."""
         if not self.words:
             return self
-        names = [Named(sense, self.words[0].start, self.words[-1].end, False) for sense in senses]
+        names = [NameMatch(sense, self.words[0].start, self.words[-1].end, False) for sense in senses]
         return replace(self, names=names)
 
 
@@ -93,63 +104,67 @@ class Phrase:
         self, text: str, definitions: Mapping[str, str] | None = None, place: tuple[int, int] | None = None
     ) -> None:
         start, end = place or (0, len(text))
-        self.text, self._lead = text[start:end], min(start, REACH)
-        self._context = text[start - self._lead : end + REACH]
+        self.text, self._lead = text[start:end], min(start, NEGATION_WINDOW)
+        self._context = text[start - self._lead : end + NEGATION_WINDOW]
         self._tokens = list(_tokens(AGED_VERB.sub("age ", self.text), definitions or {}))
         # For each word with abbreviations spelt out, where its token stands.
-        self._places = [(token.start, token.end) for token in self._tokens for _ in token.meanings[0]]
+        self._places = [(token.start, token.end) for token in self._tokens for _ in token.expansions[0]]
         runs = [run for run in dict.fromkeys(self._all_runs()) if not _dangles(run[1])]
         self._runs = sorted(runs, key=lambda run: (-len(run[0]), run[0].start))
         # Ages are in no one word of the span, so each group has a place of its own after them.
-        for stated in STATED.finditer(self.text):
+        for stated in STATED_AGE.finditer(self.text):
             for name in age_groups(stated[0]):
                 self._runs.append((range(len(self._places), len(self._places) + 1), key_of(name)))
                 self._places.append(stated.span())
 
     @property
     def keys(self) -> set[str]:
-        """All that `read` may look up, so that a database can be asked for them at once."""
+        """Every key that `analyse` may look up, so that a database can be asked for them at once."""
         return {key for _, key in self._runs}
 
     def link(self, element: str, lexicon: Lexicon) -> list[Sense]:
-        return self.read(element, lexicon).senses
+        """The concepts that it names. Give no element to allow every branch."""
+        return self.analyse(element, lexicon).senses
 
-    def read(self, element: str, lexicon: Lexicon) -> Reading:
-        denied = [
-            Denial(one.start - self._lead, one.end - self._lead, one.cue - self._lead)
-            for one in denials(self._context, element)
+    def analyse(self, element: str, lexicon: Lexicon) -> AnalysedPhrase:
+        """Its words and names, each with its place and whether it is negated."""
+        negations = [
+            Negation(one.start - self._lead, one.end - self._lead, one.cue - self._lead)
+            for one in negations_in(self._context, element)
         ]
-        names = self._names(element, lexicon, denied)
+        names = self._names(element, lexicon, negations)
         words = []
         for token in self._tokens:
-            is_denied = any(one.start <= token.start < one.end for one in denied)
-            written, spelt_out = (_marked(own, is_denied) for own in (stems(token.text), token.meanings[0]))
-            words.append(Word(token.text, token.start, token.end, written, spelt_out, is_denied))
-        return Reading(self.text, words, names)
+            is_negated = any(one.start <= token.start < one.end for one in negations)
+            written, spelt_out = (
+                _marked_stems(own, is_negated) for own in (stems(token.text), token.expansions[0])
+            )
+            words.append(Word(token.text, token.start, token.end, written, spelt_out, is_negated))
+        return AnalysedPhrase(self.text, words, names)
 
-    def _names(self, element: str, lexicon: Lexicon, denied: list[Denial]) -> list[Named]:
-        found: dict[int, Named] = {}
+    def _names(self, element: str, lexicon: Lexicon, negations: list[Negation]) -> list[NameMatch]:
+        found: dict[int, NameMatch] = {}
         taken: set[int] = set()
         for places, key in self._runs:
-            suitable = [sense for sense in lexicon.get(key, ()) if suits(element, sense.tree_numbers)]
+            suitable = [sense for sense in lexicon.get(key, ()) if suits_element(element, sense.tree_numbers)]
             if not suitable or not taken.isdisjoint(places):
                 continue
             start, end = self._places[places[0]][0], self._places[places[-1]][1]
-            over = [
-                one for one in denied if one.start < end and start < one.end and not start <= one.cue < end
+            overlapping = [
+                one for one in negations if one.start < end and start < one.end and not start <= one.cue < end
             ]
-            # "Non-small cell lung cancer" neither is small cell lung cancer, nor denies lung cancer.
-            if over and not any(one.start <= start and end <= one.end for one in over):
+            # "Non-small cell lung cancer" neither is small cell lung cancer, nor negates lung cancer.
+            if overlapping and not any(one.start <= start and end <= one.end for one in overlapping):
                 continue
             taken.update(places)
             best = min(suitable, key=lambda sense: _preference(sense, key))
-            if best.code not in VAGUE:
-                found[places.start] = Named(best, start, end, bool(over))
+            if best.code not in VAGUE_CONCEPTS:
+                found[places.start] = NameMatch(best, start, end, bool(overlapping))
         return [name for _, name in sorted(found.items())]
 
     def _all_runs(self) -> Iterator[tuple[range, str]]:
-        """Their places count the words with abbreviations spelt out."""
-        edges = [0, *accumulate(len(token.meanings[0]) for token in self._tokens)]
+        """Each run of words that could be a name, with its key. Places count abbreviations spelt out."""
+        edges = [0, *accumulate(len(token.expansions[0]) for token in self._tokens)]
         written = [stems(token.text) for token in self._tokens]
         for first, last in _windows(len(written)):
             token = self._tokens[first]
@@ -158,7 +173,7 @@ class Phrase:
                 token.is_defined or (key in SMALL_WORDS and not _is_acronym(token.text))
             ):
                 yield range(edges[first], edges[last]), key
-        spelt_out = [word for token in self._tokens for word in token.meanings[0]]
+        spelt_out = [word for token in self._tokens for word in token.expansions[0]]
         ends = set(edges)
         for first, last in _windows(len(spelt_out)):
             words = spelt_out[first:last]
@@ -171,30 +186,32 @@ class Phrase:
                 at = words.index("of", 1)
                 yield range(first, last), " ".join(words[at + 1 :] + words[:at])
         for at, token in enumerate(self._tokens):
-            for words in token.meanings[1:]:
+            for words in token.expansions[1:]:
                 yield range(edges[at], edges[at + 1]), " ".join(words)
 
 
-def in_order(marked: Iterable[str]) -> list[str]:
-    """A stem has the same place whether it is denied or not."""
-    return sorted(marked, key=lambda stem: (stem.removeprefix(DENIED), stem))
+def sorted_stems(marked: Iterable[str]) -> list[str]:
+    """Sorts stems as if none were marked as negated."""
+    return sorted(marked, key=lambda stem: (stem.removeprefix(NEGATED), stem))
 
 
 def _preference(sense: Sense, key: str) -> tuple[bool, bool, str]:
-    """The way that trial reports use the name, and then a concept's own term before another's synonym."""
-    return key not in map(key_of, MORE_NAMES.get(sense.code, ())), key_of(sense.term) != key, sense.code
+    """Sorts a name's concepts: as trial reports use it, and then a term before another's synonym."""
+    return key not in map(key_of, EXTRA_NAMES.get(sense.code, ())), key_of(sense.term) != key, sense.code
 
 
 def _tokens(text: str, definitions: Mapping[str, str]) -> Iterator[Token]:
-    for start, token in _pieces(text, definitions):
-        short = token if token in definitions or token in USUAL else token.removesuffix("s")
-        meanings = [definitions[short]] if short in definitions else USUAL.get(short, [token])
-        if stems(meanings[0]):
-            yield Token(token, start, [stems(meaning) for meaning in meanings], short in definitions)
+    for start, token in _token_texts(text, definitions):
+        short = token if token in definitions or token in COMMON_ABBREVIATIONS else token.removesuffix("s")
+        expansions = (
+            [definitions[short]] if short in definitions else COMMON_ABBREVIATIONS.get(short, [token])
+        )
+        if stems(expansions[0]):
+            yield Token(token, start, [stems(one) for one in expansions], short in definitions)
 
 
-def _pieces(text: str, definitions: Mapping[str, str]) -> Iterator[tuple[int, str]]:
-    """An abbreviation such as "5-FU" stays whole."""
+def _token_texts(text: str, definitions: Mapping[str, str]) -> Iterator[tuple[int, str]]:
+    """Each token's start and text. An abbreviation such as "5-FU" stays whole."""
     for chunk in re.finditer(r"[^\W_][\w/+.'’-]*", text):
         if chunk[0].rstrip(".").removesuffix("s") in definitions:
             yield chunk.start(), chunk[0].rstrip(".")
@@ -202,10 +219,10 @@ def _pieces(text: str, definitions: Mapping[str, str]) -> Iterator[tuple[int, st
             yield from ((found.start(), found[0]) for found in TOKEN.finditer(text, *chunk.span()))
 
 
-def _marked(own: list[str], is_denied: bool) -> tuple[str, ...]:
-    """So that "nondiabetic" is the same two stems as "non-diabetic"."""
+def _marked_stems(own: list[str], is_negated: bool) -> tuple[str, ...]:
+    """A word's stems, with negated ones marked. "Nondiabetic" has the same two as "non-diabetic"."""
     parted = re.sub(r"\bnon(?=[a-z]{4})(?!etheless|agenarian)", "non ", " ".join(own)).split()
-    return tuple(DENIED * (is_denied or last == "non") + stem for last, stem in pairwise(["", *parted]))
+    return tuple(NEGATED * (is_negated or last == "non") + stem for last, stem in pairwise(["", *parted]))
 
 
 def _windows(count: int) -> Iterator[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""Whole numbers, in digits or in English words."""
+"""Patterns for whole numbers, in digits or in English words, and their values."""
 
 import re
 
@@ -25,7 +25,7 @@ NUMBER = rf"(?<![\w./–-])(?<!\d[,:])(?:{IN_DIGITS}|{IN_WORDS})"
 
 
 def value_of(number: str) -> int:
-    """Of a match of NUMBER."""
+    """The value of a match of NUMBER."""
     if digits := re.sub(r"\D", "", number):
         return int(digits)
     thousands = rest = 0

@@ -1,4 +1,4 @@
-"""How many people took part, by rule: the count of people that reads most like the trial's enrolment.
+"""Reads how many people took part: the count of people in an abstract that looks most like the enrolment.
 
 A wrong number may be published, and a missing one is looked up. So a count with a rival gives none.
 """
@@ -109,6 +109,8 @@ LONGEST_ABSTRACT = 10_000
 
 @dataclass(frozen=True)
 class Count:
+    """A number of people in the text, with its context."""
+
     value: int
     start: int
     text: str
@@ -147,7 +149,7 @@ class Count:
 
 
 def participants_in(text: str) -> int | None:
-    """None where the text gives no count of people, or leaves in doubt which is the whole."""
+    """The number of participants. None if the text has no count of people, or the total is in doubt."""
     # Journals set thin and unbreakable spaces inside numbers, and around "=".
     text = re.sub(r"[^\S\n]", " ", text[:LONGEST_ABSTRACT])
     counts = [_count(match, _value(match)) for match in COUNT.finditer(text) if _is_a_count(match)]
@@ -182,12 +184,13 @@ def _count(match: re.Match[str], value: int) -> Count:
 
 
 def _weight(count: Count) -> int:
+    """How much a count's context looks like the trial's enrolment."""
     against = 3 * count.is_screened + 2 * count.is_bare + bool(SUBSET.match(count.after))
     return bool(ENROLLED.search(count.sentence)) + count.is_randomised - against
 
 
 def _with_other_arms(best: Count, others: Sequence[Count]) -> tuple[int | None, list[Count]]:
-    """The whole, and the other counts that went into it."""
+    """The total once any other arms are added to the best count, and the counts that were added."""
     beside = [count for count in others if best.shares_a_sentence_with(count)]
     if arms := ARMS.search(best.before):
         return best.value * value_of(arms[1]), []
@@ -210,6 +213,7 @@ def _with_other_arms(best: Count, others: Sequence[Count]) -> tuple[int | None, 
 
 
 def _is_rivalled(best: Count, total: int, others: Sequence[Count], text: str) -> bool:
+    """Whether another count, or the words around this one, put the total in doubt."""
     others = [count for count in others if not _is_the_pool(count, best)]
     beside = [count for count in others if best.shares_a_sentence_with(count)]
     different = [count for count in others if count.value != total or count in beside]
@@ -237,12 +241,12 @@ def _is_rivalled(best: Count, total: int, others: Sequence[Count], text: str) ->
 
 
 def _is_the_pool(count: Count, best: Count) -> bool:
-    """As in "of 900 eligible patients, 120 were randomised"."""
+    """Whether a count is those from whom the best were drawn: "of 900 patients, 120 were randomised"."""
     return count.start < best.start and best.is_randomised and bool(POOL.search(count.before))
 
 
 def _add_up_to(total: int, counts: Sequence[Count]) -> bool:
-    """Whether some that come one after another are its parts."""
+    """Whether two or more consecutive counts add up to the total."""
     values = [count.value for count in counts]
     return any(total in list(accumulate(values[first:]))[1:] for first in range(len(values)))
 

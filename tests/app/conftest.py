@@ -13,7 +13,7 @@ from django.db.models.signals import post_migrate
 from django.test import Client
 from rest_framework.test import APIClient
 
-from annotation.findings.concepts.scheduling import link_where_due
+from annotation.findings.concepts.mentions import link_where_due
 from annotation.projects.services import create_project
 from inference.spans import training
 from reviewapp.accounts.models import User

@@ -11,7 +11,7 @@ from django.conf import global_settings
 from django.db import connection
 from django.test import Client
 
-from annotation.findings.concepts.scheduling import link_where_due
+from annotation.findings.concepts.mentions import link_where_due
 from annotation.projects.models import Project
 from annotation.reviews.screening.models import Embedding
 from reviewapp.accounts.models import User

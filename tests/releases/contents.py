@@ -4,7 +4,7 @@ from datetime import date
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from annotation.findings.concepts.scheduling import link_where_due
+from annotation.findings.concepts.mentions import link_where_due
 from annotation.projects.services import create_project
 from annotation.reviews.living.scheduling import search_where_due
 from annotation.reviews.screening.models import Embedding

@@ -1,3 +1,6 @@
+"""The API for a project's vocabulary, its spans' links, and reviewers' corrections."""
+
+from collections.abc import Callable
 from typing import Any
 
 from django.db.models import QuerySet
@@ -53,7 +56,7 @@ class Vocabularies(ProjectViewSet):
     @extend_schema(responses=VocabularyStandingSerializer)
     @action(["GET"], detail=False)
     def standing(self, request: Request, **path: int) -> Response:
-        return Response(VocabularyStandingSerializer(vocabularies.standing(self.project)).data)
+        return Response(VocabularyStandingSerializer(vocabularies.vocabulary_status(self.project)).data)
 
     @extend_schema(request=VocabularyFileSerializer, responses={202: JobSerializer})
     def create(self, request: Request, **path: int) -> Response:
@@ -107,7 +110,7 @@ class Links(ProjectViewSet):
         workspace = workspace_of(self.member, self.get_object())
         found = {
             "participants": participants_in(workspace.document.text),
-            "spans": corrections.links_at(workspace),
+            "spans": corrections.links_in_workspace(workspace),
         }
         return Response(self.get_serializer(found).data)
 
@@ -163,19 +166,19 @@ class Corrections(mixins.ListModelMixin, mixins.DestroyModelMixin, ProjectViewSe
 
     @extend_schema(request=NewCorrectionSerializer, responses={201: CorrectionSerializer})
     def create(self, request: Request, **path: int) -> Response:
-        sent = NewCorrectionSerializer(data=request.data, context=self.get_serializer_context())
-        sent.is_valid(raise_exception=True)
-        correction = corrections.correct(self.member, **sent.validated_data)
-        return Response(self.get_serializer(correction).data, status.HTTP_201_CREATED)
+        return self._created(corrections.correct, NewCorrectionSerializer)
 
     @extend_schema(request=RenamingSerializer, responses={201: CorrectionSerializer})
     @action(["POST"], detail=False)
     def rename(self, request: Request, **path: int) -> Response:
         """Renames a group of spans, for one element."""
-        sent = RenamingSerializer(data=request.data, context=self.get_serializer_context())
-        sent.is_valid(raise_exception=True)
-        correction = corrections.rename_group(self.member, **sent.validated_data)
-        return Response(self.get_serializer(correction).data, status.HTTP_201_CREATED)
+        return self._created(corrections.rename_group, RenamingSerializer)
 
     def perform_destroy(self, instance: Any) -> None:
         corrections.take_back(instance)
+
+    def _created(self, service: Callable[..., Correction], body: type[serializers.Serializer]) -> Response:
+        sent = body(data=self.request.data, context=self.get_serializer_context())
+        sent.is_valid(raise_exception=True)
+        correction = service(self.member, **sent.validated_data)
+        return Response(self.get_serializer(correction).data, status.HTTP_201_CREATED)

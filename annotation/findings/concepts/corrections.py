@@ -1,4 +1,4 @@
-"""A reviewer's say over which concepts a span names."""
+"""Lets reviewers correct which concepts a span names, and rename groups."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -6,16 +6,16 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from annotation.documents.corpus.models import Document
-from annotation.findings.concepts.links import Link, checksum_of, is_about, links_of
 from annotation.findings.concepts.lookup import groups_called
 from annotation.findings.concepts.models import Concept, Correction, Linking, Mention, Name
+from annotation.findings.concepts.span_links import SpanLink, checksum_of, chosen_keys, is_about, links_of
 from annotation.formats.cleaning import clean
 from annotation.formats.limits import MAX_TERM_CHARS
 from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import note_changes
 from annotation.pico.review.workspace import Workspace, workspace_of
 from annotation.projects.models import Element, Membership, Project
-from inference.concepts.names import key_of, spelling_of
+from inference.concepts.lexicon import key_of, spelling_of
 from reviewapp.errors import Refusal
 
 MAX_CONCEPTS = 20
@@ -25,21 +25,22 @@ def corrections_in(project: Project) -> QuerySet[Correction]:
     return Correction.objects.filter(element__project=project).select_related("element", "reviewer")
 
 
-def links_at(workspace: Workspace) -> list[Link]:
-    """Worked out afresh, so that they are right at once after an edit, and on a blind side too."""
+def links_in_workspace(workspace: Workspace) -> list[SpanLink]:
+    """The links of the spans that a reviewer sees.
+
+    They are worked out afresh, so that they are right at once after an edit, and in a blind dual review too.
+    """
     return links_of(workspace.member.project, {workspace.document: workspace.spans})[0]
 
 
-def correctable_link(member: Membership, document: Document, element: str, start: int, end: int) -> Link:
+def correctable_link(member: Membership, document: Document, element: str, start: int, end: int) -> SpanLink:
+    """The link of the span at this place. Refuses if the span has gone, or is in an open dual review."""
     workspace = workspace_of(member, document)
     if workspace.dual_review:
         raise Refusal("Links are shared, so they can be corrected once this dual review is settled.")
     for span in workspace.spans:
-        if (span.element.key, span.start, span.end) == (
-            element,
-            start,
-            end,
-        ) and span.status != SpanVerdict.REJECTED:
+        is_there = (span.element.key, span.start, span.end) == (element, start, end)
+        if is_there and span.status != SpanVerdict.REJECTED:
             return links_of(member.project, {workspace.document: [span]})[0][0]
     raise Refusal("That span is no longer in this abstract. Reload it, and look again.")
 
@@ -54,7 +55,10 @@ def correct(
     concepts: Sequence[Mapping[str, str]],
     everywhere: bool = False,
 ) -> Correction:
-    """Each concept is an `id` in the vocabulary, or else a `term`. With none, it groups by its own words."""
+    """Links a span to these concepts or, with `everywhere`, all of the element's spans with its wording.
+
+    Each has an `id` in the vocabulary, or else a `term`. With no concepts, a span groups by its own words.
+    """
     project = member.project
     project.lock()
     link = correctable_link(member, document, element, start, end)
@@ -62,14 +66,15 @@ def correct(
         raise Refusal(f"A span can have at most {MAX_CONCEPTS} concepts.")
     if everywhere and not link.key:
         raise Refusal("This span has no words for others to share.")
-    chosen = {one["id"] or key_of(one["term"]): one for one in (_named(project, one) for one in concepts)}
+    checked = [_checked_concept(project, one) for one in concepts]
+    chosen = {one["id"] or key_of(one["term"]): one for one in checked}
 
     earlier = Correction.objects.filter(element=link.span.element)
-    earlier.filter(
-        id__in=[one.id for one in earlier.filter(document=document) if is_about(one, link)]
-    ).delete()
-    for replaced in earlier.filter(document=None, key=link.key) if everywhere else ():
-        take_back(replaced)
+    for_this_span = [one.id for one in earlier.filter(document=document) if is_about(one, link)]
+    earlier.filter(id__in=for_this_span).delete()
+    if everywhere:
+        for replaced in earlier.filter(document=None, key=link.key):
+            take_back(replaced)
     correction = Correction.objects.create(
         element=link.span.element,
         wording=link.wording,
@@ -79,16 +84,16 @@ def correct(
         **{} if everywhere else {"document": document, "start": start, "end": end},
     )
     _respell(project, [one["term"] for one in chosen.values() if not one["id"]])
-    _note_affected(project, correction)
+    _mark_affected_stale(project, correction)
     return correction
 
 
 @transaction.atomic
 def rename_group(member: Membership, element: Element, group: str, term: str) -> Correction:
-    """Wherever the element's spans name it. A name that is taken, in the vocabulary too, joins the two."""
+    """Renames a group for one element. A name that is taken, in the vocabulary too, joins the two."""
     project = member.project
     project.lock()
-    old, new = group_named(element, group), _named(project, {"term": term})
+    old, new = group_named(element, group), _checked_concept(project, {"term": term})
     key, earlier = key_of(old.term), Correction.objects.filter(element=element)
     # The group may be one that reviewers made, or renamed before.
     changed = [one for one in earlier if any(_is_group(concept, key) for concept in one.concepts)]
@@ -105,11 +110,12 @@ def rename_group(member: Membership, element: Element, group: str, term: str) ->
         correction.concepts = [new]
         correction.save(update_fields=["concepts"])
     _respell(project, [new["term"]])
-    _note_affected(project, correction)
+    _mark_affected_stale(project, correction)
     return correction
 
 
 def group_named(element: Element, term: str) -> Concept:
+    """The group with this name. Refuses if none of the element's spans is in it."""
     if group := groups_called(element.project, term).filter(mentions__element=element).first():
         return group
     raise Refusal(f"No {element.name.lower()} span is grouped under “{term:.60}”, or none is yet.")
@@ -117,9 +123,10 @@ def group_named(element: Element, term: str) -> Concept:
 
 @transaction.atomic
 def take_back(correction: Correction) -> None:
+    """Deletes a correction, and gives a group that it respelt its spelling back."""
     project = correction.element.project
     project.lock()
-    _note_affected(project, correction)
+    _mark_affected_stale(project, correction)
     if any(_is_group(concept, correction.key) for concept in correction.concepts):
         _respell(project, [correction.wording])
     correction.delete()
@@ -130,14 +137,15 @@ def _is_group(concept: Mapping[str, str], key: str) -> bool:
 
 
 def _respell(project: Project, terms: Iterable[str]) -> None:
-    """Names with one key are one group, which takes the spelling that a reviewer gave last."""
+    """Gives each term's group that spelling. Names with one key are one group, and the last given wins."""
     for term in terms:
         for group in groups_called(project, term).exclude(term=term):
             Concept.objects.filter(id=group.id).update(term=term)
             group.names.update(spelling=spelling_of(term))
 
 
-def _named(project: Project, choice: Mapping[str, str]) -> dict[str, str]:
+def _checked_concept(project: Project, choice: Mapping[str, str]) -> dict[str, str]:
+    """The `id` and `term` to store for a reviewer's choice."""
     if code := clean(choice.get("id", "")):
         if not (concept := project.concepts.filter(code=code).first()):
             raise Refusal(f"The vocabulary has no concept with the id “{code:.60}”.")
@@ -150,12 +158,13 @@ def _named(project: Project, choice: Mapping[str, str]) -> dict[str, str]:
     return {"id": "", "term": term}
 
 
-def _note_affected(project: Project, correction: Correction) -> None:
+def _mark_affected_stale(project: Project, correction: Correction) -> None:
+    """Has the documents that a correction may affect linked again."""
     if correction.document:
         return note_changes([correction.document.primary])
     mentions = Mention.objects.filter(element=correction.element).values_list("document", flat=True)
     # A span that lists the words among others is known by their group, or by what they were linked to.
-    keys = [correction.key, *(key_of(one["term"]) for one in correction.concepts)]
+    keys = [correction.key, *chosen_keys([correction])]
     concepts = Name.objects.filter(project=project, key__in=keys).values("concept")
     ids = {*mentions.filter(words=checksum_of(correction.key)), *mentions.filter(concept__in=concepts)}
     # A batch that is being linked has no mentions to find yet, so it must start again.

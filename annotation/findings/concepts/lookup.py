@@ -1,4 +1,4 @@
-"""From typed words to concepts, quickly enough for a web request."""
+"""Finds concepts by typed words, quickly enough for a web request."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -7,66 +7,61 @@ from django.db import connection
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Length
 
-from annotation.findings.concepts.index import Index
-from annotation.findings.concepts.links import corrections_for_words
 from annotation.findings.concepts.models import Branch, Concept, Mention, Name
+from annotation.findings.concepts.span_links import NameIndex, chosen_keys, corrections_for_words
 from annotation.projects.models import Element, Project
-from inference.concepts.abbreviations import USUAL
-from inference.concepts.asking import Asked, phrases_in
-from inference.concepts.branches import suits
-from inference.concepts.linking import Phrase, Reading
-from inference.concepts.mesh_usage import VAGUE
-from inference.concepts.names import key_of, spelling_of
-from inference.concepts.wording import wording_of
+from inference.concepts.abbreviations import COMMON_ABBREVIATIONS
+from inference.concepts.expressions import Expression, phrases_in
+from inference.concepts.lexicon import key_of, spelling_of
+from inference.concepts.linking import AnalysedPhrase, Phrase
+from inference.concepts.mesh import VAGUE_CONCEPTS, suits_element
+from inference.concepts.span_groups import wording_of
 
 LONGEST_PHRASE = 500
 CANDIDATES = 200
 # People type abbreviations in any case.
-AS_PRINTED = {short.lower(): short for short in USUAL}
+ABBREVIATION_CASES = {short.lower(): short for short in COMMON_ABBREVIATIONS}
 
 
 def concepts_in(project: Project, text: str) -> list[Concept]:
     """What a short phrase names: concepts from any branch, or else the groups of spans with its words."""
-    phrase, own_key = _typed(text[:LONGEST_PHRASE]), key_of(wording_of(text))
-    index = Index(project, {own_key, *phrase.keys})
+    phrase, own_key = _typed_phrase(text[:LONGEST_PHRASE]), key_of(wording_of(text))
+    index = NameIndex(project, {own_key, *phrase.keys})
     senses = phrase.link("", index.lexicon) or index.groups.get(own_key) or phrase.link("", index.groups)
     concepts = Concept.objects.in_bulk([index.ids[sense] for sense in senses])
     return [concepts[index.ids[sense]] for sense in senses if index.ids[sense] in concepts]
 
 
-def asked_in(
-    element: Element, text: str, read: Callable[[Reading, str], Asked]
-) -> tuple[Asked, dict[str, Reading], Index]:
-    """How `read` joins the text's phrases, and what each names. Reviewers' corrections hold here too."""
-    whole = _typed(text)
-    index = Index(element.project, whole.keys)
-    asked = read(whole.read(element.key, index.lexicon), element.key)
-    phrases = {one: Phrase(one) for one in phrases_in(asked)}
+def link_expression(
+    element: Element, text: str, parse: Callable[[AnalysedPhrase, str], Expression]
+) -> tuple[Expression, dict[str, AnalysedPhrase], NameIndex]:
+    """Parses a search term or a review's question, and links each of its phrases as a span would be.
+
+    Returns the expression, each phrase's analysis with reviewers' corrections, and the index that was read.
+    """
+    whole = _typed_phrase(text)
+    index = NameIndex(element.project, whole.keys)
+    expression = parse(whole.analyse(element.key, index.lexicon), element.key)
+    phrases = {one: Phrase(one) for one in phrases_in(expression)}
     keys = {one: key_of(wording_of(one)) for one in phrases}
     corrections = corrections_for_words(element.project, keys.values())
-    chosen = {key_of(one["term"]) for correction in corrections.values() for one in correction.concepts}
-    index.add(chosen.union(*(phrase.keys for phrase in phrases.values())))
-    readings = {one: phrase.read(element.key, index.lexicon) for one, phrase in phrases.items()}
+    index.add(chosen_keys(corrections.values()).union(*(phrase.keys for phrase in phrases.values())))
+    analysed = {one: phrase.analyse(element.key, index.lexicon) for one, phrase in phrases.items()}
     for one, key in keys.items():
         if correction := corrections.get((element.id, key)):
-            readings[one] = readings[one].meaning(
-                [sense for sense in index.chosen_in(correction) if sense.code]
-            )
-    return asked, readings, index
-
-
-def _typed(text: str) -> Phrase:
-    return Phrase(re.sub(r"\w+", lambda word: AS_PRINTED.get(word[0], word[0]), " ".join(text.split())))
+            senses = [sense for sense in index.chosen_in(correction) if sense.code]
+            analysed[one] = analysed[one].with_senses(senses)
+    return expression, analysed, index
 
 
 def groups_called(project: Project, term: str) -> QuerySet[Concept]:
-    """However it is spelt, so a bookmark outlasts a change of spelling."""
+    """The groups with this name in any spelling, so that a bookmark outlasts a change of spelling."""
     names = Name.objects.filter(project=project, key=key_of(term))
     return Concept.objects.filter(id__in=names.values("concept"), code="")
 
 
 def with_narrower(concepts: Iterable[Concept]) -> QuerySet[Concept]:
-    """These, and all below them in the tree."""
+    """These concepts, and all below them in the tree."""
     ids = [concept.id for concept in concepts]
     places = Branch.objects.filter(concept__in=ids).values_list("concept__project_id", "number")
     below = Q(pk__in=[])
@@ -76,21 +71,17 @@ def with_narrower(concepts: Iterable[Concept]) -> QuerySet[Concept]:
     return Concept.objects.filter(Q(id__in=ids) | Q(id__in=Branch.objects.filter(below).values("concept_id")))
 
 
-def _below(number: str) -> Q:
-    """SQLite's LIKE uses no index, and PostgreSQL's ranges follow the locale. "/" comes next after "."."""
-    if connection.vendor == "sqlite":
-        return Q(number__gt=f"{number}.", number__lt=f"{number}/")
-    return Q(number__startswith=f"{number}.")
-
-
 def suggestions(
     project: Project, typed: str, element: Element | None = None, limit: int = 10
 ) -> list[Concept]:
-    """Concepts with a term or synonym in which a word starts as typed. Those that spans name come early."""
+    """Concepts with a term or synonym in which a word starts as typed, for an autocomplete.
+
+    Exact names come first, and then those that spans mention.
+    """
     if not (spelling := spelling_of(typed[:LONGEST_PHRASE])):
         return []
-    meanings = USUAL.get(AS_PRINTED.get(typed.strip().lower(), ""), [])
-    same = Q(key__in=[key_of(words) for words in (spelling, *meanings)])
+    long_forms = COMMON_ABBREVIATIONS.get(ABBREVIATION_CASES.get(typed.strip().lower(), ""), [])
+    same = Q(key__in=[key_of(words) for words in (spelling, *long_forms)])
     starts = Q(spelling__startswith=spelling)
     mentions = Mention.objects.filter(concept=OuterRef("concept"), **{"element": element} if element else {})
     names = Name.objects.filter(project=project).annotate(
@@ -113,8 +104,24 @@ def suggestions(
     def could_be_linked(concept: Concept) -> bool:
         numbers = [branch.number for branch in concept.branches.all()]
         return bool(concept.code) and (
-            not element or (concept.code not in VAGUE and suits(element.key, numbers))
+            not element or (concept.code not in VAGUE_CONCEPTS and suits_element(element.key, numbers))
         )
 
     found = (concepts[one] for one in unmentioned if one in concepts)
     return [one for one in found if not unmentioned[one.id] or could_be_linked(one)][:limit]
+
+
+def _typed_phrase(text: str) -> Phrase:
+    return Phrase(
+        re.sub(r"\w+", lambda word: ABBREVIATION_CASES.get(word[0], word[0]), " ".join(text.split()))
+    )
+
+
+def _below(number: str) -> Q:
+    """Matches the tree numbers below this one, by an index on either database.
+
+    SQLite's LIKE uses no index, and PostgreSQL's ranges follow the locale. "/" comes next after ".".
+    """
+    if connection.vendor == "sqlite":
+        return Q(number__gt=f"{number}.", number__lt=f"{number}/")
+    return Q(number__startswith=f"{number}.")

@@ -1,59 +1,105 @@
-"""Makes some documents' mentions again from their spans."""
+"""Stores spans' links as the `Mention` and `SpanWords` rows that search reads, and keeps them up to date.
+
+Every change to spans leaves a `SpanChange`. The scheduler then starts the linking job, which derives those
+documents' rows again. After a change to the vocabulary, the job goes through every document.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import timedelta
 
-from django.db.models import Exists, OuterRef
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q
+from django.utils import timezone
 
-from annotation.documents.corpus.models import Document
-from annotation.findings.concepts.index import Index, batches
-from annotation.findings.concepts.links import Link, links_of
-from annotation.findings.concepts.models import Concept, Mention, Name, SpanWords
-from annotation.pico.review.spans import documents_with_spans, spans_of, spans_on_copies
-from annotation.projects.models import Project
-from inference.concepts.linking import DENIED, in_order
-from inference.concepts.names import spelling_of, stems
+from annotation.findings.concepts.models import Concept, Linking, Mention, Name, SpanWords
+from annotation.findings.concepts.span_links import NameIndex, SpanLink, batches, link_each
+from annotation.pico.review.exports import spans_by_text
+from annotation.pico.review.models import SpanChange
+from annotation.pico.review.spans import documents_with_spans
+from annotation.projects.models import Membership, Project
+from inference.concepts.lexicon import spelling_of, stems
+from inference.concepts.linking import NEGATED, sorted_stems
+from reviewapp.jobs import services as jobs
+from reviewapp.jobs.models import ACTIVE, JobKind, Queue, Status
+
+LINKING = JobKind("link-concepts", Queue.LIGHT, cancellable=False)
+REST_AFTER_FAILURE = timedelta(minutes=5)
 
 
-def find_links(project: Project, document_ids: Collection[int]) -> tuple[list[Link], Index]:
-    """The slow half, which writes nothing. A merged copy keeps its own mentions, in case it comes back.
+def link_where_due() -> None:
+    """Starts the linking job of each project whose mentions are out of date.
 
-    A span that is only on a copy counts for its record, with no place in that text.
+    The scheduler calls it every few seconds, so it is one indexed query, however large the projects.
+    """
+    own = {"project": OuterRef("id")}
+    linking = Linking.objects.filter(**own)
+    failed_lately = Q(job__status=Status.FAILED, job__finished_at__gt=timezone.now() - REST_AFTER_FAILURE)
+    for project in Project.objects.filter(
+        Exists(SpanChange.objects.filter(**own)) | ~Exists(linking.filter(after=None)),
+        ~Exists(linking.filter(Q(job__status__in=ACTIVE) | failed_lately)),
+        # One that is being restored has no members until it is whole.
+        Exists(Membership.objects.filter(**own)),
+    ):
+        start_linking(project)
+
+
+@transaction.atomic
+def start_linking(project: Project) -> None:
+    """Starts the project's linking job, unless it is active.
+
+    It runs too often for the project's list of jobs, so only the latest is kept.
+    """
+    project.lock()
+    linking, _ = Linking.objects.get_or_create(project=project)
+    last = linking.job
+    if last and last.is_active:
+        return
+    linking.job = jobs.enqueue(LINKING, "Link spans to concepts")
+    linking.save(update_fields=["job"])
+    if last:
+        last.delete()
+
+
+def mark_all_stale(project: Project, **_: object) -> None:
+    """Has every document linked again. Call it under the project's lock."""
+    Linking.objects.filter(project=project).update(after=0, edition=F("edition") + 1)
+
+
+def find_links(project: Project, document_ids: Collection[int]) -> tuple[list[SpanLink], NameIndex]:
+    """Links these documents' spans, for `store_mentions`. It is the slow half, and writes nothing.
+
+    A merged copy keeps its own mentions, in case it is unmerged. A span that is only on a copy also counts
+    for the primary, with no place in that text.
     """
     documents = documents_with_spans(project).select_related(None).filter(id__in=document_ids)
-    spans = {one: spans_of(one) for one in documents.only("project", "text")}
-    records: dict[int, Document] = {}
-    for document in list(spans):
-        for copy, its_own in spans_on_copies(document):
-            spans[copy] = [*spans.get(copy, ()), *its_own]
-            records |= {id(span): document for span in its_own}
-    links, index = links_of(project, spans)
-    for link in links:
-        if record := records.get(id(link.span)):
-            link.document, link.span = record, replace(link.span, start=0, end=0)
+    # Each span, with the document that it counts for and the one whose text it is in.
+    spans = [
+        (document, text, span)
+        for document in documents.only("project", "text")
+        for text, own in spans_by_text(document)
+        for span in own
+    ]
+    links, index = link_each(project, [(text, span) for _, text, span in spans])
+    for link, (document, text, span) in zip(links, spans, strict=True):
+        if text != document:
+            link.document, link.span = document, replace(span, start=0, end=0)
     return links, index
 
 
 def store_mentions(
-    project: Project, document_ids: Collection[int], links: Sequence[Link], index: Index
+    project: Project, document_ids: Collection[int], links: Sequence[SpanLink], index: NameIndex
 ) -> None:
-    """Call it under the project's lock."""
+    """Replaces these documents' mentions with what `find_links` found. Call it under the project's lock."""
     remaining = set(project.documents.filter(id__in=document_ids).values_list("id", flat=True))
     links = [link for link in links if link.document.id in remaining]
     _add_groups(project, links, index)
     _store_words(document_ids, links)
     wanted = {
-        (
-            link.document.id,
-            link.span.element.id,
-            index.ids[sense],
-            link.span.start,
-            link.span.end,
-            link.checksum,
-        )
-        for link in links
-        for sense in link.senses
+        (one.document.id, one.span.element.id, index.ids[sense], one.span.start, one.span.end, one.checksum)
+        for one in links
+        for sense in one.senses
     }
     columns = ("document_id", "element_id", "concept_id", "start", "end", "words")
     rows = Mention.objects.filter(document__in=document_ids).values_list("id", *columns)
@@ -65,15 +111,16 @@ def store_mentions(
         _drop_empty_groups({stored[mention][2] for mention in some})
 
 
-def _store_words(document_ids: Collection[int], links: Sequence[Link]) -> None:
+def _store_words(document_ids: Collection[int], links: Sequence[SpanLink]) -> None:
+    """Replaces the documents' `SpanWords`."""
     wanted: dict[tuple[int, int], str] = defaultdict(str)
     for link in links:
-        own = link.reading.stems
-        # A reviewer's name for a group need not be in the span. Its own words are, and may be denied.
-        said = {stem.removeprefix(DENIED) for stem in own}
+        own = link.phrase.stems
+        # A reviewer's name for a group need not be in the span. Its own words are, and may be negated.
+        said = {stem.removeprefix(NEGATED) for stem in own}
         own.update(stem for group in link.groups for stem in stems(group.term) if stem not in said)
         wanted[link.document.id, link.span.element.id] += (
-            f"{link.span.start}:{link.span.end} {' '.join(in_order(own))} \n"
+            f"{link.span.start}:{link.span.end} {' '.join(sorted_stems(own))} \n"
         )
     SpanWords.objects.filter(document__in=document_ids).delete()
     SpanWords.objects.bulk_create(
@@ -82,7 +129,8 @@ def _store_words(document_ids: Collection[int], links: Sequence[Link]) -> None:
     )
 
 
-def _add_groups(project: Project, links: Sequence[Link], index: Index) -> None:
+def _add_groups(project: Project, links: Sequence[SpanLink], index: NameIndex) -> None:
+    """Stores the groups that these links are the first to name."""
     used = {sense for link in links for sense in link.senses}
     new = {
         key: sense for key, (sense, *_) in index.groups.items() if sense in used and sense not in index.ids

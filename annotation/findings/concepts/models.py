@@ -1,3 +1,5 @@
+"""A vocabulary's concepts, reviewers' corrections, and the mentions that are derived from spans."""
+
 from uuid import uuid4
 
 from django.db import models
@@ -13,7 +15,7 @@ def upload_key(instance: "Vocabulary", filename: str) -> str:
 
 
 class Vocabulary(models.Model):
-    """A job's attempt to give a project its concepts. One with no name takes them away."""
+    """One request to load a vocabulary, and its outcome. One with no name removes the vocabulary."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="vocabularies")
     job = models.OneToOneField(Job, models.PROTECT, related_name="+")
@@ -30,7 +32,7 @@ class Vocabulary(models.Model):
 
 
 class Concept(models.Model):
-    """A vocabulary's entry or, with no code, the normalised text of spans that match none."""
+    """A vocabulary's concept or, with no code, a group: the spans with one wording that match no concept."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="concepts")
     code = models.CharField(max_length=60, blank=True)
@@ -42,7 +44,7 @@ class Concept(models.Model):
 
 
 class Name(models.Model):
-    """One way to write a concept, normalised by `inference.concepts.names`."""
+    """One way to write a concept, normalised by `inference.concepts.lexicon`."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     concept = models.ForeignKey(Concept, models.CASCADE, related_name="names")
@@ -91,9 +93,9 @@ class SpanWords(models.Model):
 
 
 class Correction(models.Model):
-    """A reviewer's own links for one span or, with no document, for all with the same words.
-    Those words may be one of several things that a span lists, so this also renames a group.
+    """A reviewer's own links for one span or, with no document, for all spans with the same wording.
 
+    That wording may be one of several things that a span lists, so this also renames a group.
     It points at text and at terms, not at predictions or concepts, so it outlives models and vocabularies.
     """
 
@@ -112,7 +114,7 @@ class Correction(models.Model):
 
 
 class Linking(models.Model):
-    """How far a project's mentions are from its spans. A project without one has them all to make."""
+    """The progress of the job that derives a project's mentions. A project with no row has none yet."""
 
     project = models.OneToOneField(Project, models.CASCADE, related_name="+")
     job = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="+")

@@ -1,3 +1,5 @@
+"""Routes of the Vocabulary page and of corrections."""
+
 from django.urls import path
 
 from annotation.findings.concepts import views

@@ -1,3 +1,10 @@
+"""The Vocabulary page, and the pages that correct a link and rename a group."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
@@ -8,11 +15,58 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotation.findings.concepts import corrections, vocabularies
-from annotation.findings.concepts.choices import choices
-from annotation.findings.concepts.forms import CorrectionForm, RenamingForm, VocabularyForm
+from annotation.findings.concepts.lookup import concepts_in, suggestions
+from annotation.formats.limits import MAX_TERM_CHARS
 from annotation.projects.access import project_view
-from annotation.projects.models import Membership, Role
+from annotation.projects.models import Membership, Project, Role
+from inference.concepts.lexicon import key_of
 from reviewapp.pages import back, cleaned, form_for, page_of, refusals_in
+
+CHOICES_OFFERED = 8
+
+
+class VocabularyForm(forms.Form):
+    file = forms.FileField(
+        help_text="MeSH's descriptor XML, or a CSV, TSV or Excel table with the columns id and term, "
+        "and if you like synonyms and tree_numbers. It may be gzipped or zipped."
+    )
+
+
+class RenamingForm(forms.Form):
+    term = forms.CharField(
+        label="New name",
+        max_length=MAX_TERM_CHARS,
+        help_text="If a concept or another group has this name, the two become one.",
+        widget=forms.TextInput({"autofocus": True}),
+    )
+
+
+class ConceptsField(forms.Field):
+    """Ticked boxes, whose values are `id:CODE` or `term:WORDS`."""
+
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[dict[str, str]]:
+        return [{kind: words} for kind, _, words in (one.partition(":") for one in value or ())]
+
+
+class CorrectionForm(forms.Form):
+    concepts = ConceptsField(required=False)
+    everywhere = forms.BooleanField(required=False)
+    find = forms.CharField(required=False, max_length=MAX_TERM_CHARS)
+
+
+@dataclass(frozen=True)
+class ConceptChoice:
+    """A checkbox on the page that corrects a link."""
+
+    code: str
+    term: str
+    ticked: bool = False
+
+    @property
+    def value(self) -> str:
+        return f"id:{self.code}" if self.code else f"term:{self.term}"
 
 
 @project_view(Role.REVIEWER)
@@ -24,13 +78,13 @@ def vocabulary(request: HttpRequest, member: Membership) -> HttpResponse:
         with refusals_in(form):
             vocabularies.load_file(project, **form.cleaned_data)
             return redirect("vocabulary", project.id)
-    standing = vocabularies.standing(project)
+    status = vocabularies.vocabulary_status(project)
     context = {
         "form": form,
-        "standing": standing,
+        "status": status,
         "can_fetch": bool(settings.MESH_URL),
         "page": page_of(request, corrections.corrections_in(project)),
-        "live": standing.is_behind or bool(standing.job and standing.job.is_active),
+        "live": status.is_behind or bool(status.job and status.job.is_active),
     }
     return render(request, "findings/concepts/vocabulary.html", context)
 
@@ -53,12 +107,12 @@ def remove_vocabulary(request: HttpRequest, member: Membership) -> HttpResponse:
 def correct_link(
     request: HttpRequest, member: Membership, document_id: int, element_id: int, start: int, end: int
 ) -> HttpResponse:
-    """The address keeps the reading page's filters, to go back with."""
+    """Corrects one span's link. The address keeps the reading page's filters, to go back with."""
     project = member.project
     document = get_object_or_404(project.documents, id=document_id)
     element = get_object_or_404(project.elements, id=element_id)
     link = corrections.correctable_link(member, document, element.key, start, end)
-    reading = reverse(
+    reading_page = reverse(
         "read", args=[project.id, document.id], query=request.GET, fragment=f"span-{link.span.key}"
     )
     form = CorrectionForm(request.POST)
@@ -66,13 +120,13 @@ def correct_link(
     if "take_back" in request.POST:
         if link.correction:
             corrections.take_back(link.correction)
-        return redirect(reading)
+        return redirect(reading_page)
     if "save" in request.POST:
         with refusals_in(form):
             corrections.correct(
                 member, document, element.key, start, end, sent["concepts"], sent["everywhere"]
             )
-            return redirect(reading)
+            return redirect(reading_page)
     if request.method != "POST":
         sent["concepts"] = (
             [] if link.is_own_words else [{"id": one.code, "term": one.term} for one in link.senses]
@@ -84,8 +138,8 @@ def correct_link(
         "link": link,
         "form": form,
         "sent": sent,
-        "choices": choices(project, sent["concepts"], sent["find"]),
-        "reading": reading,
+        "choices": _choices(project, sent["concepts"], sent["find"]),
+        "reading_page": reading_page,
         "before": document.text[around["first"] : start],
         "after": document.text[end : around["last"]],
     }
@@ -114,3 +168,18 @@ def take_back(request: HttpRequest, member: Membership, correction_id: int) -> H
     corrections.take_back(correction)
     messages.success(request, f"The correction of “{correction.wording}” is taken back.")
     return back(request)
+
+
+def _choices(project: Project, ticked: Sequence[Mapping[str, str]], typed: str) -> list[ConceptChoice]:
+    """The checkboxes: those that are ticked, what the typed words find, and the words themselves."""
+    codes = [one["id"] for one in ticked if one.get("id")]
+    terms = dict(project.concepts.filter(code__in=codes).values_list("code", "term"))
+    boxes = [ConceptChoice(code, terms[code], True) for code in codes if code in terms]
+    boxes += [ConceptChoice("", one["term"], True) for one in ticked if one.get("term") and not one.get("id")]
+    if key := key_of(typed):
+        found = [*suggestions(project, typed, limit=CHOICES_OFFERED), *concepts_in(project, typed)]
+        boxes += [ConceptChoice(concept.code, concept.term) for concept in found]
+        # Another spelling of a group's name renames it.
+        if not any(box.code and key_of(box.term) == key for box in boxes):
+            boxes.append(ConceptChoice("", typed))
+    return [box for at, box in enumerate(boxes) if all(box.value != other.value for other in boxes[:at])]

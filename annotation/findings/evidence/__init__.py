@@ -1,1 +1,1 @@
-"""The evidence table, and the files that a team leaves with."""
+"""The evidence table, and the files that a team can export."""

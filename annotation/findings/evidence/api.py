@@ -1,3 +1,5 @@
+"""The API for exports. Its files are those of the registry."""
+
 from django.http import Http404, StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -5,10 +7,17 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.findings.evidence import docbins, files
+from annotation.findings.evidence.exports import docbins
+from annotation.findings.evidence.exports.registry import EXPORT_ROLE, download_export, extensions_by_name
 from annotation.findings.evidence.table import MAX_SEARCH_CHARS
 from annotation.projects.api_base import AnyAccept, JobSerializer, ProjectViewSet, valid
-from annotation.projects.models import Role
+
+FILES = extensions_by_name()
+FILES_DESCRIPTION = (
+    "; ".join(f"`{name}` as {', '.join(extensions)}" for name, extensions in FILES.items())
+    + ".\n\nCoNLL leaves out the records that nothing has read. "
+    "The header `Picolight-Unread-Records` counts them."
+)
 
 
 class TableFilterSerializer(serializers.Serializer):
@@ -23,27 +32,24 @@ class TableFilterSerializer(serializers.Serializer):
 
 
 class Exports(ProjectViewSet):
-    """The files that a team leaves with."""
+    """The files that a team can export."""
 
     serializer_class = JobSerializer
-    roles = dict.fromkeys(["file", "docbin", "build_docbin"], Role.REVIEWER)
+    roles = dict.fromkeys(["file", "docbin", "build_docbin"], EXPORT_ROLE)
 
     @extend_schema(
+        description=FILES_DESCRIPTION,
         parameters=[
-            OpenApiParameter("content", location="path", enum=list(files.FORMATS)),
-            OpenApiParameter("extension", location="path", enum=sorted(set().union(*files.FORMATS.values()))),
+            OpenApiParameter("content", location="path", enum=list(FILES)),
+            OpenApiParameter("extension", location="path", enum=sorted(set().union(*FILES.values()))),
             TableFilterSerializer,
         ],
         responses={(200, "application/octet-stream"): bytes},
     )
     @action(["GET"], False, url_path="<slug:content>/<slug:extension>", content_negotiation_class=AnyAccept)
     def file(self, request: Request, project_id: int, content: str, extension: str) -> StreamingHttpResponse:
-        """`table` as csv or xlsx, `spans` as csv, jsonl, conll or spacy, and `references` as ris.
-
-        CoNLL leaves out the records that nothing has read. The header `Picolight-Unread-Records` counts them.
-        """
         filters = valid(TableFilterSerializer, request.query_params)
-        return files.export(self.project, content, extension, **filters)
+        return download_export(self.member, content, extension, filters)
 
     @action(["GET"], detail=False)
     def docbin(self, request: Request, **path: int) -> Response:

@@ -9,11 +9,11 @@ from enum import StrEnum
 from django.db.models import BigIntegerField, F, Q
 from django.db.models.functions import Coalesce
 
-from annotation.documents.corpus.models import Document, primary_of
-from annotation.findings.evidence.reports import Phrase, Report, batches, distinct, load_reports
+from annotation.documents.corpus.models import Document, Import, ImportNote, primary_of
+from annotation.findings.concepts.span_links import batches
 from annotation.formats.cleaning import clean
-from annotation.pico.review.exports import PERSON, not_yet_read
-from annotation.pico.review.spans import complete_elements
+from annotation.pico.review.exports import DOCUMENTS_PER_QUERY, PERSON, not_yet_read, spans_by_text, whose
+from annotation.pico.review.spans import ReviewSpan, complete_elements, documents_with_spans
 from annotation.projects.models import Element, Project
 
 MAX_SEARCH_CHARS = 200
@@ -22,7 +22,32 @@ ROW_KEY = Coalesce(-F("study"), "id", output_field=BigIntegerField())
 AFTER_SURNAME = re.compile(r",.*| (?:[A-Z]\.?-?){1,3}$")
 
 
-class Gap(StrEnum):
+@dataclass(frozen=True)
+class TableSpan:
+    """A span in a cell, and the document that its offsets point into."""
+
+    document_id: int
+    span: ReviewSpan
+
+    @property
+    def text(self) -> str:
+        return clean(self.span.text)
+
+    @property
+    def by(self) -> str:
+        return whose(self.span)
+
+
+@dataclass(frozen=True)
+class EvidenceReport:
+    """One record of a study, with what its merged copies add: where it was found, and people's spans."""
+
+    document: Document
+    sources: list[str]
+    phrases: list[TableSpan]
+
+
+class CellGap(StrEnum):
     """Why a cell has no phrases, or may lack some."""
 
     NOT_READ = "not read yet"
@@ -33,24 +58,24 @@ class Gap(StrEnum):
 
     @property
     def is_pending(self) -> bool:
-        return self not in (Gap.NONE_FOUND, Gap.NONE_CONFIRMED)
+        return self not in (CellGap.NONE_FOUND, CellGap.NONE_CONFIRMED)
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     element: Element
-    phrases: list[Phrase]
-    gap: Gap | None
+    phrases: list[TableSpan]
+    gap: CellGap | None
 
 
 @dataclass(frozen=True)
-class Row:
-    reports: list[Report]
-    cells: list[Cell]
+class TableRow:
+    reports: list[EvidenceReport]
+    cells: list[TableCell]
 
     @property
     def name(self) -> str:
-        """The study's own, or else as a review would cite its report."""
+        """The study's own name, or else its report as a review would cite it."""
         document = self.reports[0].document
         if document.study:
             return document.study.name
@@ -64,7 +89,10 @@ class Row:
 
 
 def row_keys(project: Project, search: str = "") -> list[int]:
-    """In order of import. A study is found when any of its reports or their copies has all of the words."""
+    """The keys of the table's rows, in order of import.
+
+    A search finds a study when any of its reports or their copies has all of the words.
+    """
     if not (words := clean(search).split()):
         return list(dict.fromkeys(project.documents.listed().values_list(ROW_KEY, flat=True)))
     found = project.documents.filter(*map(_has_word, words))
@@ -72,24 +100,40 @@ def row_keys(project: Project, search: str = "") -> list[int]:
     return list(dict.fromkeys(found.values_list(key, flat=True)))
 
 
-def load_rows(project: Project, keys: Sequence[int], people_only: bool = False) -> list[Row]:
+def load_rows(project: Project, keys: Sequence[int], people_only: bool = False) -> list[TableRow]:
+    """The rows with these keys. `people_only` leaves out the model's suggestions."""
     in_rows = Q(id__in=[key for key in keys if key > 0]) | Q(study__in=[-key for key in keys if key < 0])
     # Without the project, whose index SQLite would prefer and then read whole.
     key_of = dict(Document.objects.filter(in_rows).order_by().values_list("id", ROW_KEY))
     reports = defaultdict(list)
-    for report in load_reports(project, list(key_of)):
+    for report in _load_reports(project, list(key_of)):
         reports[key_of[report.document.id]].append(report)
     elements = list(project.elements.all())
     return [
-        Row(reports[key], [_cell(element, reports[key], people_only) for element in elements])
+        TableRow(reports[key], [_cell(element, reports[key], people_only) for element in elements])
         for key in keys
         if key in reports
     ]
 
 
-def all_rows(project: Project, search: str = "", people_only: bool = False) -> Iterator[Row]:
-    for keys in batches(row_keys(project, search)):
+def all_rows(project: Project, search: str = "", people_only: bool = False) -> Iterator[TableRow]:
+    """Every row, loaded a batch at a time."""
+    for keys in batches(row_keys(project, search), DOCUMENTS_PER_QUERY):
         yield from load_rows(project, keys, people_only)
+
+
+def all_reports(project: Project) -> Iterator[EvidenceReport]:
+    """Every record's report, loaded a batch at a time."""
+    for ids in batches(list(project.documents.listed().values_list("id", flat=True)), DOCUMENTS_PER_QUERY):
+        yield from _load_reports(project, ids)
+
+
+def distinct_phrases(phrases: Sequence[TableSpan]) -> list[TableSpan]:
+    """Each text once for its element. People's come first, and stand for the model's repeats of them."""
+    first: dict[tuple[int, str], TableSpan] = {}
+    for phrase in sorted(phrases, key=lambda phrase: phrase.by != PERSON):
+        first.setdefault((phrase.span.element.id, phrase.text.casefold()), phrase)
+    return list(first.values())
 
 
 def _has_word(word: str) -> Q:
@@ -98,7 +142,7 @@ def _has_word(word: str) -> Q:
     return Q(*anywhere, ("study__name__icontains", word), _connector=Q.OR)
 
 
-def _cell(element: Element, reports: list[Report], people_only: bool) -> Cell:
+def _cell(element: Element, reports: list[EvidenceReport], people_only: bool) -> TableCell:
     phrases, unread, complete = [], [], []
     for report in reports:
         own = [phrase for phrase in report.phrases if phrase.span.element.id == element.id]
@@ -107,11 +151,41 @@ def _cell(element: Element, reports: list[Report], people_only: bool) -> Cell:
         unread.append(not own and not complete[-1] and bool(not_yet_read(report.document, [element.key])))
 
     if any(unread):
-        gap = Gap.NOT_READ if all(unread) else Gap.PARTLY_READ
+        gap = CellGap.NOT_READ if all(unread) else CellGap.PARTLY_READ
     elif phrases:
         gap = None
     elif all(complete):
-        gap = Gap.NONE_CONFIRMED
+        gap = CellGap.NONE_CONFIRMED
     else:
-        gap = Gap.NOT_CHECKED if people_only else Gap.NONE_FOUND
-    return Cell(element, distinct(phrases), gap)
+        gap = CellGap.NOT_CHECKED if people_only else CellGap.NONE_FOUND
+    return TableCell(element, distinct_phrases(phrases), gap)
+
+
+def _load_reports(project: Project, ids: Sequence[int]) -> list[EvidenceReport]:
+    """The reports of those documents that are primaries, in the same few queries however many they are."""
+    found = documents_with_spans(project).filter(id__in=ids).select_related("study")
+    documents = [document for document in found.prefetch_related("copies__source") if not document.is_copy]
+    primary_of = {one.id: document.id for document in documents for one in (document, *document.copies.all())}
+
+    sources: dict[int, list[Import]] = defaultdict(list)
+    phrases: dict[int, list[TableSpan]] = {}
+    for document in documents:
+        sources[document.id] += [one.source for one in (document, *document.copies.all())]
+        phrases[document.id] = [
+            TableSpan(text.id, span) for text, spans in spans_by_text(document) for span in spans
+        ]
+    # An exact repeat may have left only a note.
+    for note in ImportNote.objects.filter(original__in=primary_of).select_related("source"):
+        sources[primary_of[note.original_id or 0]].append(note.source)
+    return [
+        EvidenceReport(
+            document, list(dict.fromkeys(map(_described, sources[document.id]))), phrases[document.id]
+        )
+        for document in documents
+    ]
+
+
+def _described(source: Import) -> str:
+    when = f"searched {source.searched_on}" if source.searched_on else ""
+    search = ", ".join(filter(None, (source.database, when)))
+    return f"{source.filename} ({search})" if search else source.filename

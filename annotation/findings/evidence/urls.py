@@ -1,3 +1,5 @@
+"""Routes of the evidence table, the Exports page and its downloads."""
+
 from django.urls import path
 
 from annotation.findings.evidence import views

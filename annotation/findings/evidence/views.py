@@ -1,12 +1,20 @@
+"""The evidence table's page, the Exports page, and its downloads."""
+
+from django import forms
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 
-from annotation.findings.evidence import docbins, files, table
-from annotation.findings.evidence.forms import TableFilter
-from annotation.findings.evidence.training_data import count_unread
+from annotation.findings.evidence import table
+from annotation.findings.evidence.exports import docbins
+from annotation.findings.evidence.exports.registry import EXPORT_ROLE, download_export, exports_for
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from reviewapp.pages import cleaned, page_of
+
+
+class TableFilter(forms.Form):
+    search = forms.CharField(required=False, max_length=table.MAX_SEARCH_CHARS)
+    people_only = forms.BooleanField(required=False)
 
 
 @project_view(Role.REVIEWER)
@@ -22,25 +30,17 @@ def evidence(request: HttpRequest, member: Membership) -> HttpResponse:
     return render(request, "findings/evidence/table.html", context)
 
 
-@project_view(Role.REVIEWER)
+@project_view(EXPORT_ROLE)
 def exports(request: HttpRequest, member: Membership) -> HttpResponse:
+    """Lists the exports. A POST starts building the DocBin."""
     project = member.project
     if request.method == "POST":
         docbins.start_building(project)
         return redirect("exports", project.id)
-    job = docbins.builds(project).first()
-    built, extension = docbins.stored(project) or (None, "")
-    context = {
-        "has_records": project.documents.exists(),
-        "unread": count_unread(project),
-        "job": job,
-        "live": bool(job and job.is_active),
-        "built": built,
-        "extension": extension,
-    }
+    context = {"has_records": project.documents.exists(), "exports": exports_for(member)}
     return render(request, "findings/evidence/exports.html", context)
 
 
-@project_view(Role.REVIEWER)
+@project_view(EXPORT_ROLE)
 def export(request: HttpRequest, member: Membership, content: str, extension: str) -> StreamingHttpResponse:
-    return files.export(member.project, content, extension, **cleaned(TableFilter(request.GET)))
+    return download_export(member, content, extension, cleaned(TableFilter(request.GET)))

@@ -1,3 +1,5 @@
+"""The API for search, its facets, the evidence map and the autocomplete."""
+
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -7,13 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.findings.concepts.api import NamedConceptSerializer
-from annotation.findings.search import evidence_map
-from annotation.findings.search.completing import offers
-from annotation.findings.search.facets import commonest
-from annotation.findings.search.forms import MapForm
-from annotation.findings.search.matching import Found, find
-from annotation.findings.search.query import MAX_CHARS, read_query
-from annotation.findings.search.results import Result, results
+from annotation.findings.search.facets import MAP_SIZES, MapForm, commonest_concepts, evidence_map
+from annotation.findings.search.query import MAX_CHARS, autocomplete, read_query
+from annotation.findings.search.results import SearchMatches, SearchResult, find, results_for
 from annotation.projects.api_base import ElementKey, ProjectViewSet
 from annotation.projects.models import Role
 from annotation.projects.services import STANDARD_ELEMENTS
@@ -47,7 +45,7 @@ class SearchResultSerializer(serializers.Serializer):
     spans = MatchingSpanSerializer(source="matching", many=True)
     excerpt = serializers.SerializerMethodField(help_text="Where the free text stands.")
 
-    def get_excerpt(self, result: Result) -> str:
+    def get_excerpt(self, result: SearchResult) -> str:
         return "".join(piece.text for piece in result.excerpt)
 
 
@@ -106,7 +104,7 @@ class Search(ProjectViewSet):
     serializer_class = SearchResultSerializer
     roles = dict.fromkeys(["list", "facets", "map", "suggestions"], Role.REVIEWER)
 
-    def found(self) -> Found:
+    def found(self) -> SearchMatches:
         try:
             query = read_query(self.project, self.request.query_params)
         except Refusal as refusal:
@@ -118,19 +116,19 @@ class Search(ProjectViewSet):
         """Those with the most matching spans come first."""
         found = self.found()
         page: Any = self.paginate_queryset(found.records.tolist())
-        return self.get_paginated_response(SearchResultSerializer(results(found, page), many=True).data)
+        return self.get_paginated_response(SearchResultSerializer(results_for(found, page), many=True).data)
 
     @extend_schema(parameters=QUERY, responses=FacetsSerializer)
     @action(["GET"], detail=False)
     def facets(self, request: Request, **path: int) -> Response:
         """A search's totals, and each element's commonest concepts in it."""
         found = self.found()
-        facets = commonest(found, [*self.project.elements.all()])
+        facets = commonest_concepts(found, [*self.project.elements.all()])
         summary = {
             "records": len(found.records),
             "studies": found.studies,
-            "terms": found.meanings,
-            "facets": {element.key: tallies for element, tallies in facets.items()},
+            "terms": found.terms,
+            "facets": {element.key: own for element, own in facets.items()},
         }
         return Response(FacetsSerializer(summary).data)
 
@@ -139,7 +137,7 @@ class Search(ProjectViewSet):
             *QUERY,
             OpenApiParameter("rows", description="An element's key.", default="intervention"),
             OpenApiParameter("columns", description="An element's key.", default="outcome"),
-            OpenApiParameter("size", int, enum=evidence_map.SIZES, default=evidence_map.SIZES[0]),
+            OpenApiParameter("size", int, enum=MAP_SIZES, default=MAP_SIZES[0]),
         ],
         responses=EvidenceMapSerializer,
     )
@@ -150,7 +148,7 @@ class Search(ProjectViewSet):
         if not form.is_valid():
             raise serializers.ValidationError({name: [*errors] for name, errors in form.errors.items()})
         shape = form.cleaned_data
-        drawn = evidence_map.draw(self.found(), shape["rows"], shape["columns"], shape["size"])
+        drawn = evidence_map(self.found(), shape["rows"], shape["columns"], shape["size"])
         return Response(EvidenceMapSerializer(drawn).data)
 
     @extend_schema(parameters=[TypedSerializer], responses=OfferSerializer(many=True))
@@ -159,4 +157,4 @@ class Search(ProjectViewSet):
         """What the autocomplete offers."""
         given = TypedSerializer(data=request.query_params, context={"view": self})
         given.is_valid(raise_exception=True)
-        return Response(OfferSerializer(offers(**given.validated_data), many=True).data)
+        return Response(OfferSerializer(autocomplete(**given.validated_data), many=True).data)

@@ -1,23 +1,38 @@
-"""The concepts that the records found name most often."""
+"""Counts the concepts in a search's records: as each element's facets, and crossed as the evidence map."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from django import forms
 
 from annotation.findings.concepts.models import Concept, Mention
-from annotation.findings.search.ids import Ids, Joined, among, columns, distinct, parsed, shared
-from annotation.findings.search.matching import Found
-from annotation.projects.models import Element
+from annotation.findings.search.id_arrays import (
+    CommaJoined,
+    Ids,
+    among,
+    distinct,
+    id_columns,
+    intersect,
+    parse_ids,
+)
+from annotation.findings.search.query import SearchQuery
+from annotation.findings.search.results import SearchMatches
+from annotation.projects.models import Element, Project
 
 FACET_SIZE = 8
 # Among more records than this, a sample says which concepts are worth counting. Counts are always exact.
 SAMPLE = 1500
 RUNNERS_UP = 4
 
+MAP_SIZES = (10, 20, 30)
+
 
 @dataclass(frozen=True)
-class Tally:
+class Facet:
+    """A concept, and the records found that name it."""
+
     concept: Concept
     records: Ids
 
@@ -26,42 +41,118 @@ class Tally:
         return len(self.records)
 
 
-def commonest(
-    found: Found, elements: Sequence[Element], size: int = FACET_SIZE
-) -> dict[Element, list[Tally]]:
+@dataclass(frozen=True)
+class MapCell:
+    """A cell or a heading of the map. `query` finds the very studies that it counts."""
+
+    concept: Concept
+    studies: int
+    query: SearchQuery
+
+
+@dataclass(frozen=True)
+class MapRow:
+    heading: MapCell
+    cells: list[MapCell]
+
+
+@dataclass(frozen=True)
+class EvidenceMap:
+    """One element's commonest concepts against another's, with the number of studies for each pair."""
+
+    down: Element
+    across: Element
+    columns: list[MapCell]
+    rows: list[MapRow]
+
+    @property
+    def most(self) -> int:
+        return max((cell.studies for row in self.rows for cell in row.cells), default=0)
+
+
+class MapForm(forms.Form):
+    """The map's axes and size, each with a default. On the page, its fields join the search's own form."""
+
+    def __init__(self, project: Project, given: Any) -> None:
+        down, across = _default_axes(project)
+        defaults = {"rows": down.key, "columns": across.key, "size": MAP_SIZES[0]}
+        super().__init__({name: given.get(name) or value for name, value in defaults.items()})
+        elements = {element.key: element for element in project.elements.all()}
+        axis = {"choices": [(key, one.name) for key, one in elements.items()], "coerce": elements.get}
+        size = {"choices": [(n, f"Top {n}") for n in MAP_SIZES], "coerce": int, "label": "Show"}
+        fields: dict[str, Any] = {"rows": axis, "columns": axis, "size": size}
+        for name, options in fields.items():
+            self.fields[name] = forms.TypedChoiceField(widget=forms.Select({"form": "search"}), **options)
+
+
+def commonest_concepts(
+    found: SearchMatches, elements: Sequence[Element], size: int = FACET_SIZE
+) -> dict[Element, list[Facet]]:
+    """Each element's facets, the commonest first."""
     records, sample = found.records, found.records
     if is_sampled := len(records) > SAMPLE:
         # Seeded, so that every page of one search has the same facets.
         sample = np.random.default_rng(0).choice(records, SAMPLE, replace=False)
     mentions = Mention.objects.filter(document__in=among(np.sort(sample).tolist()))
-    documents, their_elements, concepts = columns(mentions, "document", "element", "concept")
+    documents, their_elements, concepts = id_columns(mentions, "document", "element", "concept")
 
     leaders: dict[Element, dict[int, Ids]] = {}
     for element in elements:
         own = their_elements == element.id
-        leaders[element] = _leading(documents[own], concepts[own], size + RUNNERS_UP * is_sampled)
+        leaders[element] = _commonest_among(documents[own], concepts[own], size + RUNNERS_UP * is_sampled)
         if is_sampled:
-            leaders[element] = _in_all(records, element, list(leaders[element]))
+            leaders[element] = _records_naming(records, element, list(leaders[element]))
 
     known = Concept.objects.defer("synonyms").in_bulk({pk for own in leaders.values() for pk in own})
     return {
         element: sorted(
-            (Tally(known[pk], naming) for pk, naming in own.items() if pk in known),
-            key=lambda tally: (-tally.count, tally.concept.term),
+            (Facet(known[pk], naming) for pk, naming in own.items() if pk in known),
+            key=lambda facet: (-facet.count, facet.concept.term),
         )[:size]
         for element, own in leaders.items()
     }
 
 
-def _leading(documents: Ids, concepts: Ids, size: int) -> dict[int, Ids]:
-    """From a document and a concept for each mention, the commonest concepts with their documents."""
+def evidence_map(found: SearchMatches, down: Element, across: Element, size: int) -> EvidenceMap:
+    """Builds the map. A study counts once in a cell if any one of its reports names both concepts."""
+    facets = commonest_concepts(found, [down, across], size)
+
+    def heading_for(element: Element, facet: Facet) -> MapCell:
+        query = found.query.narrowed(element, facet.concept)
+        return MapCell(facet.concept, found.studies_in(facet.records), query)
+
+    def headings(element: Element) -> list[tuple[MapCell, Facet]]:
+        pairs = [(heading_for(element, facet), facet) for facet in facets[element]]
+        return sorted(pairs, key=lambda pair: -pair[0].studies)
+
+    def cell(heading: MapCell, row: Facet, column: Facet) -> MapCell:
+        studies = found.studies_in(intersect(row.records, column.records))
+        return MapCell(column.concept, studies, heading.query.narrowed(across, column.concept))
+
+    columns = headings(across)
+    rows = [
+        MapRow(heading, [cell(heading, row, column) for _, column in columns])
+        for heading, row in headings(down)
+    ]
+    return EvidenceMap(down, across, [heading for heading, _ in columns], rows)
+
+
+def _commonest_among(documents: Ids, concepts: Ids, size: int) -> dict[int, Ids]:
+    """The commonest concepts with their documents, from a document and a concept for each mention."""
     base = documents.max(initial=0) + 1
     concepts, documents = np.divmod(distinct(concepts * base + documents), base)
     ids, counts = np.unique(concepts, return_counts=True)
     return {int(pk): documents[concepts == pk] for pk in ids[np.argsort(-counts, kind="stable")[:size]]}
 
 
-def _in_all(records: Ids, element: Element, concepts: list[int]) -> dict[int, Ids]:
+def _records_naming(records: Ids, element: Element, concepts: list[int]) -> dict[int, Ids]:
+    """For each concept, all of these records whose element names it."""
     mentions = Mention.objects.filter(element=element, concept__in=concepts)
-    rows = mentions.values_list("concept").annotate(documents=Joined("document"))
-    return {pk: distinct(shared(parsed(documents), records)) for pk, documents in rows}
+    rows = mentions.values_list("concept").annotate(documents=CommaJoined("document"))
+    return {pk: distinct(intersect(parse_ids(documents), records)) for pk, documents in rows}
+
+
+def _default_axes(project: Project) -> tuple[Element, Element]:
+    elements = {element.key: element for element in project.elements.all()}
+    every = list(elements.values())
+    return elements.get("intervention", every[0]), elements.get("outcome", every[-1])

@@ -1,45 +1,53 @@
-"""A search as its URL has it: `?population=asthma&outcome=death&outcome.exact=D006760&text=blinded`."""
+"""Reads a search from its URL, and resolves each term into the concepts and words that it stands for.
 
-from dataclasses import dataclass, replace
+A URL looks like `?population=asthma&outcome=death&outcome.exact=D006760&text=blinded`.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlencode
 
+from django.db.models import Q
 from django.http import QueryDict
 
-from annotation.findings.concepts.models import Concept
+from annotation.findings.concepts.lookup import groups_called, link_expression, suggestions, with_narrower
+from annotation.findings.concepts.models import Concept, Name, SpanWords
+from annotation.findings.search.id_arrays import id_columns
 from annotation.formats.cleaning import clean
 from annotation.projects.models import Element, Project
+from inference.concepts.expressions import Expression, Operator, parse_term
+from inference.concepts.lexicon import Sense, key_of, spelling_of
+from inference.concepts.linking import NEGATED, AnalysedPhrase, Word, sorted_stems
+from inference.concepts.word_lists import FILLERS
 from reviewapp.errors import Refusal
 
 MAX_CHARS = 255
 MAX_TERMS = 30
-# An element may be called any of these.
+# The URL's other parameters. An element may be called any of these too.
 OTHER_PARAMETERS = {"text", "page", "rows", "columns", "size", "format"}
-
-
-def parameter(element: Element) -> str:
-    return f"{element.key}.term" if element.key in OTHER_PARAMETERS else element.key
 
 
 @dataclass(frozen=True)
 class Term:
+    """What was typed into an element's box, or a concept that was chosen from its facets."""
+
     element: Element
     typed: str
-    # It is one concept's `handle`, and takes in no narrower ones.
+    # It is one concept's `concept_key`, and includes no narrower ones.
     exact: bool = False
 
     @property
     def parameter(self) -> str:
-        return f"{self.element.key}.exact" if self.exact else parameter(self.element)
-
-
-def handle(concept: Concept) -> str:
-    """Unlike its id, this outlasts loading the vocabulary again."""
-    return concept.code or concept.term
+        return f"{self.element.key}.exact" if self.exact else parameter_of(self.element)
 
 
 @dataclass(frozen=True)
-class Query:
-    """A record needs one of each element's ordinary terms, every exact term, and all words of the text."""
+class SearchQuery:
+    """A whole search. As a string, it is the URL's query.
+
+    A record needs one of each element's ordinary terms, every exact term, and all words of the text.
+    """
 
     terms: tuple[Term, ...] = ()
     text: str = ""
@@ -51,28 +59,239 @@ class Query:
         pairs = [(term.parameter, term.typed) for term in self.terms]
         return urlencode([*pairs, ("text", self.text)] if self.text else pairs)
 
-    def narrowed(self, element: Element, concept: Concept) -> "Query":
-        term = Term(element, handle(concept), exact=True)
+    def narrowed(self, element: Element, concept: Concept) -> "SearchQuery":
+        """This search, among the records whose element names this very concept."""
+        term = Term(element, concept_key(concept), exact=True)
         return self if term in self.terms else replace(self, terms=(*self.terms, term))
 
-    def without(self, term: Term) -> "Query":
+    def without(self, term: Term) -> "SearchQuery":
         return replace(self, terms=tuple(other for other in self.terms if other != term))
 
 
-def read_query(project: Project, given: QueryDict) -> Query:
+@dataclass(frozen=True)
+class Condition:
+    """One concept or some words, which a record must have. With neither, no record meets it."""
+
+    label: str
+    concept: Concept | None = None
+    # The concept, and any narrower ones.
+    concept_ids: set[int] = field(default_factory=set)
+    # It finds the words in a line of `SpanWords`.
+    pattern: re.Pattern[str] | None = None
+    # One for each span that has the words.
+    documents: list[int] = field(default_factory=list)
+    # No span has the words, so they are looked for anywhere in the text.
+    is_free_text: bool = False
+
+
+@dataclass(frozen=True)
+class Combination:
+    """Conditions joined by and, or, or not."""
+
+    operator: Operator
+    parts: list["Combination | Condition"]
+
+    @property
+    def label(self) -> str:
+        labels = [f"({part.label})" if _needs_brackets(part) else part.label for part in self.parts]
+        if self.operator is Operator.NOT:
+            return f"not {labels[0]}"
+        return (" or " if self.operator is Operator.OR else " + ").join(labels)
+
+
+@dataclass(frozen=True)
+class ResolvedTerm:
+    """A term, and the conditions that it stands for."""
+
+    term: Term
+    condition: Combination | Condition
+
+    @property
+    def label(self) -> str:
+        return self.condition.label or self.term.typed
+
+    @property
+    def wanted(self) -> list[Condition]:
+        """Its conditions, but for those that a record must not meet."""
+        return list(_wanted(self.condition))
+
+    @property
+    def named(self) -> list[Concept]:
+        return list(dict.fromkeys(part.concept for part in self.wanted if part.concept))
+
+    @property
+    def narrower(self) -> int:
+        """How many narrower concepts it includes."""
+        return len({pk for part in self.wanted for pk in part.concept_ids}) - len(self.named)
+
+    @property
+    def in_spans(self) -> list[str]:
+        """The words that are looked for in spans."""
+        return [part.label for part in self.wanted if not part.concept and not part.is_free_text]
+
+    @property
+    def in_text(self) -> list[str]:
+        """The words that are looked for anywhere in the text."""
+        return [part.label for part in self.wanted if part.is_free_text]
+
+    @property
+    def is_free_text(self) -> bool:
+        return bool(self.in_text)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A concept that the autocomplete offers."""
+
+    code: str
+    term: str
+    # The name that matched, unless the term did.
+    synonym: str
+
+
+def read_query(project: Project, given: QueryDict) -> SearchQuery:
     terms = {
         Term(element, typed, exact): None
         for element in project.elements.all()
         for exact in (False, True)
         for value in given.getlist(Term(element, "", exact).parameter)
-        if (typed := read_words(value))
+        if (typed := _read_words(value))
     }
     if len(terms) > MAX_TERMS:
         raise Refusal(f"A search can have {MAX_TERMS} terms at most.")
-    return Query(tuple(terms), read_words(" ".join(given.getlist("text"))))
+    return SearchQuery(tuple(terms), _read_words(" ".join(given.getlist("text"))))
 
 
-def read_words(typed: str) -> str:
+def resolve_term(project: Project, term: Term) -> ResolvedTerm:
+    """Finds what a term stands for: concepts where the vocabulary has them, and otherwise words."""
+    if term.exact:
+        concept = (
+            project.concepts.filter(code=term.typed).first() or groups_called(project, term.typed).first()
+        )
+        condition = Condition(concept.term, concept, {concept.id}) if concept else Condition(term.typed)
+        return ResolvedTerm(term, condition)
+    if concept := _concept_named(project, term):
+        return ResolvedTerm(term, _concept_condition(concept))
+    expression, phrases, index = link_expression(term.element, term.typed, parse_term)
+    known = Concept.objects.in_bulk({index.ids[sense] for one in phrases.values() for sense in one.senses})
+    concepts = {sense: known[pk] for sense, pk in index.ids.items() if pk in known}
+    if not phrases:
+        return ResolvedTerm(term, Condition(term.typed, is_free_text=True))
+    return ResolvedTerm(term, _resolve(expression, phrases, concepts, term.element))
+
+
+def autocomplete(element: Element, typed: str) -> list[Offer]:
+    typed = _read_words(typed)
+    found = suggestions(element.project, typed, element)
+    return [Offer(concept.code, concept.term, _synonym(concept, spelling_of(typed))) for concept in found]
+
+
+def parameter_of(element: Element) -> str:
+    """The URL parameter for an element's ordinary terms."""
+    return f"{element.key}.term" if element.key in OTHER_PARAMETERS else element.key
+
+
+def concept_key(concept: Concept) -> str:
+    """How a URL names a concept. Unlike its id, this outlasts loading the vocabulary again."""
+    return concept.code or concept.term
+
+
+def _read_words(typed: str) -> str:
     if len(typed) > MAX_CHARS:
         raise Refusal(f"Each part of a search can have {MAX_CHARS} characters at most.")
     return clean(typed)
+
+
+def _concept_named(project: Project, term: Term) -> Concept | None:
+    """The mentioned concept with this very term, if any.
+
+    Reviewers can link spans to a concept that its own words would not give.
+    """
+    names = Name.objects.filter(project=project, key=key_of(term.typed)).select_related("concept")
+    same = (name.concept for name in names if name.concept.code and name.concept.term == term.typed)
+    return next((concept for concept in same if concept.mentions.filter(element=term.element).exists()), None)
+
+
+def _resolve(
+    expression: Expression,
+    phrases: Mapping[str, AnalysedPhrase],
+    concepts: Mapping[Sense, Concept],
+    element: Element,
+) -> Combination | Condition:
+    parts: list[Combination | Condition]
+    if isinstance(expression, str):
+        phrase = phrases[expression]
+        parts = [_concept_condition(concepts[sense]) for sense in phrase.senses if sense in concepts]
+        if (words := _other_words(phrase)) or not parts:
+            parts.append(_words_condition(element, words or phrase.words))
+        return parts[0] if len(parts) == 1 else Combination(Operator.AND, parts)
+    own = list(expression.parts)
+    if expression.operator is Operator.AND:
+        # "Patients with asthma" asks no more than "asthma".
+        own = [
+            one
+            for one in own
+            if not isinstance(one, str) or phrases[one].senses or _other_words(phrases[one])
+        ] or own
+    parts = [_resolve(one, phrases, concepts, element) for one in own]
+    is_single = len(parts) == 1 and expression.operator is not Operator.NOT
+    return parts[0] if is_single else Combination(expression.operator, parts)
+
+
+def _other_words(phrase: AnalysedPhrase) -> list[Word]:
+    """The words outside the phrase's names. An "a" counts, as in "vitamin A", unless it comes first."""
+    words = phrase.words[phrase.text.lower().startswith("a ") :]
+    return [word for word in words if not phrase.is_named(word) and not FILLERS.issuperset(word.written)]
+
+
+def _concept_condition(concept: Concept) -> Condition:
+    return Condition(concept.term, concept, set(id_columns(with_narrower([concept]), "id")[0].tolist()))
+
+
+def _words_condition(element: Element, words: Sequence[Word]) -> Condition:
+    """All the words in one span, whatever its concepts. An abbreviation also finds its long form."""
+    label = " ".join(word.text for word in words)
+    if not words:
+        return Condition(label)
+    spellings = [
+        {stem for word in words for stem in word.written},
+        {stem for word in words for stem in word.spelt_out},
+    ]
+    pattern, documents = _spans_with(element, spellings)
+    if documents:
+        return Condition(label, pattern=pattern, documents=documents)
+    # Where spans have the words only to negate them, the text would bring those very records back.
+    return Condition(label, is_free_text=not _spans_with(element, spellings, f"{NEGATED}?")[1])
+
+
+def _spans_with(
+    element: Element, spellings: Sequence[set[str]], mark: str = ""
+) -> tuple[re.Pattern[str], list[int]]:
+    """A pattern for the lines that have all of a spelling's stems, and each such line's document.
+
+    `mark` is a pattern for what may stand before a stem.
+    """
+    either, ways = Q(), []
+    for spelling in {tuple(sorted_stems(one)) for one in spellings}:
+        either |= Q(*(Q(lines__contains=f"{stem} " if mark else f" {stem} ") for stem in spelling))
+        ways.append(" (?:.* )?".join(mark + re.escape(stem) for stem in spelling))
+    pattern = re.compile(f" (?:{'|'.join(ways)}) .*")
+    rows = SpanWords.objects.filter(either, element=element).values_list("document", "lines")
+    return pattern, [document for document, lines in rows for _ in pattern.findall(lines)]
+
+
+def _wanted(one: Combination | Condition) -> Iterator[Condition]:
+    if isinstance(one, Condition):
+        yield one
+    elif one.operator is not Operator.NOT:
+        for part in one.parts:
+            yield from _wanted(part)
+
+
+def _needs_brackets(one: Combination | Condition) -> bool:
+    return isinstance(one, Combination) and one.operator is not Operator.NOT
+
+
+def _synonym(concept: Concept, spelling: str) -> str:
+    names = (name for name in (concept.term, *concept.synonyms) if f" {spelling}" in f" {spelling_of(name)}")
+    return "" if (name := next(names, concept.term)) == concept.term else name

@@ -1,25 +1,30 @@
+"""The search page, the evidence map, and the autocomplete that both use."""
+
 from dataclasses import asdict
 from math import ceil, sqrt
 from typing import Any
 from urllib.parse import urlencode
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 
-from annotation.findings.concepts.vocabularies import standing
-from annotation.findings.search import evidence_map
-from annotation.findings.search.completing import offers
-from annotation.findings.search.facets import Tally, commonest
-from annotation.findings.search.forms import MapForm
-from annotation.findings.search.matching import Found, find
-from annotation.findings.search.query import MAX_CHARS, Query, Term, handle, parameter, read_query
-from annotation.findings.search.results import results
+from annotation.findings.concepts.vocabularies import vocabulary_status
+from annotation.findings.search.facets import Facet, MapForm, commonest_concepts, evidence_map
+from annotation.findings.search.query import (
+    MAX_CHARS,
+    SearchQuery,
+    Term,
+    autocomplete,
+    concept_key,
+    parameter_of,
+    read_query,
+)
+from annotation.findings.search.results import SearchMatches, find, results_for
 from annotation.pico.review.highlighting import HIGHLIGHTING
 from annotation.projects.access import project_view
 from annotation.projects.models import Element, Membership, Role
 from annotation.projects.services import active_job
-from reviewapp.pages import PAGE_SIZE, cleaned
+from reviewapp.pages import cleaned, page_of
 
 BUBBLE_SIZES = 6
 
@@ -28,18 +33,18 @@ BUBBLE_SIZES = 6
 def search(request: HttpRequest, member: Membership) -> HttpResponse:
     project = member.project
     found = find(project, read_query(project, request.GET))
-    page = Paginator(found.records.tolist(), PAGE_SIZE).get_page(request.GET.get("page"))
-    facets = commonest(found, list(project.elements.all()))
+    page = page_of(request, found.records.tolist())
+    facets = commonest_concepts(found, list(project.elements.all()))
     context = {
         "page": page,
-        "results": results(found, page),
+        "results": results_for(found, page),
         "facets": [
-            (element, [_facet(found.query, element, tally) for tally in tallies])
-            for element, tallies in facets.items()
-            if tallies
+            (element, [_facet(found.query, element, facet) for facet in own])
+            for element, own in facets.items()
+            if own
         ],
     }
-    return render(request, "findings/search/results.html", _frame(found) | context)
+    return render(request, "findings/search/results.html", _search_context(found) | context)
 
 
 @project_view(Role.REVIEWER)
@@ -47,7 +52,7 @@ def show_map(request: HttpRequest, member: Membership) -> HttpResponse:
     project, form = member.project, MapForm(member.project, request.GET)
     shape = cleaned(form)
     found = find(project, read_query(project, request.GET))
-    drawn = evidence_map.draw(found, shape["rows"], shape["columns"], shape["size"])
+    drawn = evidence_map(found, shape["rows"], shape["columns"], shape["size"])
     most = drawn.most or 1
     context = {
         "form": form,
@@ -59,19 +64,20 @@ def show_map(request: HttpRequest, member: Membership) -> HttpResponse:
             for row in drawn.rows
         ],
     }
-    return render(request, "findings/search/map.html", _frame(found) | context)
+    return render(request, "findings/search/map.html", _search_context(found) | context)
 
 
 @project_view(Role.REVIEWER)
 def suggest(request: HttpRequest, member: Membership, element_id: int) -> HttpResponse:
     element = get_object_or_404(member.project.elements, id=element_id)
-    return JsonResponse({"offers": [asdict(one) for one in offers(element, request.GET.get("typed", ""))]})
+    offers = autocomplete(element, request.GET.get("typed", ""))
+    return JsonResponse({"offers": [asdict(offer) for offer in offers]})
 
 
-def _frame(found: Found) -> dict[str, Any]:
-    """For the form and the summary above both the list and the map."""
+def _search_context(found: SearchMatches) -> dict[str, Any]:
+    """What the form and the summary need, above both the list and the map."""
     project, query = found.project, found.query
-    chips = [(meaning, query.without(meaning.term)) for meaning in found.meanings]
+    chips = [(resolved, query.without(resolved.term)) for resolved in found.terms]
     return {
         "found": found,
         "query": query,
@@ -79,7 +85,7 @@ def _frame(found: Found) -> dict[str, Any]:
         "boxes": [
             {
                 "element": element,
-                "parameter": parameter(element),
+                "parameter": parameter_of(element),
                 "chips": [
                     chip for chip in chips if chip[0].term.element == element and not chip[0].term.exact
                 ],
@@ -89,13 +95,14 @@ def _frame(found: Found) -> dict[str, Any]:
         "exact_chips": [chip for chip in chips if chip[0].term.exact],
         "max_chars": MAX_CHARS,
         "has_records": project.documents.exists(),
-        "standing": standing(project),
+        "status": vocabulary_status(project),
         "highlighting": bool(active_job(project, HIGHLIGHTING)),
     }
 
 
-def _facet(query: Query, element: Element, tally: Tally) -> dict[str, Any]:
-    term = Term(element, handle(tally.concept), exact=True)
+def _facet(query: SearchQuery, element: Element, facet: Facet) -> dict[str, Any]:
+    """A facet's link, which narrows the search to its concept or undoes that."""
+    term = Term(element, concept_key(facet.concept), exact=True)
     chosen = term in query.terms
-    toggled = query.without(term) if chosen else query.narrowed(element, tally.concept)
-    return {"term": tally.concept.term, "count": tally.count, "chosen": chosen, "query": toggled}
+    toggled = query.without(term) if chosen else query.narrowed(element, facet.concept)
+    return {"term": facet.concept.term, "count": facet.count, "chosen": chosen, "query": toggled}

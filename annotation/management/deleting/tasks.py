@@ -9,7 +9,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Concat, Greatest
 
 from annotation.documents.undo.models import Action
-from annotation.findings.evidence import docbins
+from annotation.findings.evidence.exports import docbins
 from annotation.management.deleting import cascade, services
 from annotation.management.deleting.services import DELETING_ELEMENT, DELETING_PROJECT
 from annotation.pico.campaigns.models import Task

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from django.http import Http404, StreamingHttpResponse
 
 from annotation.documents.corpus.models import Document
-from annotation.findings.evidence.references import reference_of
+from annotation.findings.evidence.exports.references import reference_of
 from annotation.formats.tables.decision_notes import own_note_parts, screeners_value, without_decisions
 from annotation.formats.writers.lines import csv_file
 from annotation.formats.writers.ris_writer import RIS_START, keyword, note

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from annotation.documents.corpus.models import Document
-from annotation.findings.concepts.links import Link, links_of
-from annotation.findings.concepts.lookup import asked_in
+from annotation.findings.concepts.lookup import link_expression
+from annotation.findings.concepts.span_links import SpanLink, links_of
 from annotation.pico.review.spans import ReviewSpan
 from annotation.projects.models import Element
 from annotation.reviews.screening.models import Review
-from inference.concepts.asking import read_question
-from inference.concepts.linking import Reading
-from inference.concepts.ticks import Question
+from inference.concepts.criteria import Criterion
+from inference.concepts.expressions import parse_question
+from inference.concepts.linking import AnalysedPhrase
 
 
 @dataclass(frozen=True)
@@ -33,15 +33,15 @@ def matches_of(review: Review, document: Document, spans: Sequence[ReviewSpan]) 
     ]
 
 
-def _best(element: Element, text: str, links: Sequence[Link]) -> ReviewSpan | None:
+def _best(element: Element, text: str, links: Sequence[SpanLink]) -> ReviewSpan | None:
     if not (own := [link for link in links if link.span.element == element]):
         return None
-    asked, readings, _ = asked_in(element, text, read_question)
-    place = Question(asked, readings, element.key).best([_as_linked(link) for link in own])
+    asked, readings, _ = link_expression(element, text, parse_question)
+    place = Criterion(asked, readings, element.key).best([_as_linked(link) for link in own])
     return None if place is None else own[place].span
 
 
-def _as_linked(link: Link) -> Reading:
+def _as_linked(link: SpanLink) -> AnalysedPhrase:
     """With the concepts that reviewers chose, where they differ from the vocabulary's."""
     senses = [sense for sense in link.senses if sense.code]
-    return link.reading if senses == link.reading.senses else link.reading.meaning(senses)
+    return link.phrase if senses == link.phrase.senses else link.phrase.with_senses(senses)

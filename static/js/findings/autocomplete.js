@@ -1,4 +1,5 @@
-// An editable combobox with a list, as in the ARIA Authoring Practices. Nothing is picked unasked.
+// Suggests concepts in the search boxes: an editable combobox with a list, as in the ARIA Authoring Practices.
+// No option is active until the user moves to it, so Enter searches for the words as typed.
 const PAUSE_MS = 150;
 const SHORTEST = 2;
 const status = document.getElementById("offered");
@@ -31,21 +32,21 @@ function autocomplete(input) {
     input.setAttribute("aria-expanded", String(!list.hidden));
   }
 
-  function forget() {
+  function cancelRequest() {
     clearTimeout(timer);
     request?.abort();
   }
 
   function close() {
-    forget();
+    cancelRequest();
     show([]);
     status.textContent = "";
   }
 
-  async function ask() {
+  async function fetchOffers() {
     const typed = input.value.trim();
     if (typed.length < SHORTEST) return close();
-    forget();
+    cancelRequest();
     const { signal } = (request = new AbortController());
     try {
       const reply = await fetch(`${input.dataset.offers}?${new URLSearchParams({ typed })}`, { signal });
@@ -64,9 +65,9 @@ function autocomplete(input) {
   }
 
   input.addEventListener("input", () => {
-    forget();
+    cancelRequest();
     activate(null);
-    timer = setTimeout(ask, PAUSE_MS);
+    timer = setTimeout(fetchOffers, PAUSE_MS);
   });
   input.addEventListener("blur", close);
   input.addEventListener("keydown", (event) => {
@@ -78,7 +79,7 @@ function autocomplete(input) {
       pick(active);
     } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
       event.preventDefault();
-      if (list.hidden) ask();
+      if (list.hidden) fetchOffers();
       else if (event.key === "ArrowDown") activate(active?.nextElementSibling ?? list.firstElementChild);
       else activate(active?.previousElementSibling ?? list.lastElementChild);
     }

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from annotation.documents.corpus.attachments import declared, kinds_of_work
 from annotation.documents.corpus.models import Document
-from annotation.findings.concepts.scheduling import link_where_due
+from annotation.findings.concepts.mentions import link_where_due
 from annotation.pico.review.alignment import place_in
 from tests.app.support.citations import FULLER_COPY, OTHER, PAPER, SURE_COPY, as_csv
 from tests.app.support.marked import Marked

@@ -1,3 +1,5 @@
+"""Vocabularies, the links of spans to their concepts, and reviewers' corrections."""
+
 import gzip
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -7,10 +9,10 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from annotation.findings.concepts import tasks
 from annotation.findings.concepts.lookup import concepts_in, suggestions, with_narrower
+from annotation.findings.concepts.mentions import link_where_due
 from annotation.findings.concepts.models import Linking, Mention
-from annotation.findings.concepts.scheduling import link_where_due
-from annotation.findings.concepts.tasks import link
 from annotation.pico.review import highlighting
 from annotation.pico.review.models import SpanChange
 from inference.spans.span import Span
@@ -127,7 +129,7 @@ def test_a_project_from_before_is_linked_in_batches_and_then_left_alone(
     project, documents, work, monkeypatch
 ):
     SpanChange.objects.all().delete()
-    monkeypatch.setattr(link, "DOCUMENTS_PER_WRITE", 1)
+    monkeypatch.setattr(tasks, "DOCUMENTS_PER_WRITE", 1)
     link_where_due()
     work()
     assert Mention.objects.count() == 4
@@ -136,7 +138,7 @@ def test_a_project_from_before_is_linked_in_batches_and_then_left_alone(
 
 
 def test_links_that_a_correction_overtook_are_worked_out_again(reviewer, documents, settle, monkeypatch):
-    find_links = link.find_links
+    find_links = tasks.find_links
 
     def overtaken(*arguments):
         found = find_links(*arguments)
@@ -144,7 +146,7 @@ def test_links_that_a_correction_overtook_are_worked_out_again(reviewer, documen
         correct(reviewer, documents[0], "the wobbles", {"term": "Tremor"}, everywhere=True)
         return found
 
-    monkeypatch.setattr(link, "find_links", overtaken)
+    monkeypatch.setattr(tasks, "find_links", overtaken)
     settle()
     assert [mentioned(document)[1] for document in documents] == ["Tremor"] * 2
 

@@ -128,7 +128,7 @@ def test_a_search_with_no_match_or_past_its_limit_says_so(marked, admin):
 
 
 def test_paging_shows_every_study_once_in_the_same_few_queries(marked, admin, monkeypatch):
-    monkeypatch.setattr("annotation.findings.evidence.reports.DOCUMENTS_PER_QUERY", 7)
+    monkeypatch.setattr("annotation.findings.evidence.table.DOCUMENTS_PER_QUERY", 7)
     documents = marked.add(*({"id": f"r{number}", "text": f"Trial {number}"} for number in range(28)))
     for document in documents:
         marked.suggest(document, outcome=["Trial"])

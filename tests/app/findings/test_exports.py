@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from collections import defaultdict
 from itertools import product
@@ -14,8 +15,10 @@ from spacy.tokens import DocBin
 from spacy.training.converters import conll_ner_to_docs
 from spacy.vocab import Vocab
 
+from annotation.findings.evidence.exports import registry
 from annotation.formats.citations.readers import read_citations
 from annotation.pico.review.models import Reading
+from annotation.projects.models import Role
 from tests.app.support.marked import Marked
 
 FAMILY = "👩\u200d👩\u200d👧"
@@ -231,3 +234,50 @@ def test_a_large_project_comes_as_a_zip_of_docbins(marked, monkeypatch):
         marked.suggest(document)
     parts = zipfile.ZipFile(io.BytesIO(built(marked)))
     assert [doc.text for name in sorted(parts.namelist()) for doc in docs_in(parts.read(name))] == texts
+
+
+class TitlesExport(registry.Export):
+    name = "titles"
+    title = "All titles"
+    description = "One on each line."
+    file_types = [registry.FileType("md", "Markdown", "text/markdown")]
+
+    def write(self, extension, filters):
+        return (f"- {document.text}\n" for document in self.project.documents.listed())
+
+
+@pytest.fixture
+def titles_export(marked, monkeypatch):
+    marked.add("Honey for cough")
+    monkeypatch.setattr(registry, "EXPORTS", [*registry.EXPORTS, f"{__name__}.TitlesExport"])
+
+
+def test_a_registered_export_is_on_the_page_and_in_the_api(titles_export, reviewer, project):
+    page = reviewer.get("evidence/exports/").text
+    link = f'href="/projects/{project.id}/evidence/exports/titles.md" aria-label="All titles as Markdown"'
+    assert link in page
+    assert "One on each line." in page
+    for reply in (reviewer.get("evidence/exports/titles.md"), reviewer.api("get", "exports/titles/md")):
+        assert (reply.getvalue(), reply["Content-Type"]) == (b"- Honey for cough\n", "text/markdown")
+        assert reply["Content-Disposition"] == 'attachment; filename="trials-titles.md"'
+    assert registry.extensions_by_name()["titles"] == ["md"]
+
+
+def test_an_export_can_be_kept_for_admins(titles_export, admin, reviewer, monkeypatch):
+    monkeypatch.setattr(TitlesExport, "role", Role.ADMIN)
+    for person, status in [(reviewer, 403), (admin, 200)]:
+        assert ("All titles" in person.get("evidence/exports/").text) == (status == 200)
+        assert person.get("evidence/exports/titles.md").status_code == status
+        assert person.api("get", "exports/titles/md").status_code == status
+
+
+def test_the_page_offers_every_file_and_the_docbin_once_it_is_built(marked, reviewer, document):
+    def offered():
+        return set(re.findall(r'/evidence/exports/(\w+\.\w+)"', reviewer.get("evidence/exports/").text))
+
+    assert offered() == {*TEXT_FILES, "table.xlsx"}
+    reviewer.post("evidence/exports/")
+    assert 'hx-select="#live"' in reviewer.get("evidence/exports/").text
+    marked.work()
+    assert offered() == {*TEXT_FILES, "table.xlsx", "spans.spacy"}
+    assert "Build again" in reviewer.get("evidence/exports/").text

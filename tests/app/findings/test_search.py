@@ -1,3 +1,5 @@
+"""Search, facets, the evidence map and the full-text index, on mentions that are stored directly."""
+
 import random
 from html import unescape
 from uuid import uuid4
@@ -10,11 +12,11 @@ from django.db.migrations.executor import MigrationExecutor
 from django.http import QueryDict
 
 from annotation.documents.corpus.models import Document
+from annotation.findings.concepts.mentions import link_where_due
 from annotation.findings.concepts.models import Concept, Mention, SpanWords
-from annotation.findings.concepts.scheduling import link_where_due
 from annotation.findings.search import facets
 from annotation.projects.services import create_element, create_project
-from inference.concepts.names import names_of, stems
+from inference.concepts.lexicon import names_of, stems
 from reviewapp.jobs.models import Job
 from tests.app.support.workspaces import change, send
 from tests.vocabulary import TABLE

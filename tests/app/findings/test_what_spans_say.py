@@ -154,7 +154,7 @@ def test_correcting_a_span_to_another_spelling_renames_its_group(reviewer, proje
 
 
 @pytest.mark.parametrize("vocabulary", [True, False])
-def test_what_a_span_denies_is_no_match(admin, project, marked, vocabulary):
+def test_what_a_span_negates_is_no_match(admin, project, marked, vocabulary):
     marked("population", PEOPLE, vocabulary)
     expected = {
         "diabetes": "AC",
@@ -176,7 +176,7 @@ def test_what_a_span_denies_is_no_match(admin, project, marked, vocabulary):
         assert "".join(record["title"] for record in records if record["matches"][0]["span"]) == titles
 
 
-def test_words_that_spans_only_deny_are_not_sought_in_the_text(admin, marked):
+def test_words_that_spans_only_negate_are_not_sought_in_the_text(admin, marked):
     marked("population", {"B": PEOPLE["B"]}, vocabulary=False)
     assert (found(admin, population="diabetes"), found(admin, text="diabetes")) == ("", "B")
 

@@ -12,7 +12,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.urls import reverse
 
-from annotation.findings.evidence.docbins import storage_key
+from annotation.findings.evidence.exports.docbins import storage_key
 from annotation.management.audit.models import Entry
 from annotation.management.deleting import cascade
 from annotation.management.deleting.services import resume_deletions

@@ -12,7 +12,7 @@ from itertools import product
 from django.db import connection, transaction
 from django.urls import URLResolver, get_resolver
 
-from annotation.findings.evidence.files import FORMATS
+from annotation.findings.evidence.exports.registry import extensions_by_name
 from annotation.pico.review.listing import ReviewStatus
 
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
@@ -25,7 +25,7 @@ KEYS = {
     **dict.fromkeys(["reviews", "reports"], "review_id"),
     "imports": "import_id",
 }
-CHOICES = {"content": list(FORMATS), "extension": ["csv", "jsonl", "ris", "xlsx", "conll"]}
+CHOICES = {"content": list(extensions_by_name()), "extension": ["csv", "jsonl", "ris", "xlsx", "conll"]}
 KNOWN = {"project_id", "document_id", "review_id", "import_id", *CHOICES}
 QUERIES = {
     name: queries

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from annotation.formats.vocabularies.vocabulary import read_vocabulary
 from annotation.formats.vocabularies.vocabulary_entries import Entry
 from inference.concepts.abbreviations import defined_in
-from inference.concepts.lexicon import lexicon_of
+from inference.concepts.lexicon import key_of, lexicon_of
 from inference.concepts.linking import Phrase
-from inference.concepts.names import key_of
 from inference.concepts.participants import participants_in
-from inference.concepts.wording import groups_in, wording_of
+from inference.concepts.span_groups import groups_in, wording_of
 from tests.vocabulary import TABLE
 
 LEXICON = lexicon_of(read_vocabulary(io.BytesIO(TABLE)).entries)
@@ -61,7 +60,7 @@ def test_an_abstracts_own_definitions_come_first():
     assert terms("oral FU-R.", "intervention", abstract) == ["Fluorouracil"]
 
 
-def test_a_name_may_have_a_denial_in_it():
+def test_a_name_may_have_a_negation_in_it():
     names = ["Migraine without Aura", "Aura", "Small Cell Lung Cancer", "Lung Cancer"]
     lexicon = lexicon_of(Entry(name, name, (), ()) for name in names)
     assert terms("migraine without aura", "population", lexicon=lexicon) == ["Migraine without Aura"]
@@ -118,7 +117,7 @@ def test_spans_group_by_what_they_say():
     ],
 )
 def test_what_a_vocabulary_lacks_is_grouped_beside_what_it_has(span, element, expected):
-    assert groups_in(Phrase(span).read(element, LEXICON), element, {}) == expected
+    assert groups_in(Phrase(span).analyse(element, LEXICON), element, {}) == expected
 
 
 @pytest.mark.parametrize(

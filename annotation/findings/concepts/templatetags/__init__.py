@@ -1,0 +1,1 @@
+"""Template tags that show concepts on other apps' pages."""

@@ -1,11 +1,11 @@
-"""For the reading page, whose own app lies below this one."""
+"""Shows links and participants on the reading page, whose own app can't import this one."""
 
 from collections.abc import Mapping
 
 from django import template
 
-from annotation.findings.concepts.corrections import links_at
-from annotation.findings.concepts.links import Link
+from annotation.findings.concepts.corrections import links_in_workspace
+from annotation.findings.concepts.span_links import SpanLink
 from annotation.pico.review.spans import ReviewSpan
 from annotation.pico.review.workspace import Workspace
 from inference.concepts.participants import participants_in
@@ -15,10 +15,10 @@ register.filter("participants", participants_in)
 
 
 @register.simple_tag
-def links_by_span(workspace: Workspace) -> dict[str, Link]:
-    return {link.span.key: link for link in links_at(workspace)}
+def links_by_span(workspace: Workspace) -> dict[str, SpanLink]:
+    return {link.span.key: link for link in links_in_workspace(workspace)}
 
 
 @register.filter
-def of_span(links: Mapping[str, Link], span: ReviewSpan) -> Link | None:
+def of_span(links: Mapping[str, SpanLink], span: ReviewSpan) -> SpanLink | None:
     return links.get(span.key)

@@ -3,7 +3,7 @@ keep stop words ("vitamin A") and stem English."""
 
 from django.db import migrations
 
-from annotation.findings.search.triggers import mend_sqlite_index
+from annotation.findings.search.free_text import mend_sqlite_index
 
 CREATE = {
     "sqlite": [

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotation.formats.vocabularies.vocabulary import read_vocabulary
-from inference.concepts.asking import phrases_in, read_question, read_term
+from inference.concepts.criteria import Criterion
+from inference.concepts.expressions import parse_question, parse_term, phrases_in
 from inference.concepts.lexicon import lexicon_of
 from inference.concepts.linking import Phrase
-from inference.concepts.ticks import Question
 from tests.vocabulary import TABLE
 
 LEXICON = lexicon_of(read_vocabulary(io.BytesIO(TABLE)).entries)
@@ -81,9 +81,11 @@ CASES = {
 
 
 def best(question, spans, element, lexicon):
-    asked = read_question(Phrase(question).read(element, lexicon), element)
-    readings = {phrase: Phrase(phrase).read(element, lexicon) for phrase in phrases_in(asked)}
-    return Question(asked, readings, element).best([Phrase(span).read(element, lexicon) for span in spans])
+    expression = parse_question(Phrase(question).analyse(element, lexicon), element)
+    phrases = {phrase: Phrase(phrase).analyse(element, lexicon) for phrase in phrases_in(expression)}
+    return Criterion(expression, phrases, element).best(
+        [Phrase(span).analyse(element, lexicon) for span in spans]
+    )
 
 
 @pytest.mark.parametrize("lexicon", [LEXICON, {}], ids=["vocabulary", "words"])
@@ -129,4 +131,4 @@ WORDS = [
 @given(*[st.lists(st.sampled_from(WORDS) | st.text(max_size=2), max_size=12).map(" ".join)] * 2)
 def test_any_question_can_be_put_to_any_span(question, span):
     assert best(question, [span], "population", LEXICON) in (0, None)
-    assert all(phrases_in(read_term(Phrase(question).read("", LEXICON), "")))
+    assert all(phrases_in(parse_term(Phrase(question).analyse("", LEXICON), "")))

@@ -1,10 +1,10 @@
-"""The evidence table as a spreadsheet."""
+"""Exports the evidence table as a spreadsheet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from annotation.findings.evidence.reports import Report
-from annotation.findings.evidence.table import Cell, Row, all_rows
+from annotation.findings.evidence.exports.registry import Export, FileType
+from annotation.findings.evidence.table import EvidenceReport, TableCell, TableRow, all_rows
 from annotation.formats.cleaning import clean
 from annotation.formats.writers.lines import csv_file
 from annotation.formats.writers.workbook_writer import workbook_file
@@ -16,15 +16,20 @@ AFTER = {"Authors": 40, "Year": 8, "Journal": 28, "DOI": 28, "PMID": 12, "Docume
 ELEMENT_WIDTH = 44
 
 
-def table_csv(project: Project, **filters: Any) -> Iterator[str]:
-    return csv_file(_columns(project), map(_values, all_rows(project, **filters)))
+class TableExport(Export):
+    name = "table"
+    title = "Evidence table"
+    description = "A row for each study and a column for each element."
+    file_types = [FileType("xlsx", "Excel"), FileType("csv", "CSV")]
+    template = "findings/evidence/export_table.html"
 
-
-def table_xlsx(project: Project, **filters: Any) -> Iterator[bytes]:
-    return workbook_file("Evidence", _columns(project), map(_values, all_rows(project, **filters)))
+    def write(self, extension: str, filters: Mapping[str, Any]) -> Iterable[str | bytes]:
+        columns, rows = _columns(self.project), map(_values, all_rows(self.project, **filters))
+        return csv_file(columns, rows) if extension == "csv" else workbook_file("Evidence", columns, rows)
 
 
 def _columns(project: Project) -> dict[str, int]:
+    """Each column's heading and width."""
     columns = dict(BEFORE)
     for element in project.elements.all():
         name = element.name
@@ -34,24 +39,24 @@ def _columns(project: Project) -> dict[str, int]:
     return columns | AFTER
 
 
-def _values(row: Row) -> list[object]:
+def _values(row: TableRow) -> list[object]:
     titles, *details = map(_line_each, zip(*map(_citation, row.reports), strict=True))
     return [row.name, titles, *map(_phrases, row.cells), *details, "\n".join(row.sources)]
 
 
-def _citation(report: Report) -> tuple[object, ...]:
+def _citation(report: EvidenceReport) -> tuple[object, ...]:
     document, record = report.document, report.document.filled
     authors = "; ".join(record.authors)
     return document.heading, authors, record.year, record.journal, record.doi, record.pmid, document.id
 
 
 def _line_each(values: Sequence[object]) -> object:
-    """A line for each report, in the same order in every column."""
+    """A cell with a line for each report, in the same order in every column."""
     if len(values) == 1:
         return values[0]
     return "\n".join(clean(str(value or "")) for value in values).rstrip()
 
 
-def _phrases(cell: Cell) -> str:
+def _phrases(cell: TableCell) -> str:
     lines = [f"{phrase.text} [{phrase.by}]" for phrase in cell.phrases]
     return "\n".join([*lines, f"[{cell.gap}]"] if cell.gap else lines)

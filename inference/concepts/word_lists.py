@@ -1,8 +1,8 @@
-"""The words of trial reports that name nothing by themselves."""
+"""Lists of the words of trial reports that name nothing by themselves, and the shapes of drugs' names."""
 
 import re
 
-from inference.concepts.names import stems
+from inference.concepts.lexicon import stems
 from inference.concepts.numbers import VALUES
 
 # Nothing is lost from a search without these.
@@ -13,7 +13,7 @@ UNITS = frozenset(
     stems("mg g kg mcg microg microgram µg ml l iu u mmol m n d h hr min hour day week wk month year yr")
 )
 # How something was given, rather than what it was.
-GIVING = frozenset(
+ADMINISTRATION = frozenset(
     stems("""
     acetate active add added addition additional adjunctive adjuvant administered administration agent alone
     arm based bid bolus capsule coadministration combination combined comparator concomitant containing
@@ -41,10 +41,10 @@ REPORTING = frozenset(
     were which within without
     """)
 )
-EMPTY = FILLERS | UNITS | GIVING | REPORTING | VALUES.keys()
+STOP_WORDS = FILLERS | UNITS | ADMINISTRATION | REPORTING | VALUES.keys()
 
 # These end a name, as in "hormone replacement therapy" and "calcium antagonists", and are none alone.
-KINDS = frozenset(
+HEAD_NOUNS = frozenset(
     stems("""
     acid agent agonist antagonist blockade blocker blocking disease disorder drug inhibition inhibitor
     intervention medication replacement system technique test therapy treatment
@@ -70,12 +70,12 @@ DRUG = re.compile(
 )
 
 
-def is_empty(stem: str) -> bool:
-    return stem in EMPTY or stem.isdigit()
+def is_stop_word(stem: str) -> bool:
+    return stem in STOP_WORDS or stem.isdigit()
 
 
 def is_modifier(text: str) -> bool:
-    """Whether it is a lone adjective or part of the body, or a label such as "type 1"."""
+    """Whether the text is a lone adjective or part of the body, or a label such as "type 1"."""
     words = stems(text)
     if len(words) == 2 and words[0] in ("type", "stage", "grade", "class"):
         return True

@@ -1,0 +1,193 @@
+"""Works out which concepts each span names. It writes nothing.
+
+A reviewer's correction wins. Otherwise a span names the vocabulary's concepts that are in it, and a group for
+each other thing that it lists. If that leaves none, it names the group of its own wording.
+"""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+from annotation.documents.corpus.models import Document
+from annotation.findings.concepts.models import Branch, Correction, Name
+from annotation.pico.review.alignment import place_in
+from annotation.pico.review.models import SpanVerdict
+from annotation.pico.review.spans import ReviewSpan
+from annotation.projects.models import Project
+from inference.concepts.abbreviations import defined_in
+from inference.concepts.lexicon import Sense, key_of
+from inference.concepts.linking import AnalysedPhrase, Phrase
+from inference.concepts.span_groups import groups_in, span_wording
+
+Item = TypeVar("Item")
+
+# Well inside any database's limit on a query's parameters.
+KEYS_PER_QUERY = 10_000
+
+
+@dataclass
+class SpanLink:
+    """A span, and the concepts that it names."""
+
+    document: Document
+    span: ReviewSpan
+    phrase: AnalysedPhrase
+    # The whole span's. A correction for all spans with the same words is found by its key.
+    wording: str
+    correction: Correction | None = None
+    senses: list[Sense] = field(default_factory=list)
+
+    @cached_property
+    def key(self) -> str:
+        return key_of(self.wording)
+
+    @property
+    def checksum(self) -> int:
+        return checksum_of(self.key)
+
+    @property
+    def groups(self) -> list[Sense]:
+        return [sense for sense in self.senses if not sense.code]
+
+    @property
+    def is_own_words(self) -> bool:
+        """Whether it names nothing but the group of its own wording, and no reviewer chose that."""
+        is_chosen = self.correction and self.correction.concepts
+        return not is_chosen and all(not one.code and key_of(one.term) == self.key for one in self.senses)
+
+
+class NameIndex:
+    """The part of a project's vocabulary and groups that some keys lead to, read from `Name`."""
+
+    def __init__(self, project: Project, keys: Collection[str]) -> None:
+        # By key: the vocabulary's concepts, and apart from them the groups.
+        self.lexicon: dict[str, list[Sense]] = {}
+        self.groups: dict[str, list[Sense]] = {}
+        # Each sense's `Concept`.
+        self.ids: dict[Sense, int] = {}
+        self._project = project
+        self._keys: set[str] = set()
+        self.add(keys)
+
+    def add(self, keys: Collection[str]) -> None:
+        """Reads these keys too."""
+        keys = set(keys) - self._keys
+        self._keys |= keys
+        names = Name.objects.filter(project=self._project)
+        columns = names.values_list("key", "concept", "concept__code", "concept__term")
+        rows = [row for some in batches(list(keys)) for row in columns.filter(key__in=some)]
+        numbers = defaultdict(list)
+        branches = Branch.objects.values_list("concept", "number")
+        for ids in batches(list({concept for _, concept, code, _ in rows if code})):
+            for concept, number in branches.filter(concept__in=ids):
+                numbers[concept].append(number)
+        for key, concept, code, term in sorted(set(rows)):
+            sense = Sense(code, term, tuple(numbers[concept]))
+            self.ids[sense] = concept
+            (self.lexicon if code else self.groups).setdefault(key, []).append(sense)
+
+    def group(self, key: str, wording: str) -> Sense:
+        """The group with this key. One that is new is not stored, so it is not in `ids`."""
+        return self.groups.setdefault(key, [Sense("", wording)])[0]
+
+    def chosen_in(self, correction: Correction) -> list[Sense]:
+        """A correction's concepts, as the present vocabulary has them."""
+        return [self._current_sense(one["id"], one["term"]) for one in correction.concepts]
+
+    def _current_sense(self, code: str, term: str) -> Sense:
+        """Found by its term first, since another vocabulary may reuse its code."""
+        key = key_of(term)
+        senses = self.lexicon.get(key, ())
+        best = min(senses, key=lambda sense: (sense.code != code, sense.term != term), default=None)
+        return best or self.group(key, term)
+
+
+def links_of(
+    project: Project, spans: Mapping[Document, Sequence[ReviewSpan]]
+) -> tuple[list[SpanLink], NameIndex]:
+    """The links of some documents' spans, but for rejected ones, and the index that was read for them."""
+    kept = [(one, span) for one, own in spans.items() for span in own if span.status != SpanVerdict.REJECTED]
+    return link_each(project, kept)
+
+
+def link_each(
+    project: Project, spans: Sequence[tuple[Document, ReviewSpan]]
+) -> tuple[list[SpanLink], NameIndex]:
+    """One link for each span, in the same order. It takes a few queries, however many there are."""
+    definitions = {document: defined_in(document.text) for document in dict(spans)}
+    phrases = [Phrase(one.text, definitions[one], (span.start, span.end)) for one, span in spans]
+    index = NameIndex(project, {key for phrase in phrases for key in phrase.keys})
+    links, groups = [], []
+    for (document, span), phrase in zip(spans, phrases, strict=True):
+        analysed, defined = phrase.analyse(span.element.key, index.lexicon), definitions[document]
+        links.append(SpanLink(document, span, analysed, span_wording(analysed, defined)))
+        groups.append({key_of(one): one for one in groups_in(analysed, span.element.key, defined)})
+
+    keys = {link.key for link in links}.union(*groups)
+    for_words = corrections_for_words(project, keys)
+    _attach_corrections(links, for_words)
+    corrections = [*for_words.values(), *(link.correction for link in links if link.correction)]
+    index.add(keys | chosen_keys(corrections))
+    for link, own_groups in zip(links, groups, strict=True):
+        if link.correction:
+            senses = index.chosen_in(link.correction)
+        else:
+            senses = link.phrase.senses
+            for key, wording in own_groups.items():
+                renaming = for_words.get((link.span.element.id, key))
+                senses += (renaming and index.chosen_in(renaming)) or [index.group(key, wording)]
+        if not senses and link.key:
+            senses = [index.group(link.key, link.wording)]
+        link.senses = list(dict.fromkeys(senses))
+    return links, index
+
+
+def corrections_for_words(project: Project, keys: Collection[str]) -> dict[tuple[int, str], Correction]:
+    """The corrections that hold for all spans with a wording, by element's id and wording's key."""
+    corrections = Correction.objects.filter(element__project=project, document=None)
+    return {
+        (one.element_id, one.key): one
+        for some in batches(list(keys))
+        for one in corrections.filter(key__in=some).select_related("reviewer")
+    }
+
+
+def chosen_keys(corrections: Iterable[Correction]) -> set[str]:
+    """The keys of the concepts that these corrections name."""
+    return {key_of(one["term"]) for correction in corrections for one in correction.concepts}
+
+
+def is_about(correction: Correction, link: SpanLink) -> bool:
+    """Whether a correction of one span is for this link's span.
+
+    The next model may draw the span's edges elsewhere, so most of the text in common is enough.
+    """
+    source, span = correction.document or link.document, link.span
+    start, end = place_in(link.document.text, source.text, correction.start, correction.end) or (0, 0)
+    return 2 * (min(end, span.end) - max(start, span.start)) > max(end - start, span.end - span.start)
+
+
+def checksum_of(key: str) -> int:
+    """What `Mention.words` stores for a wording's key."""
+    return zlib.crc32(key.encode()) >> 1
+
+
+def batches(items: Sequence[Item], size: int = KEYS_PER_QUERY) -> Iterator[Sequence[Item]]:
+    """The items in slices that one query or one transaction can take."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _attach_corrections(links: Sequence[SpanLink], for_words: Mapping[tuple[int, str], Correction]) -> None:
+    """Gives each link its span's own correction, or else the one for its wording."""
+    documents = Document.objects.filter(id__in={link.document.id for link in links}).with_copies()
+    for_spans = defaultdict(list)
+    for one in Correction.objects.filter(document__in=documents).select_related("reviewer", "document"):
+        for document_id in {one.document_id, one.document and one.document.primary_id}:
+            for_spans[document_id, one.element_id].append(one)
+    for link in links:
+        element = link.span.element.id
+        own = (one for one in for_spans[link.document.id, element] if is_about(one, link))
+        link.correction = next(own, None) or for_words.get((element, link.key))

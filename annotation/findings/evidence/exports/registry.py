@@ -1,0 +1,99 @@
+"""Lists the exports, and says who may have each. The Exports page, its downloads and the API all read it.
+
+To add an export, subclass `Export` in a new module, and add a line to `EXPORTS`.
+
+Anyone with `EXPORT_ROLE` in a project may export it, unless an export's own `role` asks for more.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.module_loading import import_string
+
+from annotation.pico.review.exports import file_name
+from annotation.projects.models import Membership, Project, Role
+from reviewapp.pages import CONTENT_TYPES
+
+EXPORT_ROLE = Role.REVIEWER
+# In the order of the page.
+EXPORTS = [
+    "annotation.findings.evidence.exports.table_files.TableExport",
+    "annotation.findings.evidence.exports.references.ReferencesExport",
+    "annotation.findings.evidence.exports.span_files.SpansExport",
+    "annotation.findings.evidence.exports.docbins.DocBinExport",
+]
+
+
+@dataclass(frozen=True)
+class FileType:
+    """One form in which an export comes. It has a button on the page."""
+
+    extension: str
+    label: str
+    # Needed for an extension that `download` does not know.
+    content_type: str = ""
+
+
+class Export:
+    """One row of the Exports page. A subclass describes itself, and implements `write`."""
+
+    # In the file's name and address. Two exports may share it, if their extensions differ.
+    name: str
+    title: str
+    description: str
+    file_types: Sequence[FileType]
+    role = EXPORT_ROLE
+    # Its row. Extend this one to show more.
+    template = "findings/evidence/export.html"
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    def write(self, extension: str, filters: Mapping[str, Any]) -> Iterable[str | bytes]:
+        """The file in pieces, which are streamed. `filters` are the evidence table's, and may be ignored."""
+        raise NotImplementedError
+
+    def respond(self, file_type: FileType, filters: Mapping[str, Any]) -> StreamingHttpResponse:
+        """The download. Override it to add a header, or to send a stored file."""
+        pieces, name = self.write(file_type.extension, filters), file_name(self.project, self.name)
+        return StreamingHttpResponse(
+            pieces,
+            content_type=file_type.content_type or CONTENT_TYPES[file_type.extension],
+            headers={
+                "Content-Disposition": content_disposition_header(True, f"{name}.{file_type.extension}")
+            },
+        )
+
+
+def exports_for(member: Membership) -> list[Export]:
+    """The exports that this member may have."""
+    return [export(member.project) for export in _registered() if member.has_role(export.role)]
+
+
+def download_export(
+    member: Membership, name: str, extension: str, filters: Mapping[str, Any]
+) -> StreamingHttpResponse:
+    """Sends one export's file, if this member may have it."""
+    for export in _registered():
+        for file_type in export.file_types:
+            if (export.name, file_type.extension) == (name, extension):
+                if not member.has_role(export.role):
+                    raise PermissionDenied(f"This export needs the {export.role} role.")
+                return export(member.project).respond(file_type, filters)
+    raise Http404("There is no such export.")
+
+
+def extensions_by_name() -> dict[str, list[str]]:
+    extensions = defaultdict(list)
+    for export in _registered():
+        extensions[export.name] += [file_type.extension for file_type in export.file_types]
+    return dict(extensions)
+
+
+def _registered() -> list[type[Export]]:
+    return [import_string(path) for path in EXPORTS]
