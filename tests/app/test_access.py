@@ -9,7 +9,7 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, resolve
 
-from annotation.documents.studies.linking import link
+from annotation.documents.studies.services import link
 from annotation.findings.concepts.models import Correction
 from annotation.management.archives.services import start_archive
 from annotation.projects.services import create_project

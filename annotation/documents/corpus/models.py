@@ -101,14 +101,14 @@ class Study(models.Model):
         ordering = ["id"]
 
 
-class Documents(models.QuerySet["Document"]):
+class DocumentQuerySet(models.QuerySet["Document"]):
     """To its users a group of merged documents is one record, and its primary stands for it."""
 
-    def listed(self) -> "Documents":
+    def listed(self) -> "DocumentQuerySet":
         """One document for each record: those that are not merged into another."""
         return self.filter(is_listed())
 
-    def copies(self) -> "Documents":
+    def copies(self) -> "DocumentQuerySet":
         # A range, which SQLite reads from the index. For "not null" it would read every document.
         return self.filter(merged_into__gt=0)
 
@@ -116,7 +116,7 @@ class Documents(models.QuerySet["Document"]):
         """The ids of these documents' primaries, with repeats."""
         return self.order_by().values_list(primary_of(), flat=True)
 
-    def with_copies(self) -> "Documents":
+    def with_copies(self) -> "DocumentQuerySet":
         """Every document of the records that these belong to."""
         # As a subquery, they would make PostgreSQL read every document.
         primaries = set(self.primary_ids())
@@ -183,7 +183,7 @@ class Document(models.Model):
     merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="copies")
     study = models.ForeignKey(Study, models.SET_NULL, null=True, related_name="reports")
 
-    objects = Documents.as_manager()
+    objects = DocumentQuerySet.as_manager()
 
     class Meta:
         ordering = ["id"]
@@ -206,7 +206,7 @@ class Document(models.Model):
         return self.merged_into or self
 
     @property
-    def group(self) -> Documents:
+    def group(self) -> DocumentQuerySet:
         """Every document of its record."""
         return Document.objects.filter(Q(id=self.primary_id) | Q(merged_into=self.primary_id))
 

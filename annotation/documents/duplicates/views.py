@@ -10,8 +10,8 @@ from django.views.decorators.http import require_POST
 
 from annotation.documents.corpus.models import Document
 from annotation.documents.duplicates import merging, searching
-from annotation.documents.duplicates.differences import side_by_side
 from annotation.documents.duplicates.models import PairState, pairs_of
+from annotation.documents.duplicates.side_by_side import side_by_side
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Project, Role
 from reviewapp.pages import MAX_SEARCH_CHARS, back, cleaned, page_of

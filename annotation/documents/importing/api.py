@@ -11,7 +11,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.documents.corpus.models import Import, ImportNote
-from annotation.documents.importing.files import preview_file, preview_voted_elements
 from annotation.documents.importing.services import (
     answer_for_elements,
     count_without_abstract,
@@ -21,6 +20,7 @@ from annotation.documents.importing.services import (
     validate_search_date,
 )
 from annotation.documents.importing.undoing import start_undoing
+from annotation.documents.importing.uploaded_files import preview_file, preview_voted_elements
 from annotation.documents.importing.voted_elements import unknown_among
 from annotation.formats.citations.column_map import MEANINGS
 from annotation.formats.citations.preview import MAX_COLUMNS

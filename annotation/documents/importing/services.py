@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.text import Truncator
 
 from annotation.documents.corpus.models import Document, Import, Upload
-from annotation.documents.importing.files import (
+from annotation.documents.importing.uploaded_files import (
     preview_file,
     preview_voted_elements,
     require_size_within_limit,

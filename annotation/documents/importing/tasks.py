@@ -11,9 +11,9 @@ from annotation.documents.corpus.models import Import, ImportNote
 from annotation.documents.duplicates.models import Undoing
 from annotation.documents.duplicates.searching import search, start_search
 from annotation.documents.importing import storing, undoing
-from annotation.documents.importing.files import spool_import
 from annotation.documents.importing.services import IMPORT
 from annotation.documents.importing.storing import SegmentedRecord, has_many_votes
+from annotation.documents.importing.uploaded_files import spool_import
 from annotation.documents.importing.voted_elements import keys_for, question_about, renamed, unknown_among
 from annotation.formats.records import Record, Rejection
 from annotation.projects.services import create_element

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
 from annotation.documents.corpus.attachments import declared, kinds_of_work
-from annotation.documents.corpus.models import Document, Documents, Import, ImportNote
+from annotation.documents.corpus.models import Document, DocumentQuerySet, Import, ImportNote
 from annotation.documents.duplicates.groups import take_out_of_groups
 from annotation.documents.duplicates.models import Undoing
 from annotation.projects.services import start_job
@@ -66,7 +66,7 @@ def with_rows(document_ids: Sequence[int]) -> Iterator[tuple[int, int]]:
         yield from rows.items()
 
 
-def lock_for_removal(source: Import, document_ids: Collection[int]) -> Documents:
+def lock_for_removal(source: Import, document_ids: Collection[int]) -> DocumentQuerySet:
     """Locks some of an import's documents, and refuses if anyone has worked on them meanwhile."""
     source.project.lock()
     documents = Document.objects.filter(id__in=document_ids, source=source)

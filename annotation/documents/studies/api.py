@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.documents.corpus.models import Study
-from annotation.documents.studies import linking
+from annotation.documents.studies import services
 from annotation.documents.studies.reports import (
     MAX_SHOWN,
     Report,
@@ -36,8 +36,8 @@ class DocumentIds(serializers.ListField):
 
     def to_internal_value(self, data: Any) -> list[Any]:
         # `max_length` would be checked only after a query for each.
-        if isinstance(data, list) and len(data) > linking.MAX_AT_ONCE:
-            self.fail("max_length", max_length=linking.MAX_AT_ONCE)
+        if isinstance(data, list) and len(data) > services.MAX_AT_ONCE:
+            self.fail("max_length", max_length=services.MAX_AT_ONCE)
         return super().to_internal_value(data)
 
 
@@ -78,7 +78,7 @@ class SuggestionFilterSerializer(serializers.Serializer):
 
 class LinkSerializer(serializers.Serializer):
     documents = DocumentIds()
-    name = serializers.CharField(default="", allow_blank=True, max_length=linking.MAX_NAME_CHARS)
+    name = serializers.CharField(default="", allow_blank=True, max_length=services.MAX_NAME_CHARS)
 
 
 class DismissalSerializer(serializers.Serializer):
@@ -121,19 +121,19 @@ class Studies(
     @extend_schema(request=LinkSerializer, responses={201: StudySerializer})
     def create(self, request: Request, **path: int) -> Response:
         """Links reports. Any studies that they are in become one."""
-        return self._linked(linking.link(self.project, **self._valid(LinkSerializer, request.data)))
+        return self._linked(services.link(self.project, **self._valid(LinkSerializer, request.data)))
 
     def perform_update(self, serializer: Any) -> None:
-        linking.rename(serializer.instance, serializer.validated_data.get("name", serializer.instance.name))
+        services.rename(serializer.instance, serializer.validated_data.get("name", serializer.instance.name))
 
     def perform_destroy(self, instance: Study) -> None:
-        linking.dissolve(instance)
+        services.dissolve(instance)
 
     @extend_schema(request=UnlinkSerializer, responses={204: None})
     @action(["POST"], detail=True)
     def unlink(self, request: Request, **path: int) -> Response:
         """Takes one report out. A study that would be left with one is deleted."""
-        linking.unlink(self.get_object(), **self._valid(UnlinkSerializer, request.data))
+        services.unlink(self.get_object(), **self._valid(UnlinkSerializer, request.data))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(parameters=[SuggestionFilterSerializer], responses=SuggestionSerializer(many=True))
@@ -151,15 +151,15 @@ class Studies(
     def confirm(self, request: Request, **path: int) -> Response:
         """Links the reports that give a number."""
         given = self._valid(ConfirmationSerializer, request.data)
-        group = linking.reports_giving(self.project, given["number"])
-        return self._linked(linking.confirm(self.project, shown=group, **{"documents": group, **given}))
+        group = services.reports_giving(self.project, given["number"])
+        return self._linked(services.confirm(self.project, shown=group, **{"documents": group, **given}))
 
     @extend_schema(request=DismissalSerializer, responses={204: None})
     @action(["POST"], detail=False)
     def dismiss(self, request: Request, **path: int) -> Response:
         """Stops suggesting a number, until a new report gives it."""
         number = self._valid(DismissalSerializer, request.data)["number"]
-        linking.dismiss(self.project, number, linking.reports_giving(self.project, number))
+        services.dismiss(self.project, number, services.reports_giving(self.project, number))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     def _valid(self, serializer_class: type[serializers.Serializer], data: Any) -> dict[str, Any]:

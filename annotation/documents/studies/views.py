@@ -10,8 +10,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from annotation.documents.corpus.models import Document
-from annotation.documents.studies import linking
-from annotation.documents.studies.linking import MAX_AT_ONCE, MAX_NAME_CHARS
+from annotation.documents.studies import services
 from annotation.documents.studies.reports import (
     Report,
     registrations_of,
@@ -21,6 +20,7 @@ from annotation.documents.studies.reports import (
     studies_in,
     suggestions,
 )
+from annotation.documents.studies.services import MAX_AT_ONCE, MAX_NAME_CHARS
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Project, Role
 from reviewapp.pages import PAGE_SIZE, back, cleaned, page_of
@@ -93,10 +93,10 @@ def answer(request: HttpRequest, member: Membership) -> HttpResponse:
     """Confirms or dismisses a suggestion."""
     given = cleaned(AnswerForm(request.POST))
     if given["dismiss"]:
-        linking.dismiss(member.project, given["number"], given["shown"])
+        services.dismiss(member.project, given["number"], given["shown"])
         messages.success(request, f"Moved {given['number']} to Dismissed.")
     else:
-        study = linking.confirm(member.project, given["number"], given["documents"], given["shown"])
+        study = services.confirm(member.project, given["number"], given["documents"], given["shown"])
         messages.success(request, f"Linked as “{study.name}”.")
     return back(request)
 
@@ -104,7 +104,7 @@ def answer(request: HttpRequest, member: Membership) -> HttpResponse:
 @require_POST
 @project_view(Role.REVIEWER)
 def link(request: HttpRequest, member: Membership) -> HttpResponse:
-    study = linking.link(member.project, **cleaned(LinkForm(request.POST)))
+    study = services.link(member.project, **cleaned(LinkForm(request.POST)))
     messages.success(request, f"Linked as “{study.name}”.")
     return back(request)
 
@@ -116,10 +116,10 @@ def change(request: HttpRequest, member: Membership, study_id: int) -> HttpRespo
     study = get_object_or_404(member.project.studies, id=study_id)
     given = cleaned(StudyForm(request.POST))
     if given["unlink"]:
-        linking.unlink(study, given["unlink"])
+        services.unlink(study, given["unlink"])
         messages.success(request, "That report is now a study by itself.")
     else:
-        linking.rename(study, given["name"])
+        services.rename(study, given["name"])
         messages.success(request, f"Renamed to “{study.name}”.")
     return back(request)
 

@@ -19,7 +19,7 @@ from reviewapp.errors import Refusal
 Row = TypeVar("Row", bound="Undoable")
 
 
-class Actions(models.QuerySet["Action"]):
+class ActionQuerySet(models.QuerySet["Action"]):
     def of(self, person: User, places: Collection[str], document: Document | None = None) -> Self:
         """A person's actions in some places, oldest first. With a document, only those on its record."""
         own = self.filter(person=person, place__in=places)
@@ -44,7 +44,7 @@ class Action(models.Model):
     document = models.ForeignKey(Document, models.CASCADE, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
-    objects = Actions.as_manager()
+    objects = ActionQuerySet.as_manager()
 
     class Meta:
         ordering = ["id"]
@@ -63,7 +63,7 @@ class Action(models.Model):
         self.delete()
 
 
-class Rows(models.QuerySet[Row]):
+class UndoableQuerySet(models.QuerySet[Row]):
     def withdraw(self, action: Action) -> None:
         self.update(withdrawn_at=timezone.now(), withdrawn_by=action)
 
@@ -75,10 +75,10 @@ class Rows(models.QuerySet[Row]):
 class InForce(models.Manager[Row]):
     """The default manager of an `Undoable`, which hides the withdrawn rows."""
 
-    def get_queryset(self) -> Rows[Row]:
-        return Rows(self.model, using=self._db).filter(withdrawn_at=None)
+    def get_queryset(self) -> UndoableQuerySet[Row]:
+        return UndoableQuerySet(self.model, using=self._db).filter(withdrawn_at=None)
 
-    def filter(self, *conditions: Any, **lookups: Any) -> Rows[Row]:
+    def filter(self, *conditions: Any, **lookups: Any) -> UndoableQuerySet[Row]:
         return self.get_queryset().filter(*conditions, **lookups)
 
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 from django.db.models import BigIntegerField, Exists, F, OuterRef, Prefetch, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from annotation.documents.corpus.models import Document, Documents
+from annotation.documents.corpus.models import Document, DocumentQuerySet
 from annotation.documents.undo.models import Action
 from annotation.pico.review.alignment import place_in
 from annotation.pico.review.models import Assignment, Completion, Decision, Reading, SpanChange, SpanVerdict
@@ -62,7 +62,7 @@ class Coverage:
         return self._marks[element.id].count(1, start, end)
 
 
-def documents_with_spans(project: Project, search: str = "", source: int | None = None) -> Documents:
+def documents_with_spans(project: Project, search: str = "", source: int | None = None) -> DocumentQuerySet:
     """The project's documents, with all that `spans_of` needs fetched in a few queries."""
     marked = Prefetch("copies", _marked_among(Document.objects.all()), to_attr="marked_copies")
     documents = _with_spans(project.documents.all()).prefetch_related(marked)
@@ -80,12 +80,12 @@ def document_with_spans(document: Document) -> Document:
     return found
 
 
-def _marked_among(documents: Documents) -> Documents:
+def _marked_among(documents: DocumentQuerySet) -> DocumentQuerySet:
     decided = Decision.objects.filter(document=OuterRef("id"), assignment=None)
     return _with_spans(documents.filter(Exists(decided)))
 
 
-def _with_spans(documents: Documents) -> Documents:
+def _with_spans(documents: DocumentQuerySet) -> DocumentQuerySet:
     return documents.select_related("source", "outline").prefetch_related(
         Prefetch("readings", Reading.objects.filter(shown=True).select_related("element")),
         Prefetch("decisions", Decision.objects.filter(assignment=None).select_related("element", "reviewer")),

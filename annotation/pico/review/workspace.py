@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from django.db.models import Q
 
-from annotation.documents.corpus.models import Document, Documents
-from annotation.documents.undo.models import Action, Actions, Rows
+from annotation.documents.corpus.models import Document, DocumentQuerySet
+from annotation.documents.undo.models import Action, ActionQuerySet, UndoableQuerySet
 from annotation.pico.review.models import Assignment, Decision, DualReview, Remark
 from annotation.pico.review.spans import ReviewSpan, blind_spans, document_with_spans, is_complete, spans_of
 from annotation.projects.models import Membership
@@ -35,7 +35,7 @@ class Workspace:
         return self.awaits_adjudication or bool(self.dual_review and not self.assignment)
 
     @property
-    def decisions(self) -> Rows[Decision]:
+    def decisions(self) -> UndoableQuerySet[Decision]:
         return Decision.objects.filter(document__in=self.document.group, assignment=self.assignment)
 
     @property
@@ -48,7 +48,7 @@ class Workspace:
         return bool(self.assignment.finished_at) if self.assignment else is_complete(self.document)
 
     @property
-    def actions(self) -> Actions:
+    def actions(self) -> ActionQuerySet:
         """What this reviewer can undo here."""
         return Action.objects.of(self.member.user, [SPANS], self.document)
 
@@ -85,6 +85,6 @@ def lock_workspace(member: Membership, document: Document) -> Workspace:
     return workspace
 
 
-def lock_records(documents: Documents) -> None:
+def lock_records(documents: DocumentQuerySet) -> None:
     """Locks documents with their copies, as a merge does."""
     list(documents.with_copies().select_for_update(no_key=True).values_list("id"))

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils.text import Truncator
 
 from annotation.documents.corpus.models import Document
-from annotation.documents.undo.models import Action, Actions
+from annotation.documents.undo.models import Action, ActionQuerySet
 from annotation.reviews.screening.models import PASSED, Opinion, Review, Stage, Standing, Verdict
 from annotation.reviews.screening.records import ScreenedRecord, load, save
 from annotation.reviews.screening.relearning import mark_stale
@@ -29,7 +29,7 @@ class Kind(StrEnum):
 
 def actions_of(
     review: Review, person: User, kinds: Collection[Kind] = tuple(Kind), document: Document | None = None
-) -> Actions:
+) -> ActionQuerySet:
     return Action.objects.of(person, [kind.place(review) for kind in kinds], document)
 
 

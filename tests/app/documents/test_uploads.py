@@ -123,7 +123,7 @@ def test_removed_and_abandoned_files_are_deleted_but_never_an_imported_one(admin
 
 def test_too_many_or_too_large_files_are_refused(admin, project, monkeypatch):
     monkeypatch.setattr(services, "MAX_WAITING", 1)
-    monkeypatch.setattr("annotation.documents.importing.files.MAX_FILE_BYTES", 10)
+    monkeypatch.setattr("annotation.documents.importing.uploaded_files.MAX_FILE_BYTES", 10)
     assert "can wait at once" in add(admin, one=RIS, two=RIS).text
     assert "over the limit" in add(admin, one=RIS).text
     assert not project.uploads.exists()
