@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import pytest
 from django.db import connection
 
-from annotation.documents.importing import tasks
 from annotation.pico.crowd import attachments
 from annotation.pico.crowd.models import Question, Vote
 from reviewapp.jobs import pacing
@@ -69,7 +68,7 @@ def test_an_import_that_dies_within_a_record_resumes_there(admin, project, work,
     work()
     admin.upload(popular(60))
     with monkeypatch.context() as patch:
-        patch.setattr(tasks, "import_votes", die_after_one_part)
+        patch.setattr(attachments, "import_votes", die_after_one_part)
         with pytest.raises(SystemExit):
             work()
     jobs.worker_died(project.jobs.first().worker)
