@@ -8,8 +8,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.findings.evidence.exports import docbins
-from annotation.findings.evidence.exports.registry import EXPORT_ROLE, download_export, extensions_by_name
+from annotation.findings.evidence.exports.registry import download_export, extensions_by_name
 from annotation.findings.evidence.table import MAX_SEARCH_CHARS
+from annotation.projects.access import EXPORT_ROLE
 from annotation.projects.api_base import AnyAccept, JobSerializer, ProjectViewSet, valid
 
 FILES = extensions_by_name()

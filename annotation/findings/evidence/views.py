@@ -6,8 +6,8 @@ from django.shortcuts import redirect, render
 
 from annotation.findings.evidence import table
 from annotation.findings.evidence.exports import docbins
-from annotation.findings.evidence.exports.registry import EXPORT_ROLE, download_export, exports_for
-from annotation.projects.access import project_view
+from annotation.findings.evidence.exports.registry import download_export, exports_for
+from annotation.projects.access import EXPORT_ROLE, project_view
 from annotation.projects.models import Membership, Role
 from reviewapp.pages import cleaned, page_of
 

@@ -2,7 +2,7 @@
 
 To add an export, subclass `Export` in a new module, and add a line to `EXPORTS`.
 
-Anyone with `EXPORT_ROLE` in a project may export it, unless an export's own `role` asks for more.
+Who may export is `EXPORT_ROLE`, in `annotation.projects.access`. An export's own `role` may ask for more.
 """
 
 from collections import defaultdict
@@ -12,14 +12,13 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, StreamingHttpResponse
-from django.utils.http import content_disposition_header
 from django.utils.module_loading import import_string
 
 from annotation.pico.review.exports import file_name
-from annotation.projects.models import Membership, Project, Role
-from reviewapp.pages import CONTENT_TYPES
+from annotation.projects.access import EXPORT_ROLE
+from annotation.projects.models import Membership, Project
+from reviewapp.pages import download
 
-EXPORT_ROLE = Role.REVIEWER
 # In the order of the page.
 EXPORTS = [
     "annotation.findings.evidence.exports.table_files.TableExport",
@@ -61,13 +60,7 @@ class Export:
     def respond(self, file_type: FileType, filters: Mapping[str, Any]) -> StreamingHttpResponse:
         """The download. Override it to add a header, or to send a stored file."""
         pieces, name = self.write(file_type.extension, filters), file_name(self.project, self.name)
-        return StreamingHttpResponse(
-            pieces,
-            content_type=file_type.content_type or CONTENT_TYPES[file_type.extension],
-            headers={
-                "Content-Disposition": content_disposition_header(True, f"{name}.{file_type.extension}")
-            },
-        )
+        return download(name, file_type.extension, pieces, file_type.content_type)
 
 
 def exports_for(member: Membership) -> list[Export]:
@@ -89,7 +82,8 @@ def download_export(
 
 
 def extensions_by_name() -> dict[str, list[str]]:
-    extensions = defaultdict(list)
+    """Every file that can be asked for, for the API's schema."""
+    extensions: dict[str, list[str]] = defaultdict(list)
     for export in _registered():
         extensions[export.name] += [file_type.extension for file_type in export.file_types]
     return dict(extensions)

@@ -43,7 +43,7 @@ class SpansExport(Export):
         return count_unread(self.project)
 
     def write(self, extension: str, filters: Mapping[str, Any]) -> Iterator[str]:
-        """BIO tags, laid out like CoNLL-2003: the token first, and its tag last."""
+        """The CoNLL file, laid out like CoNLL-2003. `respond` hands the other two to the review app."""
         for document, spans in exported_spans(read_documents(self.project)):
             yield DOCUMENT_START + "".join(_lines(document, tokenise(document, spans))) + "\n"
 
