@@ -17,7 +17,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from annotation.formats.vocabularies.vocabulary import read_vocabulary
+from annotation.formats.vocabulary import read_vocabulary
 from benchmarks._harness import data_folder, picolight
 from inference.concepts.abbreviations import defined_in
 from inference.concepts.criteria import Criterion

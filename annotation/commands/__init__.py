@@ -1,1 +1,1 @@
-"""The commands that work on files. No Django, no server and no project."""
+"""The `picolight` commands that work on files, each a module with a `run`. They need no Django."""

@@ -1,7 +1,9 @@
+"""`picolight aggregate`: turns a table of votes into a target for each sentence and element."""
+
 from pathlib import Path
 
 from annotation.commands.files import read, refuse_to_overwrite, writing
-from annotation.formats.tables.votes import read_votes
+from annotation.formats.tables.vote_table import read_votes
 from annotation.formats.writers.lines import csv_line
 from inference.aggregation.targets import SCHEMES, aggregate
 

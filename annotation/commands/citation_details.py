@@ -1,13 +1,17 @@
-"""Finds a record's volume, issue, pages and type among its format's own tags or columns."""
+"""Turns a record into the citation that duplicates are compared by, for `dedupe` and for the app.
+
+It lives here because it needs both `formats` and `inference`, and neither may import the other.
+"""
 
 import re
 from functools import lru_cache
 from typing import Any
 
+from annotation.formats.cleaning import name_key
 from annotation.formats.records import Record
 from inference.duplicates.profiles import Citation
 
-# In lower case, without spaces or punctuation, and the most trusted first.
+# As `name_key` spells them, the most trusted first.
 NAMES = {
     "volume": ("volume", "vl", "vi", "vol", "volumenumber", "journalvolume"),
     "issue": ("issue", "ip", "is", "issuenumber", "journalissue", "number"),
@@ -39,6 +43,7 @@ CITATION = re.compile(r"\d{4}[^;.]{0,20};(?P<volume>[^(:.]*)(?:\((?P<issue>[^)]*
 
 
 def citation_of(record: Record) -> Citation:
+    """The citation, with the volume, issue, pages and type found among the record's own fields."""
     found = _details(record.fields)
     cited = match.groupdict("") if (match := CITATION.search(found.get("citation", ""))) else {}
     registered = REGISTRY_NUMBER.fullmatch(found.get("registry_number", record.id))
@@ -83,5 +88,5 @@ def _details(fields: dict[str, Any]) -> dict[str, str]:
 
 @lru_cache(maxsize=1_000)
 def _known_keys(keys: tuple[str, ...]) -> list[tuple[str, str]]:
-    key_of = {re.sub(r"[\W_]", "", key.lower()): key for key in keys}
+    key_of = {name_key(key): key for key in keys}
     return [(detail, key_of[name]) for name, detail in DETAIL_OF.items() if name in key_of]

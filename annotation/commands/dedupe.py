@@ -1,3 +1,5 @@
+"""`picolight dedupe`: lists the groups of duplicates among the records of some files."""
+
 import re
 from collections import Counter
 from functools import partial
@@ -16,7 +18,7 @@ RESERVED = re.compile(r"[;%]|[^\S ]")
 
 
 def run(files: list[Path], output: Path) -> None:
-    """A bad record costs the others nothing: they are grouped, and then the command fails, naming it."""
+    """Writes a line of ids for each group. After a bad record it groups the rest, then fails, naming it."""
     refuse_to_overwrite(output, *files)
     ids: list[tuple[Path, str]] = []
     citations: list[Citation] = []
@@ -44,7 +46,7 @@ def run(files: list[Path], output: Path) -> None:
 
 
 def _labels(ids: list[tuple[Path, str]]) -> list[str]:
-    """A record's id; FILE:ID if another file has it too; then #2 and so on if its own file repeats it."""
+    """A distinct label for each record: its id, FILE:ID if another file has it, #2 if its own repeats it."""
     files_with = Counter(own for _, own in set(ids))
     names = [own if files_with[own] == 1 else f"{path}:{own}" for path, own in ids]
     taken, seen, labels = set(names), Counter[str](), []

@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from annotation.commands.files import CommandError, read_records, refuse_to_overwrite, writing
 from annotation.formats.records import FormatError, Record
-from annotation.formats.vocabularies.vocabulary import read_vocabulary
+from annotation.formats.vocabulary import read_vocabulary
 from annotation.formats.writers.lines import extraction_line
 from inference.concepts.abbreviations import defined_in
 from inference.concepts.lexicon import Lexicon, lexicon_of

@@ -1,4 +1,4 @@
-"""Reading and writing for the commands, with errors that name the file."""
+"""Reads and writes files for the commands, with errors that name the file."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -20,6 +20,7 @@ class CommandError(Exception):
 
 
 def read(path: Path, reader: Callable[[bytes], Content]) -> Content:
+    """What `reader` makes of the file's bytes."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise CommandError(f"{path}: the file is larger than {MAX_FILE_BYTES:,} bytes; split it")
     try:
@@ -45,7 +46,7 @@ def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
 
 @contextmanager
 def writing(path: Path) -> Iterator[TextIO]:
-    """An earlier file of that name is replaced only once the new one is whole."""
+    """Opens an output file. An earlier file of that name is replaced only once the new one is whole."""
     # A pipe or a device. /dev/stdout can also lead to a file that the shell is appending to.
     if path.exists() and (not path.is_file() or path.parts[:3] in STANDARD_STREAMS):
         with path.open("a", encoding="utf-8", newline="") as file:
@@ -63,4 +64,5 @@ def writing(path: Path) -> Iterator[TextIO]:
 
 
 def note(message: str) -> None:
+    """Tells the user something, on standard error so that it stays out of piped output."""
     print(message, file=sys.stderr)

@@ -1,3 +1,5 @@
+"""Shows the progress of training in a terminal."""
+
 from tqdm import tqdm
 
 from annotation.commands.files import note

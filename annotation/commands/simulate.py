@@ -1,3 +1,5 @@
+"""`picolight simulate`: replays the screening of a finished review, to show the order of the ranking."""
+
 from collections import Counter
 from importlib import import_module
 from pathlib import Path
@@ -29,7 +31,7 @@ def run(review: Path, question: Path, seed: int, output: Path) -> None:
 
 
 def finished_review(path: Path) -> tuple[list[Record], list[bool]]:
-    """A record that cannot be read stops it, since every figure would then be wrong."""
+    """The records, and whether each was included. A bad record stops it, as every figure would be wrong."""
     records, problem = read_records(path)
     if problem:
         raise CommandError(problem)
@@ -43,6 +45,7 @@ def finished_review(path: Path) -> tuple[list[Record], list[bool]]:
 
 
 def embedded(texts: list[str]) -> Vectors | None:
+    """The texts' vectors, or None if no embedder is set. torch is imported only if one is."""
     if not (name := embedder_name()):
         return None
     embedder = import_module("inference.ranking.embedding").Embedder(name)

@@ -1,1 +1,1 @@
-"""Readers and writers of users' files. No Django."""
+"""Reads and writes users' files: citations, tables and vocabularies. It needs no Django."""

@@ -26,12 +26,13 @@ TOO_MANY_DIGITS = f"a number in the JSON has more than {sys.get_int_max_str_digi
 
 
 def storable(text: str) -> str:
-    """Replaces what PostgreSQL refuses, one character for one, so that offsets stay valid."""
+    """Text that PostgreSQL accepts. It replaces one character with one, so that offsets stay valid."""
     text = text.replace("\0", " ")
     return text if text.isascii() else SURROGATE.sub("\ufffd", text)
 
 
 def normalised(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """`unicodedata.normalize`, in a time that a long run of accents cannot blow up."""
     if text.isascii():
         return text
     return "".join(unicodedata.normalize(form, piece) for piece in MANY_ACCENTS.split(text))
@@ -57,7 +58,7 @@ def whole_number(text: str) -> int | None:
 
 
 def is_too_deep(json_text: str, most: int = MAX_JSON_DEPTH) -> bool:
-    """Asked before parsing, since the parser and whatever walks its result recurse at each level."""
+    """Whether JSON is nested too deeply. Ask before parsing, since the parser recurses at each level."""
     if json_text.count("[") + json_text.count("{") <= most:
         return False
     steps = (1 if bracket in "[{" else -1 for bracket in NOT_NESTING.sub("", json_text))
@@ -65,6 +66,7 @@ def is_too_deep(json_text: str, most: int = MAX_JSON_DEPTH) -> bool:
 
 
 def storable_json(value: Any, depth: int = 1) -> Any:
+    """A parsed JSON value that PostgreSQL accepts. Raises `ValueError` if it is nested too deeply."""
     if isinstance(value, str):
         return storable(value)
     if isinstance(value, float) and not math.isfinite(value):
@@ -82,3 +84,8 @@ def quoted(value: object) -> str:
     """A value from a file, short enough for a one-line message."""
     text = clean(str(value))
     return f'"{text[:40]}…"' if len(text) > 40 else f'"{text}"'
+
+
+def name_key(name: str) -> str:
+    """A name in lower case, without spaces or punctuation: "Pub. Year" is "pubyear"."""
+    return re.sub(r"[\W_]+", "", normalised("NFC", name).casefold())

@@ -1,5 +1,6 @@
-"""From an uploaded file's bytes to its lines of text."""
+"""Turns an uploaded file's bytes into text, whether it is gzipped, a workbook or plain."""
 
+import codecs
 import gzip
 import io
 import re
@@ -9,18 +10,14 @@ from contextlib import suppress
 from itertools import chain, pairwise
 from typing import IO
 
-import charset_normalizer
+import chardet
 
 from annotation.formats import limits
 from annotation.formats.records import FormatError
 from annotation.formats.tables import workbook
-from annotation.formats.tables.workbook_start import workbook_start
 
 GZIP_SIGNATURE = b"\x1f\x8b"
-NOT_TEXT = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel or Word file; save it as xlsx or plain text",
-    b"%PDF-": "a PDF; export the records from the database as RIS or CSV",
-}
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 def decode(data: bytes) -> str:
@@ -37,19 +34,16 @@ def decode_sheets(data: bytes) -> dict[str, str]:
         raise FormatError(f"the file is larger than {limits.MAX_FILE_BYTES:,} bytes; split it")
     if data.startswith(GZIP_SIGNATURE):
         data = _gunzip(data)
-    return workbook.sheet_texts(data) if data.startswith(workbook.SIGNATURE) else {"": _text(data)}
+    return workbook.sheet_texts(data)[0] if data.startswith(workbook.SIGNATURES) else {"": _text(data)}
 
 
 def decode_start(file: IO[bytes]) -> tuple[dict[str, str], bool]:
     """As `decode_sheets`, for no more than the start of a large file. Also says whether that was all."""
-    size = file.seek(0, io.SEEK_END)
     file.seek(0)
     start = file.read(limits.PREVIEW_BYTES)
-    if start.startswith(workbook.SIGNATURE):
-        with workbook.refusing_damage():
-            start, is_whole = workbook_start(file, size)
-        return workbook.sheet_texts(start), is_whole
     file.seek(0)
+    if start.startswith(workbook.SIGNATURES):
+        return workbook.sheet_texts(file.read(), preview=True)
     if start.startswith(GZIP_SIGNATURE):
         with (
             suppress(EOFError, gzip.BadGzipFile, zlib.error),
@@ -58,38 +52,9 @@ def decode_start(file: IO[bytes]) -> tuple[dict[str, str], bool]:
             start = packed.read(limits.PREVIEW_BYTES)
         file.seek(0)
     # What is small, damaged or a gzipped workbook is read in the usual way.
-    if len(start) < limits.PREVIEW_BYTES or start.startswith((GZIP_SIGNATURE, workbook.SIGNATURE)):
+    if len(start) < limits.PREVIEW_BYTES or start.startswith((GZIP_SIGNATURE, *workbook.SIGNATURES)):
         return decode_sheets(file.read()), True
-    # Before two ASCII bytes at an even offset, neither UTF-8 nor UTF-16 is in the middle of a character.
-    end = next(
-        (at for at in reversed(range(2, len(start) - 1, 2)) if start[at : at + 2].isascii()), len(start)
-    )
-    return {"": _text(start[:end])}, False
-
-
-def _text(data: bytes) -> str:
-    """Every line ends in a plain line feed."""
-    for signature, description in NOT_TEXT.items():
-        if data.startswith(signature):
-            raise FormatError(f"this looks like {description}")
-    # A one-byte sample and no threshold turn off the scoring of how natural the text looks, which takes
-    # valid UTF-8 such as "p ≤ 0.05" for Windows-1252. What decides is whether the whole file decodes.
-    match = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise FormatError("the file is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    text = str(match).replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
-    # Files that were joined end to end have a byte-order mark at each seam.
-    text = text.replace("\n\ufeff", "\n").lstrip("\ufeff").rstrip("\x1a")
-    if not text or text.isspace():
-        raise FormatError("the file is empty")
-    return text
+    return {"": _text(start, is_whole=False)}, False
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -104,6 +69,26 @@ def numbered_pieces(text: str, start: re.Pattern[str]) -> Iterator[tuple[int, re
         assert match
         line, counted = line + text.count("\n", counted, match.start()), match.start()
         yield line, match, text[match.start() : following.start() if following else None]
+
+
+def _text(data: bytes, is_whole: bool = True) -> str:
+    """The text, with every line ending in a plain line feed. The start of a file may end mid-character."""
+    if data.startswith(b"%PDF-"):
+        raise FormatError("this looks like a PDF; export the records from the database as RIS or CSV")
+    found = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=limits.MAX_UNPACKED_BYTES)
+    # chardet names no encoding for one-byte text that has many control characters.
+    encoding = found["encoding"] or "cp1252"
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(data, final=is_whole)
+    except UnicodeDecodeError as error:
+        cause = "the file is cut short, or is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
+        raise FormatError(cause) from error
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ")
+    # Files that were joined end to end have a byte-order mark at each seam.
+    text = text.replace("\n\ufeff", "\n").lstrip("\ufeff").rstrip("\x1a")
+    if not text or text.isspace():
+        raise FormatError("the file is empty")
+    return text
 
 
 def _gunzip(data: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""What every reader returns."""
+"""What the readers return: records, rejections of single records, and the error that refuses a file."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -61,18 +61,10 @@ class Rejection:
 
 @dataclass(frozen=True)
 class Citations:
-    """A file's entries, in its order."""
+    """A file's format, and its records and rejections in the file's order."""
 
     format: str
     entries: list[Record | Rejection]
-
-
-@dataclass(frozen=True)
-class VoteRow:
-    sentence: str
-    element: str
-    worker: str
-    answer: int | None
 
 
 def element_key(name: str, most_chars: int | None = MAX_ELEMENT_CHARS) -> str:

@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from annotation.formats import limits
+from annotation.formats import limits, vocabulary
 from annotation.formats.records import FormatError
-from annotation.formats.vocabularies import vocabulary
-from annotation.formats.vocabularies.vocabulary_entries import Entry
+from annotation.formats.vocabulary import ConceptRow
 from tests.vocabulary import ROWS, TABLE, XML
 
 
@@ -53,7 +52,7 @@ def test_every_form_gives_the_same_entries(form, monkeypatch):
     monkeypatch.setattr(vocabulary, "CHUNK_BYTES", 37)
     found = read(FORMS[form])
     assert found.entries == [
-        Entry(code, term, tuple(filter(None, synonyms.split("|"))), tuple(numbers.split("|")))
+        ConceptRow(code, term, tuple(filter(None, synonyms.split("|"))), tuple(numbers.split("|")))
         for code, term, synonyms, numbers in ROWS
     ]
     assert (found.is_mesh, found.year) == (True, "2026" if "XML" in form else "")
@@ -61,7 +60,10 @@ def test_every_form_gives_the_same_entries(form, monkeypatch):
 
 def test_a_table_needs_only_ids_and_terms_and_may_give_a_row_to_each_synonym():
     found = read(b"id,term,synonym\n1,CML,t(9;22) leukemia\n2,Pain,\n1,CML,myeloid leukemia\n")
-    assert found.entries == [Entry("1", "CML", ("t(9;22) leukemia", "myeloid leukemia")), Entry("2", "Pain")]
+    assert found.entries == [
+        ConceptRow("1", "CML", ("t(9;22) leukemia", "myeloid leukemia")),
+        ConceptRow("2", "Pain"),
+    ]
     assert not found.is_mesh
 
 

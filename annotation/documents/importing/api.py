@@ -22,7 +22,7 @@ from annotation.documents.importing.services import (
 from annotation.documents.importing.undoing import start_undoing
 from annotation.documents.importing.uploaded_files import preview_file, preview_voted_elements
 from annotation.documents.importing.voted_elements import unknown_among
-from annotation.formats.citations.column_map import MEANINGS
+from annotation.formats.citations.citation_table import MEANINGS
 from annotation.formats.citations.preview import MAX_COLUMNS
 from annotation.formats.cleaning import clean
 from annotation.formats.records import element_key

@@ -10,7 +10,7 @@ from django.utils.html import escape
 from annotation.documents.corpus.models import Import, Split, Upload
 from annotation.documents.importing.services import validate_search_date
 from annotation.documents.importing.voted_elements import unknown_among
-from annotation.formats.citations.column_map import IGNORE, MEANINGS
+from annotation.formats.citations.citation_table import IGNORE, MEANINGS
 from annotation.formats.cleaning import clean
 from annotation.projects.models import Project
 

@@ -19,8 +19,8 @@ from annotation.documents.importing.uploaded_files import (
     require_size_within_limit,
 )
 from annotation.documents.importing.voted_elements import Answers, question_about, unknown_among
-from annotation.formats.citations.assembly import assemble
-from annotation.formats.citations.column_map import ColumnMap
+from annotation.formats.citations.citation_format import assemble
+from annotation.formats.citations.citation_table import ColumnMap
 from annotation.formats.records import Rejection
 from annotation.projects.models import Membership
 from annotation.projects.services import start_job

@@ -10,7 +10,7 @@ from django.core.files.base import File
 
 from annotation.documents.corpus.models import Import
 from annotation.documents.importing.voted_elements import names_in
-from annotation.formats.citations.column_map import ColumnMap
+from annotation.formats.citations.citation_table import ColumnMap
 from annotation.formats.citations.databases import is_exported
 from annotation.formats.citations.preview import Preview, preview_citations
 from annotation.formats.citations.readers import checked_entries, open_citations

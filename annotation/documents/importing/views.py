@@ -22,7 +22,7 @@ from annotation.documents.importing.forms import (
 )
 from annotation.documents.importing.undoing import job_undoing, obstacle_to_undoing, start_undoing
 from annotation.formats import limits
-from annotation.formats.citations.column_map import MEANINGS
+from annotation.formats.citations.citation_table import MEANINGS
 from annotation.formats.citations.databases import COMMON
 from annotation.formats.citations.readers import FORMAT_NAMES
 from annotation.projects.access import project_view

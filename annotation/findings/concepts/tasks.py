@@ -21,8 +21,7 @@ from annotation.findings.concepts.models import Concept, Linking, Vocabulary
 from annotation.findings.concepts.span_links import batches
 from annotation.findings.concepts.vocabularies import LOADING, download_mesh, obsolete_concepts, store_entries
 from annotation.formats.records import FormatError
-from annotation.formats.vocabularies.vocabulary import VocabularyFile, read_vocabulary
-from annotation.formats.vocabularies.vocabulary_entries import Entry
+from annotation.formats.vocabulary import ConceptRow, VocabularyFile, read_vocabulary
 from annotation.pico.review.models import SpanChange
 from annotation.projects.models import Project
 from reviewapp.errors import Refusal
@@ -106,7 +105,7 @@ def _parse_file(run: Run, file: IO[bytes], size: int) -> VocabularyFile:
     return read_vocabulary(file, lambda done: run.advance(done // 1000, size // 1000))
 
 
-def _store_concepts(run: Run, project: Project, entries: Sequence[Entry]) -> None:
+def _store_concepts(run: Run, project: Project, entries: Sequence[ConceptRow]) -> None:
     obsolete = obsolete_concepts(project, entries)
     done, total = 0, len(entries) + len(obsolete)
     run.say("Storing the concepts" if entries else "Removing the concepts")

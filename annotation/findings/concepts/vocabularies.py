@@ -19,7 +19,7 @@ from django.utils import timezone
 from annotation.findings.concepts.models import Branch, Concept, Linking, Name, Vocabulary
 from annotation.findings.concepts.span_links import batches
 from annotation.formats.limits import MAX_FILE_BYTES
-from annotation.formats.vocabularies.vocabulary_entries import Entry
+from annotation.formats.vocabulary import ConceptRow
 from annotation.pico.review.models import SpanChange
 from annotation.projects.models import Project
 from annotation.projects.services import active_job, start_job
@@ -111,7 +111,7 @@ def download_mesh(into: IO[bytes], progress: Progress) -> str:
     raise Refusal(f"MeSH is not at {settings.MESH_URL}. {NLM_ADVICE}")
 
 
-def store_entries(project: Project, entries: Sequence[Entry]) -> None:
+def store_entries(project: Project, entries: Sequence[ConceptRow]) -> None:
     """Adds or updates a batch of concepts. One that stays keeps its id, and a repeat changes nothing."""
     known = {one.code: one for one in project.concepts.filter(code__in=[entry.code for entry in entries])}
     concepts = [
@@ -135,7 +135,7 @@ def store_entries(project: Project, entries: Sequence[Entry]) -> None:
     _replace_rows(Name, ids, ("concept_id", "project_id", "key", "spelling"), names)
 
 
-def obsolete_concepts(project: Project, entries: Sequence[Entry]) -> list[int]:
+def obsolete_concepts(project: Project, entries: Sequence[ConceptRow]) -> list[int]:
     """The ids of the project's concepts that the new vocabulary lacks. Groups are not among them."""
     codes = {entry.code for entry in entries}
     return [

@@ -1,19 +1,19 @@
-"""Citations in a table, under the column names that databases and reference managers use."""
+"""Reads citations from a table, by the column names that databases use or by a user's own mapping."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from annotation.formats.citations.assembly import assemble, split_authors
-from annotation.formats.citations.column_map import ColumnError, ColumnMap, distinct_names, mapped
-from annotation.formats.cleaning import quoted
+from annotation.formats.citations.citation_format import CitationFormat, assemble, split_authors
+from annotation.formats.cleaning import clean, name_key, quoted
 from annotation.formats.records import FormatError, Record, Rejection
-from annotation.formats.tables.table import (
+from annotation.formats.tables.csv_reader import (
     Header,
     best_header,
     header_by_shape,
-    name_key,
     possible_headers,
     refuse_repeated_names,
     table_rows,
@@ -64,6 +64,27 @@ ESSENTIAL = ("title", "abstract")
 # 2,020: a year in a column that a spreadsheet has formatted as numbers.
 GROUPED_YEAR = re.compile(r"^([12])[,.'\s](\d{3})$")
 
+# A user's own meanings for columns, which overrule the known names: a column's name -> one of MEANINGS
+ColumnMap = Mapping[str, str]
+
+IGNORE = "ignore"
+MEANINGS = {
+    "title": "Title",
+    "abstract": "Abstract",
+    "authors": "Authors",
+    "year": "Year or date",
+    "journal": "Journal",
+    "doi": "DOI",
+    "pmid": "PMID",
+    "id": "Record id",
+    "accession": "Accession number",
+    IGNORE: "None of these",
+}
+
+
+class ColumnError(FormatError):
+    """The table could be read with another choice of columns."""
+
 
 def read_citation_table(text: str, columns: ColumnMap | None = None) -> Iterator[Record | Rejection]:
     return read_citation_sheets({"": text}, columns)
@@ -74,7 +95,7 @@ def read_citation_sheets(
 ) -> Iterator[Record | Rejection]:
     """The records of every sheet that has a table of them."""
     tables = {name: sheet_header(text, columns) for name, text in sheets.items()}
-    headers = {name: header for name, header in mapped(tables, columns).items() if header.has(ESSENTIAL)}
+    headers = {name: header for name, header in _mapped(tables, columns).items() if header.has(ESSENTIAL)}
     if not headers:
         raise ColumnError(
             "this is not RIS, MEDLINE, BibTeX or another known export, "
@@ -88,14 +109,36 @@ def read_citation_sheets(
         except FormatError as error:
             raise ColumnError(error.cause, error.line) from error
     for name in _without_covers(sheets, headers):
-        for entry in _entries(sheets[name], headers[name]):
+        for entry in _records(sheets[name], headers[name]):
             if isinstance(entry, Rejection) and len(sheets) > 1:
                 entry = Rejection(entry.line, f"sheet {quoted(name)}: {entry.cause}")
             yield entry
 
 
+def sheet_header(text: str, columns: ColumnMap | None = None) -> Header:
+    """Finds the header: the row with the user's names, or else known names, or else a header's shape."""
+    candidates = possible_headers(text, COLUMNS)
+    given = set(map(name_key, columns or ())) - {""}
+    named = (found for found in candidates if given and given <= set(map(name_key, found.names)))
+    if header := best_header(named) or best_header(candidates, ESSENTIAL):
+        return header
+    place = header_by_shape(text)
+    return next((found for found in candidates if (found.line, found.separator) == place), candidates[0])
+
+
+def distinct_names(header: Header) -> list[str]:
+    """The columns' names, made distinct so that no column's values overwrite another's."""
+    names = []
+    seen: Counter[str] = Counter()
+    for position, raw in enumerate(header.names, start=1):
+        name = clean(raw) or f"column {position}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
 def _without_covers(sheets: Mapping[str, str], headers: Mapping[str, Header]) -> list[str]:
-    """A cover sheet is short, and its "Title" or "Summary" is a label with no other known column near."""
+    """The sheets that are tables. A cover is short, and its "Title" is a label with no known column near."""
     sure = [name for name, header in headers.items() if len(header.columns) > 1 or header.chosen]
     their_columns = {name_key(column) for name in sure for column in headers[name].names}
 
@@ -107,18 +150,7 @@ def _without_covers(sheets: Mapping[str, str], headers: Mapping[str, Header]) ->
     return list(filter(is_table, headers))
 
 
-def sheet_header(text: str, columns: ColumnMap | None = None) -> Header:
-    """The row with the names that the user gave, or else with known names, or else with a header's shape."""
-    candidates = possible_headers(text, COLUMNS)
-    given = set(map(name_key, columns or ())) - {""}
-    named = (found for found in candidates if given and given <= set(map(name_key, found.names)))
-    if header := best_header(named) or best_header(candidates, ESSENTIAL):
-        return header
-    place = header_by_shape(text)
-    return next((found for found in candidates if (found.line, found.separator) == place), candidates[0])
-
-
-def _entries(text: str, header: Header) -> Iterator[Record | Rejection]:
+def _records(text: str, header: Header) -> Iterator[Record | Rejection]:
     # Among Web of Science's tags, ID holds keywords.
     has_own_ids = "id" in header.chosen or not {"PT", "TI", "ID"} <= set(map(str.upper, header.names))
     # Known names are alternatives, but several columns that a user chose are the abstract's sections.
@@ -142,3 +174,35 @@ def _entries(text: str, header: Header) -> Iterator[Record | Rejection]:
             pmid=value("pmid"),
             fields={name: cell for name, cell in zip(names, cells, strict=False) if cell},
         )
+
+
+def _mapped(headers: Mapping[str, Header], columns: ColumnMap | None) -> dict[str, Header]:
+    """Each sheet's header, with the meanings given to those of its columns that `columns` names."""
+    chosen: dict[str, dict[int, str]] = {sheet: {} for sheet in headers}
+    names = {sheet: distinct_names(header) for sheet, header in headers.items()}
+    for name, meaning in (columns or {}).items():
+        places = [(sheet, at) for sheet in headers if (at := _position(name, names[sheet])) is not None]
+        if not places:
+            raise ColumnError(f"the table has no column named {quoted(name)}")
+        for sheet, at in places:
+            chosen[sheet][at] = meaning
+    return {sheet: _with_meanings(header, chosen[sheet]) for sheet, header in headers.items()}
+
+
+def _position(name: str, names: list[str]) -> int | None:
+    if name in names:
+        return names.index(name)
+    key = name_key(name)
+    return next((at for at, other in enumerate(names) if key and name_key(other) == key), None)
+
+
+def _with_meanings(header: Header, chosen: dict[int, str]) -> Header:
+    meanings = frozenset(chosen.values()) - {IGNORE}
+    columns = {
+        meaning: [at for at in positions if at not in chosen] for meaning, positions in header.columns.items()
+    } | {meaning: [at for at in sorted(chosen) if chosen[at] == meaning] for meaning in meanings}
+    return replace(header, columns={meaning: at for meaning, at in columns.items() if at}, chosen=meanings)
+
+
+CSV = CitationFormat(name="csv", label="CSV", marker="", read=read_citation_table)
+EXCEL = replace(CSV, name="xlsx", label="Excel")

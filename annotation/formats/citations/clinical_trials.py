@@ -1,11 +1,11 @@
-"""ClinicalTrials.gov's JSON: a download, pages from its API, or single studies."""
+"""Reads ClinicalTrials.gov's JSON: a download, pages from its API, or single studies."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from annotation.formats.citations.assembly import assemble
+from annotation.formats.citations.citation_format import CitationFormat, assemble
 from annotation.formats.cleaning import TOO_DEEP, storable_json
 from annotation.formats.records import FormatError, Record, Rejection
 
@@ -23,7 +23,7 @@ SEPARATOR = re.compile(rf"(?:[\s,\ufeff]|{COMMENT})*+")
 MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
-def read_clinical_trials(text: str) -> Iterator[Record | Rejection]:
+def _read(text: str) -> Iterator[Record | Rejection]:
     for line, study in _studies(text):
         try:
             yield _record(line, storable_json(study))
@@ -32,7 +32,7 @@ def read_clinical_trials(text: str) -> Iterator[Record | Rejection]:
 
 
 def _studies(text: str) -> Iterator[tuple[int, Any]]:
-    """Steps over the lists and pages by hand, to give each study's line."""
+    """Each study with its line. The lists and pages are stepped over by hand, since `json` gives no lines."""
     decoder = json.JSONDecoder(strict=False)
     awaited: list[re.Pattern[str]] = []
     line, counted, at = 1, 0, 0
@@ -80,3 +80,12 @@ def _string_at(value: Any, path: str) -> str:
     for key in path.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, str) else ""
+
+
+FORMAT = CitationFormat(
+    name="clinicaltrials.gov",
+    label="ClinicalTrials.gov JSON",
+    marker=MARKER,
+    read=_read,
+    database="ClinicalTrials.gov",
+)

@@ -1,4 +1,4 @@
-"""EndNote XML, which Zotero and Mendeley write too."""
+"""Reads EndNote XML, which Zotero and Mendeley write too."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from xml.parsers.expat import ErrorString
 
 from annotation.formats import limits
-from annotation.formats.citations.assembly import assemble
-from annotation.formats.citations.vendors import vendor_pmid
-from annotation.formats.citations.xml_text import text_of
+from annotation.formats.citations.citation_format import CitationFormat, assemble
+from annotation.formats.citations.databases import vendor_pmid
 from annotation.formats.decoding import numbered_pieces
+from annotation.formats.notation import text_of
 from annotation.formats.records import FormatError, Record, Rejection
 
 MARKER = r"(?:\A\s*<[?!](?s:.*?)|<\?xml[^<>]*>\s*)?<xml(?:\s[^<>]*)?>\s*<records\b"
@@ -26,7 +26,7 @@ GROUPS = {
 }
 
 
-def read_endnote_xml(text: str) -> Iterator[Record | Rejection]:
+def _read(text: str) -> Iterator[Record | Rejection]:
     """Each record is parsed alone, so that damage stays in it and no declaration reaches the parser."""
     if (at := text.find("<!ENTITY")) >= 0:
         cause = "the XML declares entities, which EndNote's never does; export it again"
@@ -108,3 +108,8 @@ def _values(group: Element, prefix: str = "") -> Iterator[tuple[str, str]]:
             yield element.tag, element.attrib["name"]
         else:
             yield prefix + element.tag, text_of(element).strip()
+
+
+FORMAT = CitationFormat(
+    name="endnote-xml", label="EndNote XML", marker=MARKER, read=_read, lists_keywords=True
+)

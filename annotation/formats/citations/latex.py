@@ -1,4 +1,4 @@
-"""LaTeX in a BibTeX value, as plain text.
+"""Turns the LaTeX in a BibTeX value into plain text.
 
 Databases leave %, &, $ and ~ unescaped, and a full LaTeX parser would drop the text around them.
 So commands are converted one at a time, and all else is kept.
@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from pylatexenc.latex2text import LatexNodes2Text
 
-from annotation.formats.citations.notation import Piece, Place, fraction, root, written
+from annotation.formats.notation import Level, TextRun, fraction, join_runs, root
 
 CONVERTER = LatexNodes2Text()
 # Dollars that enclose a formula, and not those in "$5 to $10".
@@ -66,23 +66,23 @@ def _without_dollars(formula: re.Match[str]) -> str:
 
 
 def _text(latex: str) -> str:
-    return written(_pieces(latex)) if "\\" in latex else _symbols(latex)
+    return join_runs(_runs(latex)) if "\\" in latex else _symbols(latex)
 
 
-def _pieces(latex: str) -> Iterator[Piece]:
+def _runs(latex: str) -> Iterator[TextRun]:
     at = 0
     for found in NOTATION.finditer(latex):
-        yield Piece(_symbols(latex[at : found.start()]))
+        yield TextRun(_symbols(latex[at : found.start()]))
         part = {name: _text(given.lstrip()) for name, given in found.groupdict().items() if given is not None}
         if "script" in part:
-            yield Piece(part["script"], Place.RAISED if "raised" in part else Place.LOWERED)
+            yield TextRun(part["script"], Level.RAISED if "raised" in part else Level.LOWERED)
         elif "radicand" in part:
             yield root(part["radicand"], part.get("index", ""))
         else:
             yield fraction(*part.values())
         # A closing brace is read again, since a ~ is a space only after something.
         at = found.end() - found[0].endswith("}")
-    yield Piece(_symbols(latex[at:]))
+    yield TextRun(_symbols(latex[at:]))
 
 
 def _symbols(latex: str) -> str:

@@ -1,4 +1,4 @@
-"""How a file would be read, judged from its start so that a large one takes no longer."""
+"""Shows how a file would be imported, from its start alone, so that a large one takes little longer."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -6,24 +6,32 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
-from annotation.formats.citations.citation_table import sheet_header
-from annotation.formats.citations.column_map import ColumnError, ColumnMap, distinct_names
+from annotation.formats.citations.citation_table import (
+    CSV,
+    EXCEL,
+    ColumnError,
+    ColumnMap,
+    distinct_names,
+    sheet_header,
+)
 from annotation.formats.citations.databases import database_of
-from annotation.formats.citations.readers import TABLES, open_citations
+from annotation.formats.citations.readers import format_named, open_citations
 from annotation.formats.cleaning import clean
 from annotation.formats.decoding import decode_start
 from annotation.formats.records import FormatError, Record, Rejection
-from annotation.formats.tables.table import table_rows
+from annotation.formats.tables.csv_reader import table_rows
 
-ENTRIES_READ = 1_000
-ENTRIES_SHOWN = 3
+RECORDS_READ = 1_000
+RECORDS_SHOWN = 3
 MAX_COLUMNS = 200
 ROWS_SAMPLED = 100
 SHOWN_CHARS = 300
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnSample:
+    """A table's column, as it is offered for mapping."""
+
     name: str
     # The meaning that its name is known for, if any.
     recognised: str
@@ -31,7 +39,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Sample:
+class RecordSample:
     """A record, with its long values cut short."""
 
     line: int
@@ -46,25 +54,28 @@ class Sample:
 
 @dataclass(frozen=True)
 class Preview:
+    """What the upload page shows of a file."""
+
     format: str
     database: str
-    records: list[Sample]
+    records: list[RecordSample]
     rejections: list[Rejection]
     # Of records and rejections. Only a small file's is known.
     count: int | None
-    columns: list[Column]
+    columns: list[ColumnSample]
     # Why the table can't be imported until its columns are mapped.
     problem: str
 
 
 def preview_citations(file: IO[bytes], columns: ColumnMap | None = None) -> Preview:
-    """Raises `FormatError` for a file that is sure to be refused, however its columns are mapped."""
+    """Previews a file. Raises `FormatError` if it is sure to be refused, however its columns are mapped."""
     sheets, is_whole = decode_start(file)
     name, found = open_citations(sheets, columns)
+    file_format = format_named(name)
     entries: list[Record | Rejection] = []
     problem = ""
     try:
-        for entry in islice(found, ENTRIES_READ + 1):
+        for entry in islice(found, RECORDS_READ + 1):
             entries.append(entry)
     except ColumnError as error:
         problem = str(error)
@@ -74,23 +85,23 @@ def preview_citations(file: IO[bytes], columns: ColumnMap | None = None) -> Prev
             raise
     if is_whole and not entries and not problem:
         raise FormatError("the file has no records")
-    is_counted = is_whole and not problem and len(entries) <= ENTRIES_READ
+    is_counted = is_whole and not problem and len(entries) <= RECORDS_READ
     if not is_whole:
         del entries[-1:]  # It may have been cut.
     records = [entry for entry in entries if isinstance(entry, Record)]
     return Preview(
         format=name,
-        database=database_of(name, records[:ROWS_SAMPLED]),
-        records=[_sample(record) for record in records[:ENTRIES_SHOWN]],
-        rejections=[entry for entry in entries if isinstance(entry, Rejection)][:ENTRIES_SHOWN],
+        database=database_of(file_format, records[:ROWS_SAMPLED]),
+        records=[_sample(record) for record in records[:RECORDS_SHOWN]],
+        rejections=[entry for entry in entries if isinstance(entry, Rejection)][:RECORDS_SHOWN],
         count=len(entries) if is_counted else None,
-        columns=_columns(sheets, columns) if name in TABLES else [],
+        columns=_columns(sheets, columns) if file_format in (CSV, EXCEL) else [],
         problem=problem,
     )
 
 
-def _sample(record: Record) -> Sample:
-    return Sample(
+def _sample(record: Record) -> RecordSample:
+    return RecordSample(
         line=record.line,
         title=_short(record.title),
         abstract=_short(record.abstract),
@@ -106,8 +117,8 @@ def _short(value: str) -> str:
     return clean(value[:SHOWN_CHARS]) + ("…" if len(value) > SHOWN_CHARS else "")
 
 
-def _columns(sheets: Mapping[str, str], columns: ColumnMap | None) -> list[Column]:
-    found: dict[str, Column] = {}
+def _columns(sheets: Mapping[str, str], columns: ColumnMap | None) -> list[ColumnSample]:
+    found: dict[str, ColumnSample] = {}
     for text in sheets.values():
         header = sheet_header(text, columns)
         meanings = {at: meaning for meaning, positions in header.columns.items() for at in positions}
@@ -118,5 +129,5 @@ def _columns(sheets: Mapping[str, str], columns: ColumnMap | None) -> list[Colum
         for at, name in enumerate(distinct_names(header)[:MAX_COLUMNS]):
             example = next((cells[at] for cells in rows if cells[at]), "")
             if example or header.names[at]:
-                found.setdefault(name, Column(name, meanings.get(at, ""), _short(example)))
+                found.setdefault(name, ColumnSample(name, meanings.get(at, ""), _short(example)))
     return list(found.values())[:MAX_COLUMNS]

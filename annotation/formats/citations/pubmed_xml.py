@@ -1,4 +1,4 @@
-"""PubMed XML: journal articles, books and chapters."""
+"""Reads PubMed XML: journal articles, books and chapters."""
 
 import re
 from collections.abc import Iterator
@@ -9,12 +9,13 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from annotation.formats import limits
-from annotation.formats.citations.assembly import assemble
-from annotation.formats.citations.xml_text import text_of
+from annotation.formats.citations.citation_format import CitationFormat, assemble
 from annotation.formats.cleaning import clean
+from annotation.formats.notation import text_of
 from annotation.formats.records import FormatError, Record, Rejection
 
 MARKER = r"<(?:\?xml|!DOCTYPE Pubmed|Pubmed(?:Book)?Article)"
+OTHER_XML = r"\A\s*<\?xml(?!(?s:.*)<Pubmed)"
 ARTICLES = {"PubmedArticle", "PubmedBookArticle"}
 FIELDS = (
     *("ISSN", "ISOAbbreviation", "Volume", "Issue", "MedlinePgn", "Language", "PublicationType"),
@@ -23,7 +24,7 @@ FIELDS = (
 CHUNK_CHARS = 1 << 18
 
 
-class ArticleCollector(TreeBuilder):
+class _ArticleCollector(TreeBuilder):
     """Reads each article as it closes and then empties it, so that the whole tree is never held."""
 
     def __init__(self) -> None:
@@ -50,8 +51,8 @@ class ArticleCollector(TreeBuilder):
         return element
 
 
-def read_pubmed_xml(text: str) -> Iterator[Record | Rejection]:
-    collector = ArticleCollector()
+def _read(text: str) -> Iterator[Record | Rejection]:
+    collector = _ArticleCollector()
     # The parser allows nothing before the declaration, and decoded text has no use for one.
     declaration = re.match(r"[^<]*<\?xml\s[^>]*>", text)
     start = declaration.end() if declaration else 0
@@ -113,3 +114,14 @@ def _section(element: Element) -> str:
 def _author(element: Element) -> str:
     parts = (_text(element.find(part)) for part in ("LastName", "ForeName", "CollectiveName"))
     return ", ".join(filter(None, parts))
+
+
+FORMAT = CitationFormat(
+    name="pubmed-xml",
+    label="PubMed XML",
+    marker=MARKER,
+    read=_read,
+    lookalikes={OTHER_XML: "XML that is not PubMed's or EndNote's; export RIS or CSV instead"},
+    database="PubMed",
+    lists_keywords=True,
+)

@@ -1,64 +1,52 @@
-"""Reads a file of citations in whichever format its content shows."""
+"""Lists the citation formats, and reads a file in whichever of them its content shows."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from annotation.formats import limits
 from annotation.formats.citations import (
     bibtex,
     clinical_trials,
-    corpus,
     endnote_xml,
+    json_lines,
     medline,
     pubmed_xml,
     ris,
     web_of_science,
 )
-from annotation.formats.citations.citation_table import read_citation_sheets, read_citation_table
-from annotation.formats.citations.column_map import ColumnMap
+from annotation.formats.citations.citation_format import CitationFormat
+from annotation.formats.citations.citation_table import CSV, EXCEL, ColumnMap, read_citation_sheets
 from annotation.formats.decoding import decode_sheets
 from annotation.formats.records import Citations, FormatError, Record, Rejection
 
-Reader = Callable[[str], Iterator[Record | Rejection]]
-
-# Each format has a marker: a pattern for the start of a line. A file with no marker is a table.
-# Of markers that match at one place, the first listed wins. A string says why a format is refused.
-MARKERS: dict[str, tuple[str, Reader] | str] = {
-    bibtex.MARKER: ("bibtex", bibtex.read_bibtex),
-    endnote_xml.MARKER: ("endnote-xml", endnote_xml.read_endnote_xml),
-    web_of_science.TAGGED_MARKER: ("web-of-science", web_of_science.read_tagged),
-    web_of_science.TABBED_MARKER: ("web-of-science", web_of_science.read_tabbed),
-    clinical_trials.MARKER: ("clinicaltrials.gov", clinical_trials.read_clinical_trials),
+# Of formats whose markers match at the same place, the first listed wins. So add a new one at the top.
+FORMATS = (
+    ris.FORMAT,
+    medline.FORMAT,
+    endnote_xml.FORMAT,
+    pubmed_xml.FORMAT,
+    web_of_science.FORMAT,
+    bibtex.FORMAT,
+    clinical_trials.FORMAT,
+    json_lines.FORMAT,
+    CSV,
+    EXCEL,
+)
+# The markers of formats that are not read -> what to tell the user.
+UNREADABLE = {
     r"%0 \w": "EndNote's tagged text; export RIS (RefMan) instead",
     r"(?i:<!DOCTYPE html|<html)": "a web page; download the export itself, as RIS or CSV",
-    r"\A\s*<\?xml(?!(?s:.*)<Pubmed)": "XML that is not PubMed's or EndNote's; export RIS or CSV instead",
     r"\{\\rtf": "rich text; save it as plain text",
     r'"?TITLE"?,.*\n(?:.*\n)?"?AUTHOR NAMES"?,': "Embase's CSV with fields by row; export them by column",
-    # An array, an object spread over lines, or a lone object that only wraps the records.
-    r'\A\s*(?:\[\s*[{\]]|\{(?:.*[\[{])? *\n|\{(?!.*"(?i:text|title|abstract|sentences)"\s*:).*\s*\Z'
-    r'|\{\s*"(?!sentences|spans|authors)\w+"\s*:\s*\[\s*\{.*\s*\Z)': (
-        "a JSON document; export CSV instead, or JSON Lines with one record on each line"
-    ),
-    ris.MARKER: ("ris", ris.read_ris),
-    medline.MARKER: ("medline", medline.read_medline),
-    pubmed_xml.MARKER: ("pubmed-xml", pubmed_xml.read_pubmed_xml),
-    corpus.MARKER: ("jsonl", corpus.read_corpus),
 }
 HEAD_CHARS = 200_000
-TABLES = ("csv", "xlsx")
-FORMAT_NAMES = {
-    "bibtex": "BibTeX",
-    "clinicaltrials.gov": "ClinicalTrials.gov JSON",
-    "csv": "CSV",
-    "endnote-xml": "EndNote XML",
-    "jsonl": "JSON Lines",
-    "medline": "MEDLINE",
-    "pubmed-xml": "PubMed XML",
-    "ris": "RIS",
-    "web-of-science": "Web of Science",
-    "xlsx": "Excel",
-}
+FORMAT_NAMES = {one.name: one.label for one in FORMATS}
+
+
+def format_named(name: str) -> CitationFormat:
+    """The format that an import has stored by name. A pasted abstract has none, and counts as a table."""
+    return next((one for one in FORMATS if one.name == name), replace(CSV, name=name, label=name))
 
 
 def read_citations(data: bytes, columns: ColumnMap | None = None) -> Citations:
@@ -68,7 +56,7 @@ def read_citations(data: bytes, columns: ColumnMap | None = None) -> Citations:
 
 
 def checked_entries(found: Iterator[Record | Rejection]) -> Iterator[Record | Rejection]:
-    """Each record with an id. Raises `FormatError` if there are none, or too many."""
+    """Gives each record an id if it has none. Raises `FormatError` if there are no records, or too many."""
     position = 0
     for position, entry in enumerate(found, start=1):
         if position > limits.MAX_RECORDS:
@@ -83,28 +71,28 @@ def checked_entries(found: Iterator[Record | Rejection]) -> Iterator[Record | Re
 def open_citations(
     sheets: Mapping[str, str], columns: ColumnMap | None = None
 ) -> tuple[str, Iterator[Record | Rejection]]:
-    """The format's name, and its entries, which are read only as they are asked for."""
-    if "" not in sheets:
-        return "xlsx", read_citation_sheets(sheets, columns)
-    name, reader = _recognise(sheets[""][:HEAD_CHARS])
-    if name in TABLES:
-        return name, read_citation_table(sheets[""], columns)
+    """The format's name, and its records and rejections, which are read only as they are asked for."""
+    found = _recognise(sheets[""][:HEAD_CHARS]) if "" in sheets else EXCEL
+    if found in (CSV, EXCEL):
+        return found.name, read_citation_sheets(sheets, columns)
     if columns:
-        raise FormatError(f"this is {FORMAT_NAMES[name]}, and only CSV, TSV and Excel have columns to map")
-    return name, reader(sheets[""])
+        raise FormatError(f"this is {found.label}, and only CSV, TSV and Excel have columns to map")
+    return found.name, found.read(sheets[""])
 
 
-def _recognise(head: str) -> tuple[str, Reader]:
-    """The earliest marker decides, unless it lies inside a table's quoted cell."""
+def _recognise(head: str) -> CitationFormat:
+    """The format whose marker comes first, outside any quoted cell. A file with no marker is a table."""
+    markers: dict[str, CitationFormat | str] = {}
+    for one in FORMATS:
+        markers |= {**one.lookalikes, one.marker: one}
+    markers |= {marker: advice for marker, advice in UNREADABLE.items() if marker not in markers}
     starts = {
         marker: match.start()
-        for marker in MARKERS
+        for marker in filter(None, markers)
         if (match := re.search(rf"^[^\S\n]*(?:{marker})", head, re.MULTILINE))
         and head.count('"', 0, match.start()) % 2 == 0
     }
-    if not starts:
-        return "csv", read_citation_table
-    known = MARKERS[min(starts, key=starts.__getitem__)]
-    if isinstance(known, str):
-        raise FormatError(f"this looks like {known}")
-    return known
+    found = markers[min(starts, key=starts.__getitem__)] if starts else CSV
+    if isinstance(found, str):
+        raise FormatError(f"this looks like {found}")
+    return found

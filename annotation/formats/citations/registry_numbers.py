@@ -1,10 +1,10 @@
-"""Trial registration numbers of ClinicalTrials.gov and the WHO's primary registries, in one spelling each."""
+"""Finds trial registration numbers of ClinicalTrials.gov and the WHO's registries, in one spelling each."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from annotation.formats.tables.table import name_key
+from annotation.formats.cleaning import name_key
 
 # How a registry's numbers begin -> the rest, in capitals
 REGISTRIES = {
@@ -56,7 +56,7 @@ REFERENCE_FIELDS = {"cr", "references", "citedreferences", "referencesmodule"}
 
 
 def registry_numbers(text: str, fields: Any = None) -> set[str]:
-    """Those in a record's text and original fields."""
+    """The registration numbers in a record's text and original fields."""
     # No pattern reaches across a bar.
     capitals = DASHES.sub("-", "|".join([text, *_strings(fields)]).upper())
     return {
@@ -69,6 +69,7 @@ def registry_numbers(text: str, fields: Any = None) -> set[str]:
 
 
 def registry_of(number: str) -> str:
+    """The prefix that says which registry gave out a number."""
     return next((prefix for prefix in REGISTRIES if number.startswith(prefix)), "")
 
 

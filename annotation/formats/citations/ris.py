@@ -1,11 +1,16 @@
-"""RIS, as databases and reference managers each write it."""
+"""Reads RIS, as databases and reference managers each write it.
+
+rispy 0.10 finds all 77 records of nine real exports. But it silently drops a last record that has no ER,
+loses text from an abstract in two AB lines, and gives no line numbers. `tagged.py` is also needed for
+MEDLINE and Web of Science, so RIS is read with that.
+"""
 
 import re
 from collections.abc import Iterator
 
-from annotation.formats.citations.assembly import assemble
+from annotation.formats.citations.citation_format import CitationFormat, assemble
+from annotation.formats.citations.databases import vendor_pmid
 from annotation.formats.citations.tagged import TaggedRecord, tagged_records
-from annotation.formats.citations.vendors import vendor_pmid
 from annotation.formats.records import Record, Rejection
 
 MARKER = r"(?i:TY)(?:[^\S\n]+[-–]|[-–] )[\w\s]{2,30}$|ER  -"
@@ -17,6 +22,15 @@ TAG = re.compile(
 LOOSE_TAG = re.compile(r"\s*(?P<tag>[A-Z][A-Z0-9]|(?i:TY|TI|AB|ER))(?:\s+[-–]|[-–](?!\S))")
 # EndNote writes these once, with a value on each following line.
 LISTS = {"AU", "A1", "A2", "KW", "DB", "SN", "UR"}
+# The standard's tags, apart from those of the citation itself. Other programs drop any others.
+STANDARD_TAGS = (
+    "A2 A3 A4 AD AN AV C1 C2 C3 C4 C5 C6 C7 C8 CA CN CY DA DB DP ET J2 KW L1 L2 L4 LA LB M1 M3 N1 NV OP PB "
+    "RI RN RP SE SN ST T3 TA TT UR Y2"
+)
+RIS_TAGS = {
+    **{tag: tag for tag in STANDARD_TAGS.split()},
+    **{"JA": "J2", "JO": "J2", "JI": "J2", "PU": "PB", "ED": "A2"},
+}
 
 
 def read_ris(text: str) -> Iterator[Record | Rejection]:
@@ -46,3 +60,8 @@ def _pmid(tags: TaggedRecord) -> str:
         custom5=tags.first("C5"),
         links=f"{tags.joined('C3')} {tags.joined('UR')}",
     )
+
+
+FORMAT = CitationFormat(
+    name="ris", label="RIS", marker=MARKER, read=read_ris, ris_tags=RIS_TAGS, lists_keywords=True
+)

@@ -1,4 +1,4 @@
-"""The `TAG - value` layout that RIS and MEDLINE share."""
+"""Splits the `TAG - value` layout that RIS, MEDLINE and Web of Science share into records."""
 
 import re
 from collections.abc import Container, Iterator
@@ -10,6 +10,8 @@ from annotation.formats.records import FormatError
 
 @dataclass
 class TaggedRecord:
+    """One record's tags and their values."""
+
     line: int
     # tag -> its values -> the lines that each is wrapped over
     lines: dict[str, list[list[str]]] = field(default_factory=dict)
@@ -34,9 +36,10 @@ class TaggedRecord:
 def tagged_records(
     text: str, tag_pattern: re.Pattern[str], openers: Container[str], one_per_line: Container[str] = ()
 ) -> Iterator[TaggedRecord]:
-    """A record ends at ER or where an opener comes again. Text between records is passed over.
+    """The records in the text. One ends at ER, or where a tag in `openers` comes again.
 
-    An untagged line continues the value above, or is the next value if the tag is in `one_per_line`.
+    Text between records is passed over. An untagged line continues the value above, or is the next value if
+    the tag is in `one_per_line`.
     """
     record, tag = None, ""
     for number, line in numbered_lines(text):

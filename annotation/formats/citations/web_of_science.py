@@ -1,9 +1,9 @@
-"""Web of Science's plain text and tab-delimited exports."""
+"""Reads Web of Science's plain text and tab-delimited exports."""
 
 import re
 from collections.abc import Iterator
 
-from annotation.formats.citations.assembly import assemble
+from annotation.formats.citations.citation_format import CitationFormat, assemble
 from annotation.formats.citations.citation_table import read_citation_table
 from annotation.formats.citations.tagged import tagged_records
 from annotation.formats.records import Record, Rejection
@@ -17,9 +17,19 @@ FILE_TAGS = re.compile(r"^(?:(?:EF\ufeff?)?FN .*|VR [\d.]+ *|EF *)$", re.MULTILI
 LISTS = {"AU", "AF", "BA", "BF", "BE", "CA", "GP", "CR", "C1"}
 # A cell is properly quoted if a spreadsheet saved the file again.
 OPENS_WITH_QUOTE = re.compile(r'(?<![^\t\n]) *(?:(?P<quoted>"(?:[^"\t]|"")*+")(?![^\t\n])|"[^\t\n]*)')
+LAYOUT = re.compile(rf"^[^\S\n]*(?:{TAGGED_MARKER}|(?P<tabbed>{TABBED_MARKER}))", re.MULTILINE)
+RIS_TAGS = {
+    **{"BE": "A2", "C1": "AD", "UT": "AN", "AR": "C7", "PI": "CY", "PD": "DA", "JI": "J2", "DE": "KW"},
+    **{"ID": "KW", "LA": "LA", "DT": "M3", "PU": "PB", "SN": "SN", "EI": "SN", "BN": "SN", "SE": "T3"},
+}
 
 
-def read_tagged(text: str) -> Iterator[Record | Rejection]:
+def _read(text: str) -> Iterator[Record | Rejection]:
+    layout = LAYOUT.search(text)
+    return _read_tabbed(text) if layout and layout["tabbed"] else _read_tagged(text)
+
+
+def _read_tagged(text: str) -> Iterator[Record | Rejection]:
     for tags in tagged_records(FILE_TAGS.sub("", text), TAG, openers={"PT"}):
         # In a list, an indented line is the next value.
         for tag in LISTS & tags.lines.keys():
@@ -39,10 +49,20 @@ def read_tagged(text: str) -> Iterator[Record | Rejection]:
         )
 
 
-def read_tabbed(text: str) -> Iterator[Record | Rejection]:
-    """The export never quotes a cell, so a quote that opens a title is part of it."""
+def _read_tabbed(text: str) -> Iterator[Record | Rejection]:
+    """Reads it as a table. The export never quotes a cell, so a quote that opens a title is part of it."""
     return read_citation_table(OPENS_WITH_QUOTE.sub(_quoted, text))
 
 
 def _quoted(cell: re.Match[str]) -> str:
     return cell["quoted"] or '"' + cell[0].replace('"', '""') + '"'
+
+
+FORMAT = CitationFormat(
+    name="web-of-science",
+    label="Web of Science",
+    marker=f"{TAGGED_MARKER}|{TABBED_MARKER}",
+    read=_read,
+    database="Web of Science",
+    ris_tags=RIS_TAGS,
+)

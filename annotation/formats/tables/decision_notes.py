@@ -1,4 +1,4 @@
-"""Decisions as screening tools write them into a record's notes, and the text that lists its screeners."""
+"""Reads and writes decisions in a record's notes, as Rayyan, ASReview and Picolight put them there."""
 
 import json
 import re
@@ -49,14 +49,16 @@ DECISION = re.compile(
 RULED, IMPORTED = "ruled", "imported from "
 VERDICT = re.compile(r": (include|maybe|exclude)(?=\Z|; | \()", re.IGNORECASE | re.ASCII)
 IN_QUOTES = re.compile(r'"(?:[^"]|"")*+"')
-QUOTED_ENTRY = re.compile(
+QUOTED_VERDICT = re.compile(
     rf"({IN_QUOTES.pattern})(?: ({RULED})| {IMPORTED}({IN_QUOTES.pattern}))?{VERDICT.pattern}"
     rf"((?: \({IN_QUOTES.pattern}\))*+)(?:; |\Z)",
     VERDICT.flags,
 )
 
 
-class Entry(NamedTuple):
+class ListedVerdict(NamedTuple):
+    """One screener's verdict, as an export lists it in the `screeners` column."""
+
     name: str
     # "", "ruled" or "imported from FILE"
     how: str
@@ -73,6 +75,7 @@ class Notes(NamedTuple):
 
 
 def split_notes(notes: str) -> Notes:
+    """Finds Picolight's last note among a record's notes, and reads its values."""
     notes = notes.replace("\N{NO-BREAK SPACE}", " ")
     if notes.startswith(("['", '["')) and notes.endswith(("']", '"]')):
         notes = "\n".join(ESCAPED.sub(r"\1", one or other) for one, other in LISTED_NOTE.findall(notes))
@@ -113,12 +116,12 @@ def asreview_decision(notes: Notes, is_asreviews_file: bool) -> tuple[str, str]:
 
 
 def own_note_parts(values: Iterable[tuple[str, object]]) -> list[str]:
-    """To be joined by bars, so no value keeps one."""
+    """The parts of Picolight's note. They are joined by bars, so no value keeps one."""
     return [OWN, *(f"{name}: {str(value).replace('|', '/')}" for name, value in values if value)]
 
 
 def without_decisions(note: str) -> str:
-    """Rayyan's labels, and what people noted in either tool, are kept."""
+    """A note with every tool's decisions taken out. Rayyan's labels and people's own remarks stay."""
     if not DECISION.search(note):
         return note
     lines = []
@@ -130,28 +133,35 @@ def without_decisions(note: str) -> str:
     return "\n".join(line for line in lines if line not in ("", ORIGINAL_FIELDS))
 
 
-def screeners_value(entries: Iterable[tuple[str, str, str, Sequence[str]]]) -> str:
-    """`Ann: exclude (rats) (too old); Bo ruled: include`, with quotes only where that would be misread."""
-    listed = [Entry(name, how, verdict, tuple(reasons)) for name, how, verdict, reasons in entries]
+def screeners_value(verdicts: Iterable[tuple[str, str, str, Sequence[str]]]) -> str:
+    """Writes the `screeners` column: `Ann: exclude (rats) (too old); Bo ruled: include`.
+
+    It has quotes only where it would be misread without them.
+    """
+    listed = [ListedVerdict(name, how, verdict, tuple(reasons)) for name, how, verdict, reasons in verdicts]
     plain = _written(listed)
     return plain if screeners_of(plain) == listed else _written(map(_in_quotes, listed))
 
 
-def screeners_of(value: str) -> list[Entry]:
-    """Empty if the value cannot be read surely."""
-    return _quoted_entries(value) or _plain_entries(value)
+def screeners_of(value: str) -> list[ListedVerdict]:
+    """Reads the `screeners` column. Empty if it cannot be read for sure."""
+    return _parse_quoted(value) or _parse_plain(value)
 
 
-def _written(entries: Iterable[Entry]) -> str:
+def _written(verdicts: Iterable[ListedVerdict]) -> str:
     return "; ".join(
         f"{name}{' ' * bool(how)}{how}: {verdict}" + "".join(f" ({reason})" for reason in reasons)
-        for name, how, verdict, reasons in entries
+        for name, how, verdict, reasons in verdicts
     )
 
 
-def _in_quotes(entry: Entry) -> Entry:
-    how = IMPORTED + _quote(entry.how.removeprefix(IMPORTED)) if entry.how.startswith(IMPORTED) else entry.how
-    return Entry(_quote(entry.name), how, entry.verdict, tuple(map(_quote, entry.reasons)))
+def _in_quotes(listed: ListedVerdict) -> ListedVerdict:
+    how = (
+        IMPORTED + _quote(listed.how.removeprefix(IMPORTED))
+        if listed.how.startswith(IMPORTED)
+        else listed.how
+    )
+    return ListedVerdict(_quote(listed.name), how, listed.verdict, tuple(map(_quote, listed.reasons)))
 
 
 def _quote(text: str) -> str:
@@ -162,34 +172,34 @@ def _unquote(text: str) -> str:
     return text[1:-1].replace('""', '"')
 
 
-def _quoted_entries(value: str) -> list[Entry]:
-    entries, at = [], 0
-    while match := QUOTED_ENTRY.match(value, at):
+def _parse_quoted(value: str) -> list[ListedVerdict]:
+    verdicts, at = [], 0
+    while match := QUOTED_VERDICT.match(value, at):
         name, ruled, file, verdict, reasons = match.groups()
         how = IMPORTED + _unquote(file) if file else RULED * bool(ruled)
         each = tuple(map(_unquote, IN_QUOTES.findall(reasons)))
-        entries.append(Entry(_unquote(name), how, verdict.lower(), each))
+        verdicts.append(ListedVerdict(_unquote(name), how, verdict.lower(), each))
         at = match.end()
-    return entries if at == len(value) else []
+    return verdicts if at == len(value) else []
 
 
-def _plain_entries(value: str) -> list[Entry]:
-    """Between two verdicts stand the reasons of the first, then the name of the second."""
+def _parse_plain(value: str) -> list[ListedVerdict]:
+    """Reads a value with no quotes. Between two verdicts stand the first's reasons and the second's name."""
     who, *pieces = VERDICT.split(value)
     if pieces:
         pieces[-1] += "; "
-    entries = []
+    verdicts = []
     for verdict, between in zip(pieces[::2], pieces[1::2], strict=True):
         name, how = _name_and_how(who)
         if not name or not (split := _reasons_and_rest(between)):
             return []
         reasons, who = split
-        entries.append(Entry(name, how, verdict.lower(), reasons))
-    return [] if who else entries
+        verdicts.append(ListedVerdict(name, how, verdict.lower(), reasons))
+    return [] if who else verdicts
 
 
 def _name_and_how(who: str) -> tuple[str, str]:
-    """No name if the text may hold the end of another entry, or has two readings."""
+    """Splits what precedes a verdict. No name if it is ambiguous, or may hold the end of the one before."""
     name, *files = who.split(f" {IMPORTED}")
     if len(files) > 1 or "); " in who or "; " in who.partition(": ")[2]:
         return "", ""

@@ -1,12 +1,11 @@
-"""What `simulate` reads: a review's question, and its records with the final decisions."""
+"""Reads what `simulate` needs of a finished review: its question, and each record's final decision."""
 
 import json
-import re
 
-from annotation.formats.cleaning import TOO_DEEP, TOO_MANY_DIGITS, clean, is_too_deep, quoted
+from annotation.formats.cleaning import TOO_DEEP, TOO_MANY_DIGITS, clean, is_too_deep, name_key, quoted
 from annotation.formats.decoding import decode
 from annotation.formats.records import FormatError, Record
-from annotation.formats.tables.answers import parse_answer
+from annotation.formats.tables.vote_table import parse_answer
 
 PARTS = {
     "population": ("population", "populations", "participants", "patients", "p"),
@@ -23,6 +22,7 @@ DECISIONS = {
 
 
 def read_question(data: bytes) -> dict[str, str]:
+    """The parts of a review's question, from a JSON object."""
     if is_too_deep(text := decode(data)):
         raise FormatError(TOO_DEEP)
     try:
@@ -31,7 +31,7 @@ def read_question(data: bytes) -> dict[str, str]:
         raise FormatError(f"the question is not valid JSON: {error.msg}", error.lineno) from error
     except ValueError as error:
         raise FormatError(TOO_MANY_DIGITS) from error
-    values = {_key(name): value for name, value in given.items()} if isinstance(given, dict) else {}
+    values = {name_key(name): value for name, value in given.items()} if isinstance(given, dict) else {}
     parts = {
         part: ", ".join(_words(values, name) for name in names if values.get(name))
         for part, names in PARTS.items()
@@ -39,6 +39,14 @@ def read_question(data: bytes) -> dict[str, str]:
     if not any(parts.values()):
         raise FormatError('the question needs a "population", an "intervention" or an "outcome"')
     return {part: words for part, words in parts.items() if words}
+
+
+def decisions_in(records: list[Record]) -> list[bool]:
+    """Whether each record was included, from the column that says so."""
+    named = {name_key(name): name for record in records for name in record.fields}
+    if not (column := next((named[key] for key in DECISION_COLUMNS if key in named), None)):
+        raise FormatError('no column is named "included"; add one, with 1 or 0 for each record')
+    return [_decision(record, column) for record in records]
 
 
 def _words(values: dict[str, object], name: str) -> str:
@@ -49,24 +57,12 @@ def _words(values: dict[str, object], name: str) -> str:
     return clean(", ".join(map(str, pieces)))
 
 
-def decisions_in(records: list[Record]) -> list[bool]:
-    """Whether each was included."""
-    named = {_key(name): name for record in records for name in record.fields}
-    if not (column := next((named[key] for key in DECISION_COLUMNS if key in named), None)):
-        raise FormatError('no column is named "included"; add one, with 1 or 0 for each record')
-    return [_decision(record, column) for record in records]
-
-
 def _decision(record: Record, column: str) -> bool:
     cell = record.fields.get(column, "")
     try:
-        answer = DECISIONS[_key(str(cell))] if _key(str(cell)) in DECISIONS else parse_answer(cell)
+        answer = DECISIONS[name_key(str(cell))] if name_key(str(cell)) in DECISIONS else parse_answer(cell)
     except ValueError:
         answer = None
     if answer is None:
         raise FormatError(f"{quoted(column)} is {quoted(cell)}; write 1 or 0", record.line)
     return bool(answer)
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())

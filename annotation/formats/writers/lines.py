@@ -1,4 +1,4 @@
-"""Lines of the files that Picolight writes."""
+"""Writes the lines of CSV and JSON Lines exports."""
 
 import csv
 import io
@@ -16,6 +16,7 @@ CITATION_KEYS = ("title", "abstract", "text", "authors", "year", "journal", "doi
 
 
 def csv_line(cells: Iterable[object]) -> str:
+    """One row of CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
     line = io.StringIO()
     csv.writer(line).writerow(
         f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell for cell in cells
@@ -37,7 +38,7 @@ def extraction_line(
     piboso: Sequence[Mapping[str, float]] = (),
     **more: object,
 ) -> str:
-    """`citation` is anything with the attributes in CITATION_KEYS."""
+    """One record with its spans, as a line of JSON. `citation` has the attributes in CITATION_KEYS."""
     line = {
         "source": source,
         "id": record_id,

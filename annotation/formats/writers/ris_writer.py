@@ -1,16 +1,83 @@
-"""A record of any format as RIS, under the tags that Zotero and EndNote read."""
+"""Writes a record of any format as RIS, under the tags that Zotero and EndNote read.
+
+The work is in choosing those tags, which rispy's writer would leave to us. The syntax is one line.
+"""
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
-from annotation.formats.cleaning import clean
+from annotation.formats.citations.citation_format import CitationFormat
+from annotation.formats.citations.citation_table import COLUMNS
+from annotation.formats.citations.readers import format_named
+from annotation.formats.cleaning import clean, name_key
 from annotation.formats.records import Record
 from annotation.formats.writers.lines import BYTE_ORDER_MARK
-from annotation.formats.writers.ris_tags import CITATION_NAMES, TYPE_FIELDS, TYPES, plain, tag_for
 
-Line = tuple[str, str]
+
+def _by_name(names: dict[str, str]) -> dict[str, str]:
+    return {name: tag for tag, listed in names.items() for name in listed.split()}
+
+
+# The RIS tags of tables' columns, BibTeX's fields and XML's elements, as `name_key` spells them.
+NAMED_FIELDS = _by_name(
+    {
+        "A2": "contributorssecondaryauthorsauthor",
+        "AD": "authaddress authoraddresses addresses affiliation affiliations",
+        "AN": "accessionnum nctnumber pui eid utuniquewosid",
+        "C2": "custom2 pmcid",
+        "C7": "custom7 articlenumber artnumber artno",
+        "CN": "callnum callnumber",
+        "CY": "publocation address place",
+        "DA": "datespubdatesdate",
+        "DB": "remotedatabasename",
+        "DP": "remotedatabaseprovider",
+        "ET": "edition",
+        "J2": "titlesalttitle isoabbreviation abbrevsourcetitle abbreviatedsourcetitle journalabbreviation "
+        "journalisoabbreviation shortjournal",
+        "KW": "keyword keywords keywordskeyword authorkeywords indexkeywords keywordsplus descriptorname "
+        "meshterms subjects conditions manualtags automatictags emtreedrugindexterms emtreemedicalindexterms "
+        "emtreedrugindextermsmajorfocus emtreemedicalindextermsmajorfocus",
+        "LA": "language articlelanguage languageoforiginaldocument",
+        "LB": "label",
+        "M3": "worktype publicationtype documenttype doctype studytype",
+        "N1": "note notes",
+        "OP": "origpub",
+        "PB": "publisher bookpublisher",
+        "RN": "researchnotes",
+        "SN": "issn eissn isbn",
+        "ST": "titlesshorttitle shorttitle",
+        "T3": "titlestertiarytitle series",
+        "TT": "titlestranslatedtitle vernaculartitle",
+        "UR": "url link plink studyurl fulltextlink embaselink urlsrelatedurlsurl urlsweburlsurl",
+    }
+    | {f"C{number}": f"custom{number}" for number in (1, 3, 4, 5, 6, 8)}
+)
+# Where formats keep the citation itself, which is written from the record and need not be repeated.
+CITATION_NAMES = {name_key(name) for names in COLUMNS.values() for name in names} | {
+    *("ty", "a1", "fau", "af", "y1", "dp", "t2", "jf", "jt", "do", "recnumber", "datesyear"),
+    *("contributorsauthorsauthor", "titlestitle", "titlessecondarytitle", "periodicalfulltitle"),
+    *("volume", "vl", "vi", "issue", "is", "ip", "number", "pages", "pg", "medlinepgn"),
+    *("sp", "bp", "ep", "firstpage", "lastpage", "startpage", "endpage", "pagestart", "pageend"),
+}
+# From EndNote's reference types, BibTeX's entry types and Zotero's item types.
+TYPE_FIELDS = ("ref-type", "@", "Item Type")
+TYPES = _by_name(
+    {
+        "BOOK": "book editedbook",
+        "CHAP": "booksection incollection inbook",
+        "CONF": "conferenceproceedings conferencepaper inproceedings conference",
+        "ELEC": "webpage online",
+        "RPRT": "report techreport",
+        "THES": "thesis phdthesis mastersthesis",
+        "UNPB": "unpublishedwork unpublished",
+    }
+)
+
+
+RisLine = tuple[str, str]
 
 # The mark tells EndNote the encoding. Some readers miss a record that starts on the mark's own line.
 RIS_START = BYTE_ORDER_MARK + "\r\n"
@@ -24,14 +91,12 @@ PAGE_RANGE = re.compile(r"(\w+) ?[-–]+ ?(\w+)")
 COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^()]{0,200}\))")
 # Zotero reads notes and keywords as HTML, and would drop the rest of "dose<median".
 OPENS_A_TAG = re.compile(r"<(?=[A-Za-z/!?])")
-# The others have all of a record's keywords in one value.
-KEYWORDS_APART = {"ris", "medline", "pubmed-xml", "endnote-xml"}
 
 
 def ris_record(
-    record: Record, file_format: str, *, volume: str, issue: str, pages: str, more: Iterable[Line] = ()
+    record: Record, file_format: str, *, volume: str, issue: str, pages: str, more: Iterable[RisLine] = ()
 ) -> str:
-    """Each value is made one line, so none can pass for a tag."""
+    """One record as RIS, with `more` lines at its end. Each value is one line, so none can pass for a tag."""
     first_page, last_page = found.groups() if (found := PAGE_RANGE.fullmatch(pages)) else (pages, "")
     citation = [
         ("TY", _type(record.fields)),
@@ -44,8 +109,10 @@ def ris_record(
         ("AB", record.abstract),
         ("ID", record.id),
     ]
-    said = {plain(value) for value in (*dict(citation).values(), "".join(record.authors), pages, record.pmid)}
-    lines = list(_original_fields(record.fields, file_format, said))
+    cited = {
+        name_key(value) for value in (*dict(citation).values(), "".join(record.authors), pages, record.pmid)
+    }
+    lines = list(_original_fields(record.fields, format_named(file_format), cited))
     if record.pmid:
         lines += [] if "AN" in dict(lines) else [("AN", record.pmid)]
         lines.append(("UR", f"https://pubmed.ncbi.nlm.nih.gov/{record.pmid}/"))
@@ -54,40 +121,49 @@ def ris_record(
     return "".join(f"{tag}  - {value}\r\n" for tag, value in written if value) + "ER  - \r\n\r\n"
 
 
-def keyword(text: str) -> Line:
-    """Zotero would split it at a semicolon."""
+def keyword(text: str) -> RisLine:
+    """A keyword that Zotero keeps whole. It would split one at a semicolon."""
     text = OPENS_A_TAG.sub("< ", text.replace(";", ","))
     return "KW", text if len(text) <= MAX_KEYWORD_CHARS else f"{text[: MAX_KEYWORD_CHARS - 1]}…"
 
 
-def note(tag: str, parts: Iterable[str]) -> Line:
+def note(tag: str, parts: Iterable[str]) -> RisLine:
+    """A note of several parts, which Zotero will not take for HTML."""
     return tag, OPENS_A_TAG.sub("< ", " | ".join(parts))
 
 
 def _type(fields: Mapping[str, Any]) -> str:
     if TYPE.fullmatch(own := "".join(_values(fields.get("TY"))).upper()):
         return own
-    named = (TYPES.get(plain(value)) for name in TYPE_FIELDS for value in _values(fields.get(name)))
+    named = (TYPES.get(name_key(value)) for name in TYPE_FIELDS for value in _values(fields.get(name)))
     return next(filter(None, named), "JOUR")
 
 
-def _original_fields(fields: Mapping[str, Any], file_format: str, said: set[str]) -> Iterator[Line]:
-    """Those with no tag share one note, since Zotero makes a note of each N1."""
+def _original_fields(
+    fields: Mapping[str, Any], file_format: CitationFormat, cited: set[str]
+) -> Iterator[RisLine]:
+    """The lines for a record's own fields. Those with no tag share a note, as Zotero shows each N1 apart."""
     untagged = []
     for name, field in fields.items():
         values = _values(field)
-        if (tag := tag_for(file_format, name)) == "KW" and file_format not in KEYWORDS_APART:
+        tag = file_format.ris_tags.get(name.upper()) if file_format.ris_tags else _usual_tag(name)
+        if tag == "KW" and not file_format.lists_keywords:
             yield from ((tag, word.strip()) for value in values for word in _keywords(value))
         elif tag:
             yield from ((tag, value) for value in values)
-        elif (text := "; ".join(values)) and not _is_repeat(name, text, said):
+        elif (text := "; ".join(values)) and not _is_repeat(name, text, cited):
             untagged.append(f"{name}: {text}")
     if untagged:
         yield note("N1", [f"Original fields: {untagged[0]}", *untagged[1:]])
 
 
-def _is_repeat(name: str, text: str, said: set[str]) -> bool:
-    return (len(text) > NO_COINCIDENCE_CHARS or plain(name) in CITATION_NAMES) and plain(text) in said
+@lru_cache(maxsize=10_000)
+def _usual_tag(name: str) -> str | None:
+    return "AN" if name.lower() == "accession number" else NAMED_FIELDS.get(name_key(name))
+
+
+def _is_repeat(name: str, text: str, cited: set[str]) -> bool:
+    return (len(text) > NO_COINCIDENCE_CHARS or name_key(name) in CITATION_NAMES) and name_key(text) in cited
 
 
 def _keywords(text: str) -> list[str]:

@@ -1,7 +1,7 @@
-"""A table as an Excel workbook, sent while it is made.
+"""Writes a table as an Excel workbook, which is sent while it is made.
 
-openpyxl gives out nothing until it has the last row, which in a large project is after a proxy has given
-up. So it makes an empty workbook, and the rows are streamed into its sheet.
+openpyxl and XlsxWriter give out nothing until they have the last row, which in a large project is after a
+proxy has given up. So openpyxl makes an empty workbook, and the rows are streamed into its sheet.
 """
 
 import io
@@ -23,7 +23,7 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 LOOKS_ESCAPED = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
 
 
-class Pipe(io.RawIOBase):
+class _Pipe(io.RawIOBase):
     """Holds what is written until it is taken."""
 
     def __init__(self) -> None:
@@ -39,9 +39,9 @@ class Pipe(io.RawIOBase):
 
 
 def workbook_file(title: str, widths: Mapping[str, int], rows: Iterable[Sequence[object]]) -> Iterator[bytes]:
-    """`widths` has each column's name, and its width in characters."""
+    """The bytes of a workbook with one sheet. `widths` has each column's name and width in characters."""
     empty, header_style, style = _empty_workbook(title, widths.values())
-    pipe = Pipe()
+    pipe = _Pipe()
     with ZipFile(pipe, "w", ZIP_DEFLATED) as book:
         for part in empty.namelist():
             if part != SHEET:
@@ -58,7 +58,7 @@ def workbook_file(title: str, widths: Mapping[str, int], rows: Iterable[Sequence
 
 
 def _empty_workbook(title: str, widths: Iterable[int]) -> tuple[ZipFile, int, int]:
-    """With the numbers of the header's style and the other rows'."""
+    """A workbook with no rows, and the numbers of the header's style and the other rows'."""
     book = Workbook(write_only=True)
     sheet = book.create_sheet(title)
     sheet.freeze_panes = "B2"

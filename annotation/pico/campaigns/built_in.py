@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from annotation.formats.tables.known_answers import KnownRow, fingerprint, read_known_answers
+from annotation.formats.tables.known_answer_table import KnownRow, fingerprint, read_known_answers
 from annotation.pico.campaigns.models import KnownAnswer, Use
 from annotation.projects.models import Element
 from annotation.projects.services import STANDARD_ELEMENTS

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from annotation.documents.corpus.models import sentence_text
-from annotation.formats.tables.known_answers import fingerprint
+from annotation.formats.tables.known_answer_table import fingerprint
 from annotation.pico.campaigns.models import Use
 from annotation.pico.crowd.models import RULED_ANSWERS
 from annotation.projects.models import Element

@@ -8,8 +8,8 @@ from django.utils.text import Truncator
 
 from annotation.formats.cleaning import clean
 from annotation.formats.records import Rejection
-from annotation.formats.tables import decisions
-from annotation.formats.tables.decisions import DecisionRow, Said
+from annotation.formats.tables import earlier_decisions
+from annotation.formats.tables.earlier_decisions import DecisionRow, GivenVerdict
 from annotation.pico.review.assignments import reviewers_of
 from annotation.reviews.reporting.full_texts import in_words, spelt_as_listed
 from annotation.reviews.reporting.matching import Catalogue, Unmatched
@@ -19,11 +19,11 @@ from annotation.reviews.screening.records import ScreenedRecord, load, save, sta
 from annotation.reviews.screening.relearning import mark_stale
 
 FULL_TEXTS = {
-    decisions.INCLUDE: FullText.INCLUDED,
-    decisions.EXCLUDE: FullText.EXCLUDED,
-    decisions.NOT_RETRIEVED: FullText.NOT_RETRIEVED,
+    earlier_decisions.INCLUDE: FullText.INCLUDED,
+    earlier_decisions.EXCLUDE: FullText.EXCLUDED,
+    earlier_decisions.NOT_RETRIEVED: FullText.NOT_RETRIEVED,
 }
-SIDES = {decisions.MAYBE: decisions.INCLUDE}
+SIDES = {earlier_decisions.MAYBE: earlier_decisions.INCLUDE}
 MAX_NAME_CHARS = 150
 
 
@@ -117,7 +117,7 @@ class Writer:
         cause = "; ".join(filter(None, [*(done or ["this review says the same already"]), row.remark]))
         return Outcome.APPLIED if done else Outcome.UNCHANGED, cause
 
-    def _opinions(self, all_said: Sequence[Said], stage: str) -> list[Opinion]:
+    def _opinions(self, all_said: Sequence[GivenVerdict], stage: str) -> list[Opinion]:
         """A final decision is the importer's. It is a ruling wherever one verdict would not settle it."""
         review, opinions = self.source.review, []
         for said in all_said:

@@ -8,7 +8,7 @@ from django.db.models.functions import Left
 
 from annotation.documents.corpus.models import primary_of
 from annotation.formats.cleaning import quoted
-from annotation.formats.tables.decisions import DecisionRow
+from annotation.formats.tables.earlier_decisions import DecisionRow
 from annotation.projects.models import Project
 from inference.duplicates.spelling import (
     HYPHEN,

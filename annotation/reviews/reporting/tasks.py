@@ -1,5 +1,5 @@
 from annotation.formats.records import FormatError
-from annotation.formats.tables.decisions import read_decisions
+from annotation.formats.tables.earlier_decisions import read_decisions
 from annotation.reviews.reporting.applying import apply, match, set_aside_contradictions
 from annotation.reviews.reporting.files import IMPORT_DECISIONS
 from annotation.reviews.reporting.matching import Catalogue

@@ -32,10 +32,21 @@ def test_every_format_is_known_in_every_encoding_packed_or_not(name, encoding, n
     assert (citations.format, [entry.title for entry in citations.entries]) == (name, ["Ménière’s"])
 
 
-@pytest.mark.parametrize("title", ["±", "p≤0.05 µg", "茶", "charset=windows-1252 é"])
+@pytest.mark.parametrize("title", ["±", "p ≤ 0.05", "p≤0.05 µg", "茶", "charset=windows-1252 é"])
 @pytest.mark.parametrize("above", ["", "Étude\n", "🙂\n"])
 def test_short_utf8_is_never_taken_for_windows_1252(above, title):
     assert read_citations(f"{above}title\n{title}".encode()).entries[0].title == title
+
+
+@pytest.mark.parametrize("title", ["Café", "Tea"])
+@pytest.mark.parametrize("end", ["", "\0\0\0", "\r\n\x1a"])
+def test_short_windows_1252_is_read_whatever_it_ends_in(title, end):
+    assert read_citations(f"title\n{title}{end}".encode("cp1252")).entries[0].title == title
+
+
+def test_utf8_that_is_cut_inside_a_character_is_refused_and_not_garbled():
+    with pytest.raises(FormatError, match="cut short"):
+        read_citations("title\nMénière’s disease\np ≤".encode()[:-1])
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from annotation.formats.tables.decision_notes import (
     screeners_value,
     without_decisions,
 )
-from annotation.formats.tables.decisions import Said, read_decisions
+from annotation.formats.tables.earlier_decisions import GivenVerdict, read_decisions
 
 EXPORTED = {
     "picolight_id": 7,
@@ -26,9 +26,9 @@ EXPORTED = {
     "full_text_reason": "too small",
 }
 UNSCREENED = dict.fromkeys(EXPORTED, "") | {"picolight_id": 7, "screening_standing": "Not screened"}
-ANN, TOO_SMALL = Said("include", (), "Ann"), Said("exclude", ("too small",))
+ANN, TOO_SMALL = GivenVerdict("include", (), "Ann"), GivenVerdict("exclude", ("too small",))
 BO_EXCLUDED = 'RAYYAN-INCLUSION: {"Bo"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: rats'
-BO, ASREVIEW = Said("exclude", ("rats",), "Bo"), Said("exclude", (), "ASReview")
+BO, ASREVIEW = GivenVerdict("exclude", ("rats",), "Bo"), GivenVerdict("exclude", (), "ASReview")
 
 
 def table(*rows, separator=","):
@@ -64,17 +64,17 @@ def screenings(data):
     ("notes", "said"),
     [
         ('{"Ann"=>"Included"} | RAYYAN-LABELS: Excluded', [ANN]),
-        ('{"Ann"=>"Included", "Bo"=>"Maybe"}', [ANN, Said("maybe", (), "Bo")]),
-        ("{“Ann” => true, “Bo”=>false}", [ANN, Said("exclude", (), "Bo")]),
+        ('{"Ann"=>"Included", "Bo"=>"Maybe"}', [ANN, GivenVerdict("maybe", (), "Bo")]),
+        ("{“Ann” => true, “Bo”=>false}", [ANN, GivenVerdict("exclude", (), "Bo")]),
         ('{"Ann"=>"Included", "Bo"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: rats | USER-NOTES: x', [ANN, BO]),
         (
             '{"Bo"=>"Excluded", "Cy"=>"Excluded"} | RAYYAN-EXCLUSION-REASONS: rats, mice,old\nPaid for',
-            [Said("exclude", ("rats, mice", "old"), name) for name in ("Bo", "Cy")],
+            [GivenVerdict("exclude", ("rats, mice", "old"), name) for name in ("Bo", "Cy")],
         ),
         ('{"Ann"=>"Included"} | USER-NOTES: {"Bo"=>"Excluded"}', [ANN]),
         ('{"Bo"=>"Excluded"} | RAYYAN-INCLUSION: {"Ann"=>"Included"}', [ANN]),
-        ('{""=>"Maybe", nil=>"Maybe"}', [Said("maybe", (), "Rayyan")] * 2),
-        (r'{"Bo \"B\" Li"=>"Maybe"}', [Said("maybe", (), 'Bo "B" Li')]),
+        ('{""=>"Maybe", nil=>"Maybe"}', [GivenVerdict("maybe", (), "Rayyan")] * 2),
+        (r'{"Bo \"B\" Li"=>"Maybe"}', [GivenVerdict("maybe", (), 'Bo "B" Li')]),
         ("{}", []),
     ],
 )
@@ -97,7 +97,7 @@ def test_asreviews_label_is_one_persons_in_each_version():
     old = table(
         ["record_id", "title", "included", "asreview_ranking"], *([n, "T", n, 1] for n in (1, "0.0", "", -1))
     )
-    assert screenings(old) == [(Said("include", (), "ASReview"),), (ASREVIEW,), (), ()]
+    assert screenings(old) == [(GivenVerdict("include", (), "ASReview"),), (ASREVIEW,), (), ()]
     assert {row.id for row in read_decisions(old).rows} == {""}
     # The data's own labels are not the screener's.
     later = table(
@@ -107,29 +107,29 @@ def test_asreviews_label_is_one_persons_in_each_version():
     assert screenings(later) == [(ASREVIEW,), (), (ANN,)]
     named = ris("ASReview_relevant", r'asreview_user_name: "Zo\u00eb"')
     notes = ris("ASReview_irrelevant") + ris("ASReview_not_seen") + named
-    assert screenings(notes) == [(ASREVIEW,), (), (Said("include", (), "Zoë"),)]
+    assert screenings(notes) == [(ASREVIEW,), (), (GivenVerdict("include", (), "Zoë"),)]
 
 
 @pytest.mark.parametrize("decision", ["Included", "Decision", "Screening decision"])
 @pytest.mark.parametrize("person", ["screener", "Reviewer", "Screened by"])
 def test_a_plain_table_is_final_unless_it_names_the_person(decision, person):
-    assert screenings(one_row({decision: "yes"})) == [(Said("include"),)]
+    assert screenings(one_row({decision: "yes"})) == [(GivenVerdict("include"),)]
     rows = [["Zinc", "Ann", 1, "rats"], ["Zinc", "Bo", 0, "rats"], ["Zinc", "", 1, ""]]
     data = table(["title", person, decision, "reason"], *rows)
-    assert screenings(data) == [(ANN,), (BO,), (Said("include"),)]
+    assert screenings(data) == [(ANN,), (BO,), (GivenVerdict("include"),)]
 
 
 def test_a_plain_tables_overall_outcome_does_not_replace_its_screening_decision():
     row = first(one_row({"Screening decision": "yes", "Full text decision": "no", "Included": "no"}))
-    assert (row.screening, row.full_text) == ((Said("include"),), (Said("exclude"),))
+    assert (row.screening, row.full_text) == ((GivenVerdict("include"),), (GivenVerdict("exclude"),))
 
 
 def test_a_full_text_table_as_people_type_it():
     data = b"My review\nDOI;Decision;Reason for exclusion\n10.1/A;Not retrieved;\n10.1/b;EXCLUDE;'=rats\n"
     data += b"10.1/c;maybe;\n10.1/d;ask Bo;\n10.1/e;no;rats;mice\n"
     lost, excluded, unsure, odd, broken = read_decisions(data, of_full_texts=True).rows
-    assert (lost.line, lost.doi, lost.full_text) == (3, "10.1/a", (Said("not-retrieved"),))
-    assert excluded.full_text == (Said("exclude", ("=rats",)),)
+    assert (lost.line, lost.doi, lost.full_text) == (3, "10.1/a", (GivenVerdict("not-retrieved"),))
+    assert excluded.full_text == (GivenVerdict("exclude", ("=rats",)),)
     assert unsure.full_text == odd.full_text == ()
     assert odd.remark.endswith("write included, excluded or not retrieved")
     assert isinstance(broken, Rejection)
@@ -140,26 +140,31 @@ def test_a_full_text_table_as_people_type_it():
     [
         ("Ann: include", "include", "", [ANN]),
         ("Ann: include; Bo: exclude (rats)", "", "", [ANN, BO]),
-        ("Ann: include; Bo: maybe", "maybe", "", [ANN, Said("maybe", (), "Bo")]),
+        ("Ann: include; Bo: maybe", "maybe", "", [ANN, GivenVerdict("maybe", (), "Bo")]),
         ("Ann imported from ASReview_irrelevant; a (2).ris: include", "include", "", [ANN]),
-        ("Ann: include; Bo: exclude (rats); Ann ruled: maybe", "maybe", "", [ANN, BO, Said("maybe")]),
-        ("Ann: include; Cy ruled: include", "include", "", [ANN, Said("include")]),
-        ("Cy ruled: exclude (a) (b)", "exclude", "a", [Said("exclude", ("a", "b"))]),
+        ("Ann: include; Bo: exclude (rats); Ann ruled: maybe", "maybe", "", [ANN, BO, GivenVerdict("maybe")]),
+        ("Ann: include; Cy ruled: include", "include", "", [ANN, GivenVerdict("include")]),
+        ("Cy ruled: exclude (a) (b)", "exclude", "a", [GivenVerdict("exclude", ("a", "b"))]),
         # Filled in or edited.
-        ("", "include", "", [Said("include")]),
-        ("Ann: include; Bo: exclude (rats)", "Yes", "", [ANN, BO, Said("include")]),
-        ("Ann: include", "exclude", "old", [ANN, Said("exclude", ("old",))]),
-        ("Cy ruled: include", "maybe", "", [Said("maybe")]),
+        ("", "include", "", [GivenVerdict("include")]),
+        ("Ann: include; Bo: exclude (rats)", "Yes", "", [ANN, BO, GivenVerdict("include")]),
+        ("Ann: include", "exclude", "old", [ANN, GivenVerdict("exclude", ("old",))]),
+        ("Cy ruled: include", "maybe", "", [GivenVerdict("maybe")]),
         ("Bo: exclude", "exclude", "rats", [BO]),
         # Punctuation, as it has been exported with no quotes.
-        ("Bo: exclude (a (b); c: d); Ann: include", "", "", [Said("exclude", ("a (b); c: d",), "Bo"), ANN]),
-        ("Bo: exclude (1) rats); Ann: include", "", "", [Said("exclude", ("1) rats",), "Bo"), ANN]),
-        ("Li; Bo (lab: 2): maybe", "maybe", "", [Said("maybe", (), "Li; Bo (lab: 2)")]),
+        (
+            "Bo: exclude (a (b); c: d); Ann: include",
+            "",
+            "",
+            [GivenVerdict("exclude", ("a (b); c: d",), "Bo"), ANN],
+        ),
+        ("Bo: exclude (1) rats); Ann: include", "", "", [GivenVerdict("exclude", ("1) rats",), "Bo"), ANN]),
+        ("Li; Bo (lab: 2): maybe", "maybe", "", [GivenVerdict("maybe", (), "Li; Bo (lab: 2)")]),
         # Not to be read surely.
-        ("Bo: exclude (as Cy: maybe (sic))", "exclude", "", [Said("exclude")]),
-        ("Bo: exclude (a); b); Ann: exclude", "exclude", "", [Said("exclude")]),
-        ("Bo: later; Ann: include", "include", "", [Said("include")]),
-        ("Ann and Bo", "include", "", [Said("include")]),
+        ("Bo: exclude (as Cy: maybe (sic))", "exclude", "", [GivenVerdict("exclude")]),
+        ("Bo: exclude (a); b); Ann: exclude", "exclude", "", [GivenVerdict("exclude")]),
+        ("Bo: later; Ann: include", "include", "", [GivenVerdict("include")]),
+        ("Ann and Bo", "include", "", [GivenVerdict("include")]),
     ],
 )
 def test_an_export_restores_who_said_what(screeners, decision, reason, said):
@@ -204,7 +209,7 @@ def screened_elsewhere(values):
         (one_row(values | {"notes": BO_EXCLUDED}), BO),
         (one_row(values | {"asreview_label": 0}), ASREVIEW),
         (one_row(values | {"included": 0, "asreview_ranking": 1}), ASREVIEW),
-        (one_row(values | {"decision": "no", "reason": "old"}), Said("exclude", ("old",))),
+        (one_row(values | {"decision": "no", "reason": "old"}), GivenVerdict("exclude", ("old",))),
         (one_row(values | {"decision": "no", "reason": "rats", "reviewer": "Bo"}), BO),
         (one_row({"key": "rayyan-1", "notes": f"{own} | {BO_EXCLUDED}"}), BO),
         (one_row({"notes": str(["Ann's copy", own]), "asreview_label": 0}), ASREVIEW),
@@ -251,7 +256,7 @@ def test_notes_from_before_the_export_do_not_count(old):
 
 def test_votes_beside_a_column_of_full_text_decisions_do_not_fill_its_gaps():
     data = table(["title", "decision", "notes"], ["Zinc", "", BO_EXCLUDED], ["Iron", "yes", BO_EXCLUDED])
-    assert screenings(data) == [(BO,), (Said("include"),)]
+    assert screenings(data) == [(BO,), (GivenVerdict("include"),)]
     row = first(data, of_full_texts=True)
     assert row.full_text == ()
     assert "Rayyan's notes seem to be from an earlier round" in row.remark

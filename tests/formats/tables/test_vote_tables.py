@@ -1,8 +1,8 @@
 import pytest
 
 from annotation.formats import limits
-from annotation.formats.records import FormatError, VoteRow
-from annotation.formats.tables.votes import read_votes
+from annotation.formats.records import FormatError
+from annotation.formats.tables.vote_table import VoteRow, read_votes
 
 HEADER = "sentence,element,worker,vote\n"
 

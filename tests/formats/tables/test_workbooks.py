@@ -1,9 +1,10 @@
 import io
 import re
 import zipfile
-from datetime import datetime
+from datetime import datetime, time
 
 import pytest
+import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
@@ -11,9 +12,9 @@ from openpyxl import Workbook
 from annotation.formats import limits
 from annotation.formats.citations.readers import read_citations
 from annotation.formats.decoding import decode
-from annotation.formats.records import FormatError, VoteRow
-from annotation.formats.tables.known_answers import read_known_answers
-from annotation.formats.tables.votes import read_votes
+from annotation.formats.records import FormatError
+from annotation.formats.tables.known_answer_table import read_known_answers
+from annotation.formats.tables.vote_table import VoteRow, read_votes
 
 TABLE = [("title", "abstract"), ("Tea", "It worked."), ("Naps", None)]
 
@@ -162,3 +163,52 @@ def test_another_kind_of_archive_is_refused():
 def test_whatever_a_cell_holds_comes_back(cells):
     found = read_citations(workbook(results=[["title"], *([cell] for cell in cells)])).entries
     assert [(record.line, record.fields["title"]) for record in found] == list(enumerate(cells, start=2))
+
+
+def test_numbers_dates_and_errors_are_written_out():
+    book, saved = Workbook(), io.BytesIO()
+    values = [0.125, 123456789012345, "00123", datetime(2021, 4, 3, 12), time(9, 30), False, 0, "#DIV/0!"]
+    for column, value in enumerate(values, start=2):
+        book.active.cell(2, column, value)
+    book.active["B2"].number_format = "0.0%"
+    book.save(saved)
+    cells = ["0.125", "123456789012345", "00123", "2021-04-03 12:00:00", "09:30:00", "False", "0", "#DIV/0!"]
+    assert decode(saved.getvalue()) == "\n" + "".join(f'\t"{cell}"' for cell in cells) + "\n"
+
+
+def test_a_long_id_keeps_every_digit():
+    cell = b'<c r="A2"><v>12345678901234567891</v></c>'
+    assert titles(edited(rb'<c r="A2".*?</c>', cell)) == ["12345678901234567891", "Naps"]
+
+
+def test_a_stray_cell_in_a_sheet_that_calamine_would_fill_out_is_no_obstacle():
+    data = edited(rb'<row r="3"><c r="A3"', b'<row r="1048576"><c r="AX1048576"')
+    tea, stray = read_citations(data).entries
+    assert (tea.title, stray.line) == ("Tea", 1048576)
+
+
+def test_a_workbook_that_takes_too_much_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_MEMORY_BYTES", 1000)
+    with pytest.raises(FormatError, match="too much time or memory"):
+        titles(workbook(results=TABLE))
+
+
+def old_workbook(rows):
+    book, saved = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("savedrecs")
+    for number, row in enumerate(rows):
+        for column, value in enumerate(row):
+            sheet.write(number, column, value)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def test_an_xls_workbook_is_read():
+    (record,) = read_citations(old_workbook([("Article Title", "Pubmed Id"), ("p ≤ 0.05", 101)])).entries
+    assert (record.line, record.title, record.pmid) == (2, "p ≤ 0.05", "101")
+
+
+@pytest.mark.parametrize("kept", [8, 600, 2000])
+def test_an_xls_workbook_that_is_cut_short_is_refused(kept):
+    with pytest.raises(FormatError, match="damaged"):
+        titles(old_workbook(TABLE)[:kept])

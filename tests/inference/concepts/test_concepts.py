@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotation.formats.vocabularies.vocabulary import read_vocabulary
-from annotation.formats.vocabularies.vocabulary_entries import Entry
+from annotation.formats.vocabulary import ConceptRow, read_vocabulary
 from inference.concepts.abbreviations import defined_in
 from inference.concepts.lexicon import key_of, lexicon_of
 from inference.concepts.linking import Phrase
@@ -62,15 +61,15 @@ def test_an_abstracts_own_definitions_come_first():
 
 def test_a_name_may_have_a_negation_in_it():
     names = ["Migraine without Aura", "Aura", "Small Cell Lung Cancer", "Lung Cancer"]
-    lexicon = lexicon_of(Entry(name, name, (), ()) for name in names)
+    lexicon = lexicon_of(ConceptRow(name, name, (), ()) for name in names)
     assert terms("migraine without aura", "population", lexicon=lexicon) == ["Migraine without Aura"]
     for span in ("non-small cell lung cancer", "NSCLC"):
         assert terms(span, "population", lexicon=lexicon) == ["Lung Cancer"]
 
 
 def test_nsaids_spelt_out_are_not_the_class_above_them():
-    broad = Entry("D000893", "Anti-Inflammatory Agents", ("Anti-Inflammatories",), ())
-    lexicon = lexicon_of([broad, Entry("D000894", "NSAIDs", (), ())])
+    broad = ConceptRow("D000893", "Anti-Inflammatory Agents", ("Anti-Inflammatories",), ())
+    lexicon = lexicon_of([broad, ConceptRow("D000894", "NSAIDs", (), ())])
     abstract = "Nonsteroidal anti-inflammatory drugs (NSAIDs) relieve pain."
     for span in ("non-steroidal anti-inflammatory drug", "NSAIDs"):
         assert terms(span, "intervention", abstract, lexicon) == ["NSAIDs"]
@@ -78,7 +77,7 @@ def test_nsaids_spelt_out_are_not_the_class_above_them():
 
 @pytest.mark.parametrize("numbers", [(), ("1.2",)])
 def test_a_vocabulary_outside_the_mesh_tree_suits_every_element(numbers):
-    assert terms("zinc", "population", lexicon=lexicon_of([Entry("1", "Zinc", (), numbers)])) == ["Zinc"]
+    assert terms("zinc", "population", lexicon=lexicon_of([ConceptRow("1", "Zinc", (), numbers)])) == ["Zinc"]
 
 
 def test_numbers_and_spellings_share_a_key():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotation.formats.vocabularies.vocabulary import read_vocabulary
+from annotation.formats.vocabulary import read_vocabulary
 from inference.concepts.criteria import Criterion
 from inference.concepts.expressions import parse_question, parse_term, phrases_in
 from inference.concepts.lexicon import lexicon_of

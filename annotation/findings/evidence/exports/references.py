@@ -9,7 +9,7 @@ from annotation.commands.citation_details import citation_of
 from annotation.documents.corpus.models import Document
 from annotation.findings.evidence.exports.registry import Export, FileType
 from annotation.findings.evidence.table import EvidenceReport, all_reports, distinct_phrases
-from annotation.formats.writers.ris_writer import RIS_START, Line, keyword, note, ris_record
+from annotation.formats.writers.ris_writer import RIS_START, RisLine, keyword, note, ris_record
 
 # What `filled` leaves out, and a merged copy may have.
 DETAILS = ("abstract", "volume", "issue", "pages")
@@ -27,7 +27,7 @@ class ReferencesExport(Export):
             yield reference_of(report.document, _findings(report))
 
 
-def reference_of(document: Document, more: list[Line]) -> str:
+def reference_of(document: Document, more: list[RisLine]) -> str:
     """One record as RIS, with its gaps filled from its copies, and with `more` lines added."""
     citations = [citation_of(one.record) for one in (document, *document.copies.all())]
     known = {name: next(filter(None, (getattr(one, name) for one in citations)), "") for name in DETAILS}
@@ -35,7 +35,7 @@ def reference_of(document: Document, more: list[Line]) -> str:
     return ris_record(record, document.source.format, more=more, **known)
 
 
-def _findings(report: EvidenceReport) -> list[Line]:
+def _findings(report: EvidenceReport) -> list[RisLine]:
     """A report's spans as keywords, and a note that repeats them, since a long keyword is cut short."""
     terms = defaultdict(list)
     for phrase in sorted(distinct_phrases(report.phrases), key=lambda phrase: phrase.span.element.id):

@@ -9,8 +9,8 @@ from annotation.formats import limits
 from annotation.formats.cleaning import clean, normalised, quoted
 from annotation.formats.decoding import decode
 from annotation.formats.records import FormatError, element_key
-from annotation.formats.tables.answers import parse_answer
-from annotation.formats.tables.table import Header, find_header, table_rows
+from annotation.formats.tables.csv_reader import Header, find_header, table_rows
+from annotation.formats.tables.vote_table import parse_answer
 
 COLUMNS = {
     "text": ["sentence text", "text", "sentence", "sentences"],
@@ -39,6 +39,8 @@ OWN_COLUMN = "answer for "
 
 @dataclass(frozen=True)
 class KnownRow:
+    """One sentence's known answer for one element, and what it is to be used as."""
+
     element: str
     text: str
     is_yes: bool
@@ -55,14 +57,18 @@ class KnownRow:
 
 
 def fingerprint(sentence: str) -> str:
-    """The same for a sentence however it was spaced, punctuated or capitalised."""
+    """A hash that is the same for a sentence however it was spaced, punctuated or capitalised."""
     return hashlib.sha256(re.sub(r"[\W_]+", "", normalised("NFKC", sentence).casefold()).encode()).hexdigest()
 
 
 def read_known_answers(
     data: bytes, elements: Mapping[str, Sequence[str]], use: str, element: str = ""
 ) -> list[KnownRow]:
-    """`elements` has the names of each key. `use` and `element` stand in where a row gives none."""
+    """The answers in the file, each once. Raises `FormatError` at the first bad row.
+
+    `elements` has the names that each element's key goes by. `use` and `element` stand in where a row gives
+    none.
+    """
     text = decode(data)
     own_columns = {OWN_COLUMN + key: names for key, names in elements.items()}
     header = find_header(text, own_columns | COLUMNS, essential=["text", "answer", *own_columns])

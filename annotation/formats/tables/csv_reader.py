@@ -1,4 +1,7 @@
-"""CSV and TSV as spreadsheets save them and people type them."""
+"""Finds the header and the rows of CSV and TSV, as spreadsheets save them and people type them.
+
+The `csv` module splits the cells. This adds what it lacks: title rows, columns' other names, line numbers.
+"""
 
 import csv
 import re
@@ -7,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from annotation.formats.cleaning import normalised
+from annotation.formats.cleaning import name_key
 from annotation.formats.decoding import numbered_lines
 from annotation.formats.limits import MAX_TITLE_ROWS, MAX_UNPACKED_BYTES
 from annotation.formats.records import FormatError
@@ -28,6 +31,8 @@ LINE_OR_GAP = re.compile(r"[^\n]+\n?|\n+")
 
 @dataclass(frozen=True)
 class Header:
+    """A table's row of column names, and what each column means."""
+
     line: int
     separator: str
     names: list[str]
@@ -40,6 +45,7 @@ class Header:
         return any(self.columns.get(meaning) for meaning in meanings)
 
     def value(self, cells: list[str], meaning: str) -> str:
+        """The first filled cell among the columns with this meaning."""
         return next((cells[at] for at in self.columns.get(meaning, ()) if cells[at]), "")
 
     def overflow(self, cells: list[str]) -> str:
@@ -53,7 +59,7 @@ class Header:
 
 
 def find_header(text: str, synonyms: Synonyms, essential: Collection[str]) -> Header | None:
-    """Of the first lines, under each separator, the one that names most columns and an essential one."""
+    """The header: of the first lines, the one that names most columns, and at least one essential one."""
     header = best_header(possible_headers(text, synonyms), essential)
     if header:
         refuse_repeated_names(header, essential)
@@ -61,7 +67,7 @@ def find_header(text: str, synonyms: Synonyms, essential: Collection[str]) -> He
 
 
 def possible_headers(text: str, synonyms: Synonyms) -> list[Header]:
-    """Each of the first lines, under each separator."""
+    """Each of the first lines as a header, under each separator."""
     lines = [line[:HEADER_CHARS] for _, line in islice(numbered_lines(text), MAX_TITLE_ROWS + 1)]
     known = {
         name_key(name): (meaning, rank) for meaning in synonyms for rank, name in enumerate(synonyms[meaning])
@@ -81,6 +87,7 @@ def possible_headers(text: str, synonyms: Synonyms) -> list[Header]:
 
 
 def best_header(candidates: Iterable[Header], essential: Collection[str] = ()) -> Header | None:
+    """The candidate with the most known names, of those that have an essential one."""
     fit = (found for found in candidates if not essential or found.has(essential))
     return max(
         fit, key=lambda one: (len(one.columns), sum(map(bool, one.names)), len(one.names)), default=None
@@ -108,11 +115,6 @@ def header_by_shape(text: str) -> tuple[int, str]:
     return line, separator
 
 
-def _separators(text: str) -> str:
-    declared = re.match(r'"?sep=([^"\s])', text, re.IGNORECASE)
-    return SEPARATORS + (declared[1] if declared else "")
-
-
 def table_rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
     """The first line and the cells of each row of data, with at least one cell per column."""
     names = [name.casefold() for name in header.names]
@@ -120,6 +122,18 @@ def table_rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
         cells = [_cell(cell) for cell in raw] + [""] * (len(names) - len(raw))
         if line > header.line and not _is_layout([cell.casefold() for cell in cells], names):
             yield line, cells
+
+
+def refuse_repeated_names(header: Header, essential: Collection[str]) -> None:
+    for meaning in essential:
+        keys = [name_key(header.names[at]) for at in header.columns.get(meaning, ())]
+        if len(set(keys)) < len(keys):
+            raise FormatError(f"two {meaning} columns have the same name; remove or rename one", header.line)
+
+
+def _separators(text: str) -> str:
+    declared = re.match(r'"?sep=([^"\s])', text, re.IGNORECASE)
+    return SEPARATORS + (declared[1] if declared else "")
 
 
 def _is_layout(cells: list[str], names: list[str]) -> bool:
@@ -162,17 +176,6 @@ def _split_loosely(row_lines: list[tuple[int, str]], separator: str) -> list[str
     sep = re.escape(separator)
     cells = re.findall(rf' *+(?:"((?:[^"]|"")*+)" *|([^{sep}]*)){sep}', line.rstrip("\n") + separator)
     return [in_quotes.replace('""', '"') or bare for in_quotes, bare in cells]
-
-
-def refuse_repeated_names(header: Header, essential: Collection[str]) -> None:
-    for meaning in essential:
-        keys = [name_key(header.names[at]) for at in header.columns.get(meaning, ())]
-        if len(set(keys)) < len(keys):
-            raise FormatError(f"two {meaning} columns have the same name; remove or rename one", header.line)
-
-
-def name_key(name: str) -> str:
-    return re.sub(r"[\W_]", "", normalised("NFC", name).casefold())
 
 
 def _cell(raw: str) -> str:

@@ -7,13 +7,13 @@ from itertools import islice
 
 from annotation.formats import limits
 from annotation.formats.citations import citation_table, ris
-from annotation.formats.citations.assembly import YEAR, bare_doi, bare_pmid, present
+from annotation.formats.citations.citation_format import bare_doi, bare_pmid, present, year_in
 from annotation.formats.cleaning import normalised, quoted, whole_number
 from annotation.formats.decoding import decode
 from annotation.formats.records import FormatError, Rejection
 from annotation.formats.tables import decision_notes
+from annotation.formats.tables.csv_reader import Header, find_header, table_rows
 from annotation.formats.tables.decision_notes import Notes
-from annotation.formats.tables.table import Header, find_header, table_rows
 from annotation.formats.writers.lines import FORMULA
 
 IDENTIFYING = ("title", "doi", "pmid", "id", "picolight_id")
@@ -60,13 +60,15 @@ UNSEEN = re.compile(r"[-−]1(?:[.,]0+)?")
 RIS_START = re.compile(r"\A(?:[^\n\"]*\n){0,20}?\s*TY\s+- ")
 # ASReview numbers the records that it writes, and Picolight does not.
 NUMBERED_RIS = re.compile(r"\s*+1\.\s++TY\s")
-UNSETTLED = ("not screened", "awaits a second screener", "in conflict")
+UNDECIDED_STANDINGS = ("not screened", "awaits a second screener", "in conflict")
 RAYYANS, ASREVIEWS, PICOLIGHTS = TOOLS_NOTES = ("Rayyan's notes", "ASReview's notes", "Picolight's notes")
 MAX_FOUND_IN_CHARS = 200
 
 
 @dataclass(frozen=True)
-class Said:
+class GivenVerdict:
+    """A verdict that the file gives on a record, at one stage."""
+
     # Never empty.
     verdict: str
     # Only for an exclusion.
@@ -77,6 +79,8 @@ class Said:
 
 @dataclass(frozen=True, slots=True)
 class DecisionRow:
+    """One row of the file: what identifies its record, and its verdicts at each stage."""
+
     line: int
     title: str = ""
     abstract: str = ""
@@ -85,35 +89,37 @@ class DecisionRow:
     year: int | None = None
     id: str = ""
     picolight_id: int | None = None
-    screening: tuple[Said, ...] = ()
-    full_text: tuple[Said, ...] = ()
+    screening: tuple[GivenVerdict, ...] = ()
+    full_text: tuple[GivenVerdict, ...] = ()
     # Why it has no verdict, or what was left out. It names no screener and gives away no verdict.
     remark: str = ""
 
 
 @dataclass(frozen=True)
 class Decisions:
+    """A file's rows, in its order."""
+
     # Where in the file they were found, in words.
     found_in: str
     rows: list[DecisionRow | Rejection]
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What one part of a row says at one stage."""
+class _Statement:
+    """What one part of a row, such as a column or a tool's note, says at one stage."""
 
     # Columns by their meanings, or a tool's notes.
     places: tuple[str, ...] = ()
-    said: tuple[Said, ...] = ()
+    given: tuple[GivenVerdict, ...] = ()
     remark: str = ""
 
 
 # A row with no decisions yet, and what was read for each stage, the newest first.
-Unweighed = tuple[DecisionRow, dict[str, list[Reading]]]
+_RowStatements = tuple[DecisionRow, dict[str, list[_Statement]]]
 
 
 def read_decisions(data: bytes, of_full_texts: bool = False) -> Decisions:
-    """`of_full_texts` is the stage of any decision that does not name its own."""
+    """Reads a table or RIS file. `of_full_texts` gives the stage of any decision that names none."""
     text = decode(data)
     stage = FULL_TEXT if of_full_texts else SCREENING
     header = None if RIS_START.match(text) else _header(text)
@@ -122,7 +128,7 @@ def read_decisions(data: bytes, of_full_texts: bool = False) -> Decisions:
     # Whether each place that was looked at gave a verdict.
     places: dict[str, bool] = {}
     for one in islice(found, limits.MAX_RECORDS + 1):
-        rows.append(one if isinstance(one, Rejection) else _weighed(*one, places))
+        rows.append(one if isinstance(one, Rejection) else _with_verdicts(*one, places))
     if len(rows) > limits.MAX_RECORDS:
         raise FormatError(f"the file has more than {limits.MAX_RECORDS:,} rows; split it", rows[-1].line)
     if not rows:
@@ -130,22 +136,25 @@ def read_decisions(data: bytes, of_full_texts: bool = False) -> Decisions:
     return Decisions(_found_in([one for one in places if places[one]] or list(places), header), rows)
 
 
-def _weighed(row: DecisionRow, readings: Mapping[str, list[Reading]], places: dict[str, bool]) -> DecisionRow:
-    said: dict[str, tuple[Said, ...]] = {}
+def _with_verdicts(
+    row: DecisionRow, statements: Mapping[str, list[_Statement]], places: dict[str, bool]
+) -> DecisionRow:
+    """The row with the newest verdicts of each stage. Notes in `places` which parts gave any."""
+    given: dict[str, tuple[GivenVerdict, ...]] = {}
     remarks = []
-    for stage, in_order in readings.items():
-        for reading in in_order:
-            said[stage] = reading.said
-            remarks.append(reading.remark)
-            places |= {place: places.get(place) or bool(reading.said) for place in reading.places}
-            if reading.said:
+    for stage, in_order in statements.items():
+        for statement in in_order:
+            given[stage] = statement.given
+            remarks.append(statement.remark)
+            places |= {place: places.get(place) or bool(statement.given) for place in statement.places}
+            if statement.given:
                 break
     remark = "; ".join(dict.fromkeys(filter(None, remarks)))
-    return replace(row, screening=said[SCREENING], full_text=said[FULL_TEXT], remark=remark)
+    return replace(row, screening=given[SCREENING], full_text=given[FULL_TEXT], remark=remark)
 
 
 def _found_in(places: Sequence[str], header: Header | None) -> str:
-    """In a fixed order, so that it does not depend on which row comes first."""
+    """Says where the decisions were, in an order that does not depend on which row comes first."""
     columns = sorted(header.columns[one][0] for one in places if one in header.columns) if header else []
     names = [quoted(header.names[at]) for at in columns] if header else []
     parts = [one for one in TOOLS_NOTES if one in places]
@@ -179,7 +188,7 @@ def _has_label(notes: str) -> bool:
 
 
 def _cell(header: Header, cells: list[str], meaning: str) -> str:
-    """From the best-named column alone, and without the apostrophe that keeps a formula text."""
+    """A cell of the best-named column, without the apostrophe that keeps a formula text."""
     cell = cells[header.columns[meaning][0]]
     return present(cell[1:] if cell.startswith("'") and FORMULA.match(cell[1:]) else cell)
 
@@ -202,7 +211,7 @@ def _deciding_column(text: str, header: Header, stage: str) -> tuple[str, bool]:
     return next(filled, "".join(named[:1]) if is_alone else ""), False
 
 
-def _table_rows(text: str, header: Header, stage: str) -> Iterator[Unweighed | Rejection]:
+def _table_rows(text: str, header: Header, stage: str) -> Iterator[_RowStatements | Rejection]:
     # There, record_id only counts the rows.
     has_row_numbers = any(name.casefold().startswith("asreview") for name in header.names)
     deciding, is_asreviews = _deciding_column(text, header, stage)
@@ -212,28 +221,29 @@ def _table_rows(text: str, header: Header, stage: str) -> Iterator[Unweighed | R
             continue
         values = {meaning: _cell(header, cells, meaning) for meaning in header.columns}
         notes = decision_notes.split_notes(header.value(cells, "notes"))
-        year = YEAR.search(header.value(cells, "year"))
         row = DecisionRow(
             line,
             title=present(header.value(cells, "title")),
             abstract=present(header.value(cells, "abstract")),
             doi=bare_doi(header.value(cells, "doi")),
             pmid=bare_pmid(header.value(cells, "pmid")),
-            year=int(year[0]) if year else None,
+            year=year_in(header.value(cells, "year")),
             id=("" if has_row_numbers else values.get("id")) or values.get("accession", ""),
             picolight_id=whole_number(values.get("picolight_id") or notes.own.get("picolight_id", "")),
         )
         others = _from_notes(notes, stage, is_asreviews_file=False)
         if is_asreviews:
             user = present(header.value(cells, "asreview_user")) or "ASReview"
-            others.insert(0, _reading(deciding, stage, values[deciding], values.get("reason", ""), user))
+            others.insert(0, _statement(deciding, stage, values[deciding], values.get("reason", ""), user))
         elif deciding:
             reason = values.get("reason", values.get(f"{stage}_reason", ""))
-            others.insert(0, _reading(deciding, stage, values[deciding], reason, values.get("screener", "")))
+            others.insert(
+                0, _statement(deciding, stage, values[deciding], reason, values.get("screener", ""))
+            )
         yield row, _by_stage(stage, others, notes, values)
 
 
-def _ris_rows(text: str, stage: str) -> Iterator[Unweighed | Rejection]:
+def _ris_rows(text: str, stage: str) -> Iterator[_RowStatements | Rejection]:
     if not _has_decision_notes(text):
         raise FormatError("this RIS has no decisions of Rayyan, ASReview or Picolight in its notes")
     is_asreviews_file = bool(NUMBERED_RIS.match(text))
@@ -248,73 +258,81 @@ def _ris_rows(text: str, stage: str) -> Iterator[Unweighed | Rejection]:
 
 
 def _by_stage(
-    stage: str, others: list[Reading], notes: Notes, columns: Mapping[str, str]
-) -> dict[str, list[Reading]]:
-    """Other tools' decisions are newer than Picolight's own, and are about the stage that the user chose."""
+    stage: str, others: list[_Statement], notes: Notes, columns: Mapping[str, str]
+) -> dict[str, list[_Statement]]:
+    """Sorts statements by stage, the newest first.
+
+    Other tools' decisions are newer than Picolight's own, and are about the stage that the user chose.
+    """
     if stage == FULL_TEXT:
         # What the tool before the last one said may well be about the title and abstract.
-        others[1:] = [_left_out(one.places[0]) for one in others[1:] if one.said]
-    readings = {one: [_own(columns, one)] for one in (SCREENING, FULL_TEXT)}
-    for one, own in readings.items():
+        others[1:] = [_left_out(one.places[0]) for one in others[1:] if one.given]
+    statements = {one: [_own(columns, one)] for one in (SCREENING, FULL_TEXT)}
+    for one, own in statements.items():
         own += [replace(_own(notes.own, one), places=(PICOLIGHTS,))] if notes.own else []
-    readings[stage][:0] = others
+    statements[stage][:0] = others
     if not others and _has_label(notes.earlier):
-        readings[stage].append(_left_out(ASREVIEWS))
-    return readings
+        statements[stage].append(_left_out(ASREVIEWS))
+    return statements
 
 
-def _left_out(place: str) -> Reading:
-    return Reading(remark=f"{place} seem to be from an earlier round, and were left out")
+def _left_out(place: str) -> _Statement:
+    return _Statement(remark=f"{place} seem to be from an earlier round, and were left out")
 
 
-def _from_notes(notes: Notes, stage: str, is_asreviews_file: bool) -> list[Reading]:
-    """Rayyan's and ASReview's, the newer first."""
+def _from_notes(notes: Notes, stage: str, is_asreviews_file: bool) -> list[_Statement]:
+    """What Rayyan's and ASReview's notes say, the newer first."""
     user, label = decision_notes.asreview_decision(notes, is_asreviews_file)
-    readings = [_reading(ASREVIEWS, stage, label, "", present(user) or "ASReview")] if label else []
+    statements = [_statement(ASREVIEWS, stage, label, "", present(user) or "ASReview")] if label else []
     _, has_rayyan, rest = notes.later.rpartition(decision_notes.RAYYAN)
     if has_rayyan:
         is_older = is_asreviews_file or _has_label(rest) or decision_notes.ASREVIEW_FIELD.search(rest)
-        readings.insert(len(readings) if is_older else 0, _rayyan(notes.later, stage))
-    return readings
+        statements.insert(len(statements) if is_older else 0, _rayyan(notes.later, stage))
+    return statements
 
 
-def _rayyan(notes: str, stage: str) -> Reading:
-    """Rayyan does not say whose each reason is."""
+def _rayyan(notes: str, stage: str) -> _Statement:
+    """What Rayyan's note says. It does not say whose each reason is, so every exclusion gets them all."""
     votes, listed = decision_notes.rayyan_decisions(notes)
     reasons = _reasons(listed)
     # A number here would not mean what it does in a table.
     verdicts = [(name, _verdict(word, stage) if word[:1].isalpha() else None) for name, word in votes]
-    said = tuple(_said(verdict, reasons, present(name) or "Rayyan") for name, verdict in verdicts if verdict)
+    given = tuple(
+        _given(verdict, reasons, present(name) or "Rayyan") for name, verdict in verdicts if verdict
+    )
     is_whole = all(verdict is not None for _, verdict in verdicts)
-    return Reading((RAYYANS,), said, "" if is_whole else _not_understood(stage))
+    return _Statement((RAYYANS,), given, "" if is_whole else _not_understood(stage))
 
 
-def _own(values: Mapping[str, str], stage: str) -> Reading:
-    """From the columns that name their stage, or the same values in Picolight's note."""
+def _own(values: Mapping[str, str], stage: str) -> _Statement:
+    """What Picolight's export says, in the columns that name their stage or in its note."""
     column = f"{stage}_decision"
     if column not in values and not (
         stage == SCREENING and values.keys() & {"screeners", "screening_standing"}
     ):
-        return Reading()
+        return _Statement()
     reason = values.get(f"{stage}_reason", values.get("reason", ""))
     # In an export, a column of names was added for other decisions than these.
     screener = "" if "screening_standing" in values else values.get("screener", "")
-    reading = _reading(column, stage, values.get(column, ""), reason, screener)
+    statement = _statement(column, stage, values.get(column, ""), reason, screener)
     if stage == FULL_TEXT:
-        return reading
-    if entries := decision_notes.screeners_of(values.get("screeners", "")):
-        return _with_screeners(reading, entries)
-    if not reading.said and (standing := values.get("screening_standing", "")).casefold() in UNSETTLED:
-        return replace(reading, remark=reading.remark or f"the file has it as {quoted(standing)}")
-    return reading
+        return statement
+    if screeners := decision_notes.screeners_of(values.get("screeners", "")):
+        return _with_screeners(statement, screeners)
+    if (
+        not statement.given
+        and (standing := values.get("screening_standing", "")).casefold() in UNDECIDED_STANDINGS
+    ):
+        return replace(statement, remark=statement.remark or f"the file has it as {quoted(standing)}")
+    return statement
 
 
-def _with_screeners(decision: Reading, entries: Sequence[decision_notes.Entry]) -> Reading:
-    """The decision is final only if it is more than the sum of the screeners' verdicts."""
-    listed = [(how, _said(verdict, _reasons(reasons), name)) for name, how, verdict, reasons in entries]
-    votes = [said for how, said in listed if how != decision_notes.RULED]
-    final = [replace(said, screener="") for how, said in listed if how == decision_notes.RULED][-1:]
-    for written in decision.said:
+def _with_screeners(decision: _Statement, screeners: Sequence[decision_notes.ListedVerdict]) -> _Statement:
+    """Adds each screener's verdict. The decision is a ruling only where those would not lead to it."""
+    listed = [(how, _given(verdict, _reasons(reasons), name)) for name, how, verdict, reasons in screeners]
+    votes = [given for how, given in listed if how != decision_notes.RULED]
+    final = [replace(given, screener="") for how, given in listed if how == decision_notes.RULED][-1:]
+    for written in decision.given:
         counted = final or votes
         known = {reason.casefold() for one in counted for reason in one.reasons}
         if written.verdict != _outcome(counted):
@@ -322,27 +340,27 @@ def _with_screeners(decision: Reading, entries: Sequence[decision_notes.Entry]) 
         elif any(reason.casefold() not in known for reason in written.reasons):
             # Only the reason was filled in or edited, which makes no ruling of one person's verdict.
             counted[:] = [replace(one, reasons=written.reasons + one.reasons) for one in counted]
-    places = ("screeners", *(decision.places if decision.said else ()))
-    return Reading(places, (*votes, *final), decision.remark)
+    places = ("screeners", *(decision.places if decision.given else ()))
+    return _Statement(places, (*votes, *final), decision.remark)
 
 
-def _outcome(votes: Iterable[Said]) -> str:
-    """As in a review here, include and maybe are no conflict. A conflict has no outcome."""
+def _outcome(votes: Iterable[GivenVerdict]) -> str:
+    """What the screeners' verdicts come to. Include and maybe are no conflict, and a conflict is empty."""
     verdicts = {one.verdict for one in votes}
     if EXCLUDE in verdicts:
         return EXCLUDE if len(verdicts) == 1 else ""
     return MAYBE if MAYBE in verdicts else INCLUDE
 
 
-def _reading(place: str, stage: str, word: str, reason: str, screener: str) -> Reading:
+def _statement(place: str, stage: str, word: str, reason: str, screener: str) -> _Statement:
     verdict = _verdict(word, stage)
     if verdict is None:
-        return Reading((place,), remark=_not_understood(stage))
-    return Reading((place,), (_said(verdict, _reasons([reason]), screener),) if verdict else ())
+        return _Statement((place,), remark=_not_understood(stage))
+    return _Statement((place,), (_given(verdict, _reasons([reason]), screener),) if verdict else ())
 
 
-def _said(verdict: str, reasons: tuple[str, ...], screener: str) -> Said:
-    return Said(verdict, reasons if verdict == EXCLUDE else (), screener)
+def _given(verdict: str, reasons: tuple[str, ...], screener: str) -> GivenVerdict:
+    return GivenVerdict(verdict, reasons if verdict == EXCLUDE else (), screener)
 
 
 def _reasons(listed: Iterable[str]) -> tuple[str, ...]:
@@ -350,7 +368,7 @@ def _reasons(listed: Iterable[str]) -> tuple[str, ...]:
 
 
 def _verdict(word: str, stage: str) -> str | None:
-    """Empty for a record that is undecided, and None for a word that means nothing at this stage."""
+    """The verdict that a word stands for: empty if undecided, None if it means nothing at this stage."""
     if UNSEEN.fullmatch(word):
         return ""
     spelling = re.sub(r"[-_ ]+", " ", normalised("NFKC", word).casefold()).strip(" .")
@@ -360,6 +378,6 @@ def _verdict(word: str, stage: str) -> str | None:
 
 
 def _not_understood(stage: str) -> str:
-    """It does not quote the word, which may be a blind verdict misspelt."""
+    """The remark for an unknown word. It does not quote it, since it may be a blind verdict misspelt."""
     known = "included, excluded or not retrieved" if stage == FULL_TEXT else "include, maybe or exclude"
     return f"a decision is not understood, and was left out; write {known}"

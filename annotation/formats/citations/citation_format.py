@@ -1,7 +1,11 @@
-"""Turns the raw values that a reader found into a record, by the same rules for every format."""
+"""What a format's module is built from: `CitationFormat` describes it, and `assemble` makes its records.
+
+To add a format, write a module that ends in a `FORMAT`, and list that in `readers.FORMATS`.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,6 +19,28 @@ YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?=\d{4}\b|\D|$)")
 COMMA_AFTER_INITIALS = re.compile(r"(?<=[A-Z.]), (?!(?:[A-Z][. -]{0,2}){1,3}(?:,|$)|[JS]r\b)")
 # What R, pandas, Excel and Scopus write where there is no value.
 PLACEHOLDERS = {"NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "[No abstract available]"}
+
+
+@dataclass(frozen=True)
+class CitationFormat:
+    """All that the rest of Picolight knows of a format: to recognise, read, preview and export it."""
+
+    # Stored with each import, so it never changes.
+    name: str
+    # What pages and messages call it.
+    label: str
+    # A regular expression for the start of a line that gives the format away. Empty for a table.
+    marker: str
+    # From the file's text to what `assemble` makes of each record, in order.
+    read: Callable[[str], Iterator[Record | Rejection]]
+    # Markers of files that `marker` would match but `read` cannot read -> what to tell the user.
+    lookalikes: Mapping[str, str] = field(default_factory=dict)
+    # The database that writes it, if only one does.
+    database: str = ""
+    # Its tags, in capitals -> the RIS tags to export them under. With none, fields go by their usual names.
+    ris_tags: Mapping[str, str] = field(default_factory=dict)
+    # Whether each keyword is a value of its own. If not, a value is split at its separators on export.
+    lists_keywords: bool = False
 
 
 def assemble(
@@ -32,7 +58,11 @@ def assemble(
     pmid: str = "",
     exact: tuple[str, str, str] | None = None,
 ) -> Record | Rejection:
-    """`sections` become the abstract's lines. `exact` is a title, abstract and text to keep untouched."""
+    """Makes a record from the raw values that a reader found, by the same rules for every format.
+
+    `sections` become the abstract's lines. `fields` are the file's own tags, among which a volume, an issue
+    and pages are found by their usual names. `exact` is a title, abstract and text to keep untouched.
+    """
     title, abstract = present(title), "\n".join(filter(None, map(present, sections)))
     title, abstract, text = exact or (title, abstract, join_text(title, abstract))
     doi, pmid = bare_doi(doi), bare_pmid(pmid)
@@ -43,7 +73,6 @@ def assemble(
         return Rejection(line, f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}")
     if len(record_id) > MAX_ID_CHARS:
         return Rejection(line, f"the id is longer than {MAX_ID_CHARS} characters")
-    year = YEAR.search(date)
     return Record(
         line=line,
         id=record_id,
@@ -51,7 +80,7 @@ def assemble(
         abstract=abstract,
         text=text,
         authors=tuple(filter(None, map(present, authors))),
-        year=int(year[0]) if year else None,
+        year=year_in(date),
         journal=present(journal),
         doi=doi,
         pmid=pmid,
@@ -70,12 +99,18 @@ def split_authors(names: str) -> list[str]:
 
 
 def present(raw: str) -> str:
-    """Cleaned, and empty if it only stands for a missing value."""
+    """The value, cleaned. Empty if it only stands for a missing value."""
     value = clean(raw)
     return "" if value in PLACEHOLDERS else value
 
 
+def year_in(date: str) -> int | None:
+    year = YEAR.search(date)
+    return int(year[0]) if year else None
+
+
 def bare_doi(raw: str) -> str:
+    """The first DOI in a value or a link, in lower case."""
     match = DOI.search(clean(unquote(raw)))
     doi = match[0].rstrip(".,;").lower() if match else ""
     return doi if len(doi) <= MAX_ID_CHARS else ""

@@ -1,11 +1,12 @@
 """Reads a table of votes: one row for each worker's answer about one element in one sentence."""
 
+from dataclasses import dataclass
+
 from annotation.formats import limits
-from annotation.formats.cleaning import quoted
+from annotation.formats.cleaning import clean, quoted, whole_number
 from annotation.formats.decoding import decode
-from annotation.formats.records import FormatError, VoteRow, element_key
-from annotation.formats.tables.answers import parse_answer, parse_name
-from annotation.formats.tables.table import Header, find_header, table_rows
+from annotation.formats.records import FormatError, element_key
+from annotation.formats.tables.csv_reader import Header, find_header, table_rows
 
 COLUMNS = {
     "sentence": ["sentence id", "sentence", "sent id", "item id", "item", "task id", "task"],
@@ -16,6 +17,21 @@ COLUMNS = {
     ],
     "vote": ["vote", "answer", "response", "label", "judgement", "judgment", "value"],
 }
+ANSWERS: dict[str, int | None] = {
+    **dict.fromkeys(("1", "yes", "y", "true", "t"), 1),
+    **dict.fromkeys(("0", "no", "n", "false", "f"), 0),
+    **dict.fromkeys(("", "?", "unsure", "not sure", "na", "n/a", "#n/a", "null", "nan")),
+}
+
+
+@dataclass(frozen=True)
+class VoteRow:
+    """One vote from a file. Its answer is 1 for yes, 0 for no and None for unsure."""
+
+    sentence: str
+    element: str
+    worker: str
+    answer: int | None
 
 
 def read_votes(data: bytes) -> list[VoteRow]:
@@ -50,6 +66,28 @@ def read_votes(data: bytes) -> list[VoteRow]:
     if not votes:
         raise FormatError("there are no votes under the header", header.line)
     return [vote for _, vote in votes.values()]
+
+
+def parse_answer(value: object, what: str = "vote") -> int | None:
+    """1, 0 or None (unsure), however a file spells it. Raises `ValueError` for anything else."""
+    spelling = "" if value is None else clean(str(value)).casefold()
+    if spelling in ANSWERS:
+        return ANSWERS[spelling]
+    if (number := whole_number(spelling)) in (0, 1):
+        return number
+    raise ValueError(f"the {what} {quoted(value)} is not understood; write yes, no or unsure")
+
+
+def parse_name(value: str, what: str) -> str:
+    """A worker's or an element's name, cleaned. Raises `ValueError` if it is empty or too long."""
+    name = clean(value)
+    if not name:
+        raise ValueError(f"the {what} is empty; fill it in")
+    if len(name) > limits.MAX_ID_CHARS:
+        raise ValueError(
+            f"the {what} {quoted(name)} is longer than {limits.MAX_ID_CHARS} characters; shorten it"
+        )
+    return name
 
 
 def _vote(header: Header, cells: list[str]) -> VoteRow:
