@@ -1,0 +1,132 @@
+"""Follows docs/tutorial.md in Chromium with the real starter model, and retakes its pictures.
+
+It fails if a button that the tutorial names is gone. With pngquant on PATH, it also shrinks the pictures.
+"""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from playwright.sync_api import Page, expect, sync_playwright
+
+from benchmarks._installation import CHECKOUT, Installation, find_chromium
+
+EXPORT = CHECKOUT / "docs/fictional-search.ris"
+IMAGES = CHECKOUT / "docs/images"
+WIDTH = 1200
+RECORDS = 12
+ABOUT_CHILDREN = re.compile("infants|toddlers|children")
+PATIENCE_MS = 120_000
+
+
+def main() -> None:
+    expect.set_options(timeout=PATIENCE_MS)
+    # Empty variables select the embedded database and broker, never the user's own.
+    with (
+        TemporaryDirectory() as scratch,
+        Installation(Path(scratch), DATABASE_URL="", CELERY_BROKER_URL="") as app,
+        sync_playwright() as playwright,
+    ):
+        page = playwright.chromium.launch(executable_path=find_chromium()).new_page()
+        _make_project(page, app)
+        for step in (_import_export, _merge_duplicates, _correct_spans, _screen, _download_table):
+            step(page)
+    if shutil.which("pngquant"):
+        subprocess.run(["pngquant", "--force", "--ext=.png", *IMAGES.glob("*.png")], check=True)
+
+
+def _make_project(page: Page, app: Installation) -> None:
+    page.goto(app.setup_link)
+    page.get_by_label("Username").fill("admin")
+    for field in page.locator("[type=password]").all():
+        field.fill(app.password)
+    _press(page, "Create account")
+    _follow(page, "New project")
+    page.get_by_label("Name").fill("Tutorial: fictional trials")
+    _press(page, "Create project")
+
+
+def _import_export(page: Page) -> None:
+    _follow(page, "Import")
+    page.locator("[type=file]").set_input_files(EXPORT)
+    page.get_by_label("Database").fill("Fictional database")
+    page.get_by_label("Database").blur()
+    _photograph(page, "import", 770)
+    _press(page, "Import")
+    _follow(page, "Import")
+    expect(page.get_by_text("13 added · 1 duplicate · 0 rejected")).to_be_visible()
+    _follow(page, "Review")
+    expect(page.get_by_text(re.compile(r"0 of \d+ decided"))).to_have_count(RECORDS + 1)
+
+
+def _merge_duplicates(page: Page) -> None:
+    _follow(page, "Import")
+    _follow(page, "Duplicates")
+    _photograph(page, "duplicates", 640)
+    _press(page, "Merge")
+    expect(page.get_by_text("No pairs to check")).to_be_visible()
+
+
+def _correct_spans(page: Page) -> None:
+    _follow(page, "Review")
+    _follow(page, "Caffeine citrate")
+    page.get_by_label("Accept very preterm infants").first.click()
+    expect(page.get_by_text("1 of")).to_be_visible()
+    page.get_by_label("Reject apnoea").first.click()
+    expect(page.get_by_text("2 of")).to_be_visible()
+    _photograph(page, "review", 860)
+    _press(page, "Accept all and complete")
+    expect(page.get_by_role("button", name="Reopen")).to_be_visible()
+
+
+def _screen(page: Page) -> None:
+    _follow(page, "Screen")
+    _follow(page, "New review")
+    page.get_by_label("Name").fill("Trials in children")
+    page.get_by_label("Population").fill("children, infants or toddlers")
+    _press(page, "Create review")
+    expect(page.get_by_role("button", name="Include")).to_be_visible()
+    _photograph(page, "screening", 700)
+    included = 0
+    for _ in range(RECORDS):
+        title = page.locator("#heading").inner_text()
+        is_relevant = bool(ABOUT_CHILDREN.search(page.locator("article").inner_text()))
+        included += is_relevant
+        _press(page, "Include" if is_relevant else "Wrong population")
+        expect(page.locator("#heading")).not_to_have_text(title, use_inner_text=True)
+    _follow(page, "Full text")
+    for _ in range(included):
+        title = page.locator("#heading").inner_text()
+        _press(page, "Include")
+        expect(page.locator("#heading")).not_to_have_text(title, use_inner_text=True)
+    _follow(page, "PRISMA")
+    expect(page.get_by_role("link", name="Download as SVG")).to_be_visible()
+    _photograph(page, "prisma", 780)
+
+
+def _download_table(page: Page) -> None:
+    _follow(page, "Evidence")
+    _photograph(page, "evidence", 800)
+    with page.expect_download():
+        _follow(page, "Download Excel")
+
+
+def _press(page: Page, button: str) -> None:
+    page.get_by_role("button", name=re.compile(rf"^{button}\b")).first.click()
+
+
+def _follow(page: Page, link: str) -> None:
+    page.get_by_role("link", name=re.compile(rf"^{link}\b")).first.click()
+
+
+def _photograph(page: Page, name: str, height: int) -> None:
+    page.set_viewport_size({"width": WIDTH, "height": height})
+    page.wait_for_load_state("networkidle")
+    page.evaluate("scrollTo(0, 0)")
+    page.screenshot(path=IMAGES / f"{name}.png")
+
+
+if __name__ == "__main__":
+    main()
