@@ -29,7 +29,7 @@ CAMPAIGN = {
 
 
 @dataclass(frozen=True)
-class Campaign:
+class OpenCampaign:
     # Both as the API's paths.
     project: str
     path: str
@@ -40,7 +40,7 @@ class Campaign:
 
 @dataclass
 class Timings:
-    """Each runs from when its request was due, so a slow reply also counts against those that it delays."""
+    """How long requests took. Each counts from when it was due, so a slow one also delays the next."""
 
     milliseconds: list[float] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -63,7 +63,7 @@ def schedule(start: float, count: int, gap: float, chance: random.Random) -> Ite
         yield start + gap * min(max(step + phase + chance.uniform(-0.25, 0.25), 0), count)
 
 
-def open_campaign(app: Installation, abstracts: list[dict[str, Any]]) -> Campaign:
+def open_campaign(app: Installation, abstracts: list[dict[str, Any]]) -> OpenCampaign:
     """Makes a project of these abstracts, and opens a paid campaign with gold and early stopping."""
     truth = truth_of(abstracts)
     app.create_admin()
@@ -75,7 +75,9 @@ def open_campaign(app: Installation, abstracts: list[dict[str, Any]]) -> Campaig
         app.api("POST", f"{project}/known-answers", json=gold)
     path = f"{project}/campaigns/{app.api('POST', f'{project}/campaigns', json=CAMPAIGN)['id']}"
     wait_for(lambda: app.api("GET", path)["ready"], seconds=900)
-    return Campaign(project, path, app.api("POST", f"{path}/state", json={"state": "open"})["link"], truth)
+    return OpenCampaign(
+        project, path, app.api("POST", f"{path}/state", json={"state": "open"})["link"], truth
+    )
 
 
 def truth_of(abstracts: list[dict[str, Any]]) -> dict[str, int]:
@@ -110,10 +112,10 @@ def _without_answers(record: dict[str, Any]) -> dict[str, Any]:
     return {"id": record["id"], "text": record["text"], "sentences": sentences}
 
 
-class Worker:
-    """Has passed the test and been dealt a hand. It slips on one sentence in twenty."""
+class SimulatedWorker:
+    """A worker who has passed the test and holds a batch. They slip on one sentence in twenty."""
 
-    def __init__(self, campaign: Campaign, chance: random.Random) -> None:
+    def __init__(self, campaign: OpenCampaign, chance: random.Random) -> None:
         self.truth, self.chance = campaign.truth, chance
         self.browser, link = Browser(campaign.link), urlsplit(campaign.link).path
         self.home = link.partition("join/")[0]
@@ -122,7 +124,7 @@ class Worker:
         self.browser.submit(self.home)
         page = self.browser.get(self.home)
         self.code = re.findall(r'data-worker="(\w+)"', page)[0]
-        test = json.loads(re.findall(r'id="hand"[^>]*>(.*?)</script>', page)[0])["cards"]
+        test = json.loads(re.findall(r'id="batch"[^>]*>(.*?)</script>', page)[0])["cards"]
         answers = [answer_to(card, self.truth[card["text"]]) for card in test]
         self.cards = self.browser.exchange(f"{self.home}answers/", {"answers": answers})["cards"]
         # As (task, reply).
@@ -134,6 +136,6 @@ class Worker:
         card = self.cards[0]
         answer = answer_to(card, self.truth[card["text"]] ^ (self.chance.random() < SLIPS))
         body = {"worker": self.code, "answers": [answer], "has": [one["id"] for one in self.cards]}
-        hand = self.browser.exchange(f"{self.home}answers/", body)
+        batch = self.browser.exchange(f"{self.home}answers/", body)
         self.acknowledged.append((card["id"], answer["reply"]))
-        self.cards = [one for one in self.cards + hand["cards"] if one["id"] in hand["order"]]
+        self.cards = [one for one in self.cards + batch["cards"] if one["id"] in batch["order"]]

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from benchmarks._crowd_replay import Abstracts
-from inference.aggregation.crowd_model import Ballot, Checks, Pair
+from inference.aggregation.crowd_model import GoldCounts, Pair, SentenceVotes
 from inference.aggregation.targets import Tally, aggregate, aggregate_abstracts
 from inference.metrics import precision_recall_f1
 
@@ -25,7 +25,7 @@ GUESSERS_IN_A_MIX = 0.2
 GOLD_OF_EACH_ANSWER = 4
 
 
-class Crowd(NamedTuple):
+class CrowdSettings(NamedTuple):
     """`votes` are for each sentence, and `skill` is one of `SKILLS` or "mixed"."""
 
     votes: int
@@ -48,7 +48,7 @@ def made_up_truths(abstracts: int, share: float, pattern: bool, chance: random.R
     return [truth(chance.randint(6, 16)) for _ in range(abstracts)]
 
 
-def voted(truths: Truths, crowd: Crowd, chance: random.Random) -> tuple[Abstracts, Checks]:
+def voted(truths: Truths, crowd: CrowdSettings, chance: random.Random) -> tuple[Abstracts, GoldCounts]:
     """A few workers do most of the work, and each answers whole abstracts."""
     rates = [_rates(crowd.skill, worker, chance) for worker in range(crowd.workers)]
     workloads = list(accumulate(chance.lognormvariate(0, 0.8) for _ in rates))
@@ -56,13 +56,13 @@ def voted(truths: Truths, crowd: Crowd, chance: random.Random) -> tuple[Abstract
     def says_yes(worker: int, is_yes: bool) -> bool:
         return chance.random() < (rates[worker][0] if is_yes else 1 - rates[worker][1])
 
-    def ballots(truth: Sequence[bool]) -> list[Ballot]:
+    def votes_on(truth: Sequence[bool]) -> list[SentenceVotes]:
         readers: dict[int, None] = {}
         while len(readers) < crowd.votes:
             readers[chance.choices(range(crowd.workers), cum_weights=workloads)[0]] = None
-        return [Ballot([(worker, says_yes(worker, is_yes)) for worker in readers]) for is_yes in truth]
+        return [SentenceVotes([(worker, says_yes(worker, is_yes)) for worker in readers]) for is_yes in truth]
 
-    abstracts = [ballots(truth) for truth in truths]
+    abstracts = [votes_on(truth) for truth in truths]
     gold = [True, False] * GOLD_OF_EACH_ANSWER * crowd.gold
     return abstracts, [(who, yes, says_yes(who, yes), 1) for who in range(crowd.workers) for yes in gold]
 
@@ -78,7 +78,7 @@ def _rates(skill: str, worker: int, chance: random.Random) -> Pair:
     return chance.uniform(*sensitivity), chance.uniform(*specificity)
 
 
-def compare(truths: Truths, abstracts: Abstracts, checks: Checks = ()) -> Pair:
+def compare(truths: Truths, abstracts: Abstracts, checks: GoldCounts = ()) -> Pair:
     """The F1 of the crowd model, and of plain Dawid-Skene."""
     return agreement(aggregate_abstracts(abstracts, checks), truths), agreement(
         dawid_skene(abstracts), truths
@@ -89,8 +89,8 @@ def dawid_skene(abstracts: Abstracts) -> Tallies:
     tallies = aggregate(
         ((number, index), worker, yes)
         for number, abstract in enumerate(abstracts)
-        for index, ballot in enumerate(abstract)
-        for worker, yes in ballot.votes
+        for index, sentence in enumerate(abstract)
+        for worker, yes in sentence.votes
     )
     return [[tallies.get((number, i)) for i in range(len(own))] for number, own in enumerate(abstracts)]
 

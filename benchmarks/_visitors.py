@@ -60,14 +60,14 @@ class CrowdWorker(Visitor):
         self.cards: list[dict[str, Any]] = []
 
     def join(self) -> float:
-        """As a newcomer. The time is that of dealing their first hand."""
+        """As a newcomer. The time is that of assigning their first batch."""
         self.session.cookies.clear()
         self.fetch("GET", self.link)
         self.home = self.fetch("POST", self.link).url
         self.fetch("POST", self.home, allow_redirects=False)
         self.cards = self.fetch("POST", f"{self.home}answers/", json={"answers": []}).json()["cards"]
         if not self.cards:
-            raise RuntimeError("The campaign dealt no sentences")
+            raise RuntimeError("The campaign assigned no sentences")
         return self.milliseconds
 
     def vote(self) -> float:
@@ -76,6 +76,6 @@ class CrowdWorker(Visitor):
         reply = "yes" if self.chance.random() < 0.25 else "no"
         answer = {"task": self.cards.pop(0)["id"], "reply": reply, "revision": 1, "seconds": 3}
         sent = {"answers": [answer], "has": [card["id"] for card in self.cards]}
-        hand = self.fetch("POST", f"{self.home}answers/", json=sent).json()
-        self.cards = [card for card in self.cards + hand["cards"] if card["id"] in hand["order"]]
+        batch = self.fetch("POST", f"{self.home}answers/", json=sent).json()
+        self.cards = [card for card in self.cards + batch["cards"] if card["id"] in batch["order"]]
         return self.milliseconds

@@ -12,8 +12,8 @@ from django.utils import timezone
 from annotation.documents.corpus.models import Document
 from annotation.findings.concepts import vocabularies
 from annotation.pico.campaigns import lifecycle
-from annotation.pico.campaigns.models import Campaign, Item, KnownAnswer, Stage, State, Task, Worker
-from annotation.pico.campaigns.ordering import waves_of
+from annotation.pico.campaigns.assessment import priorities_of
+from annotation.pico.campaigns.models import Campaign, Item, KnownAnswer, State, Task, Worker, WorkerStage
 from annotation.pico.crowd.models import Answer, Question, Vote, Voter
 from annotation.pico.review import highlighting
 from annotation.pico.review.models import Decision, Outline, Prediction, SpanVerdict
@@ -36,7 +36,7 @@ PIBOSO = dict.fromkeys(
 
 
 def add_highlights(data: Path) -> None:
-    """The crowd's spans stand in for a model's. The worker links the first round of abstracts to MeSH."""
+    """The crowd's spans stand in for a model's. A job links the first round of abstracts to MeSH."""
     project = Project.objects.get()
     with (data / "mesh" / "descriptors.tsv.gz").open("rb") as table:
         vocabularies.load_file(project, File(table, "descriptors.tsv.gz"))
@@ -86,13 +86,13 @@ def _accept_some(project: Project) -> None:
 
 
 def add_campaign(votes: int) -> None:
-    """It asks about population in every abstract, with the usual settings. Its worker weighs the votes."""
+    """It asks about population in every abstract, with the usual settings. A job weighs the votes."""
     project = Project.objects.get()
     with transaction.atomic():
         element = project.elements.get(key="population")
         campaign = lifecycle.create_campaign(project, [element], name="Crowd", min_seconds=0)
         KnownAnswer.objects.all().delete()  # So that a newcomer has no lessons to go through.
-        wave_size = list(waves_of(campaign).values()).count(0)
+        per_priority = list(priorities_of(campaign).values()).count(0)
         _insert(
             Item,
             element.questions.order_by("id"),
@@ -100,7 +100,7 @@ def add_campaign(votes: int) -> None:
             question=F("id"),
             element=element.id,
             document=F("sentence__document"),
-            priority=(F("sentence__document") - 1) / wave_size,
+            priority=(F("sentence__document") - 1) / per_priority,
             tie_break=_scrambled(F("id")),
         )
         _add_votes(campaign, votes)
@@ -119,7 +119,8 @@ def _add_votes(campaign: Campaign, votes: int) -> None:
         Voter(project=campaign.project) for _ in range(per_slot * VOTES_PER_QUESTION)
     )
     workers = Worker.objects.bulk_create(
-        Worker(campaign=campaign, voter=voter, pay_per_answer=0, stage=Stage.LABELLING) for voter in voters
+        Worker(campaign=campaign, voter=voter, pay_per_answer=0, stage=WorkerStage.LABELLING)
+        for voter in voters
     )
     has_span = Exists(
         Prediction.objects.filter(
@@ -148,7 +149,7 @@ def _add_votes(campaign: Campaign, votes: int) -> None:
         Task,
         Vote.objects.order_by("id"),
         worker=F("voter") + (workers[0].id - voters[0].id),
-        stage=Stage.LABELLING.value,
+        stage=WorkerStage.LABELLING.value,
         element=campaign.elements.get().id,
         question=F("question"),
         dealt_at=F("created_at"),

@@ -15,7 +15,7 @@ from benchmarks._corpora import records
 from benchmarks._crowd_replay import Abstracts, replay, shuffled, with_spammers
 from benchmarks._harness import data_folder
 from benchmarks._simulated_crowd import Tallies, agreement, dawid_skene, targets
-from inference.aggregation.crowd_model import Ballot
+from inference.aggregation.crowd_model import SentenceVotes
 from inference.aggregation.targets import aggregate_abstracts
 
 SEEDS = (0, 1, 2)
@@ -34,17 +34,19 @@ def main() -> None:
     data = data_folder(__doc__, parser)
     split = parser.parse_args().split
     others = ("train",) if split == "dev" else ("train", "dev")
-    corpus = [(_ballots(record), _reference(record)) for record in records(data, f"pico-data/{split}")]
-    corpus += [(_ballots(record), []) for name in others for record in records(data, f"pico-data/{name}")]
+    corpus = [(_votes_in(record), _reference(record)) for record in records(data, f"pico-data/{split}")]
+    corpus += [(_votes_in(record), []) for name in others for record in records(data, f"pico-data/{name}")]
     runs = [_run(corpus, split, seed) for seed in SEEDS]
     means = {name: round(fmean(run[name] for run in runs), 4) for name in runs[0]}
     by_seed = {name: [run[name] for run in runs] for name in ("f1", "f1_with_spammers")}
     print(json.dumps({"split": split, **means, "by_seed": by_seed}))
 
 
-def _ballots(record: dict[str, Any]) -> list[Ballot]:
+def _votes_in(record: dict[str, Any]) -> list[SentenceVotes]:
     return [
-        Ballot([(int(worker.removeprefix("w")), bool(yes)) for worker, yes in own["votes"][ELEMENT].items()])
+        SentenceVotes(
+            [(int(worker.removeprefix("w")), bool(yes)) for worker, yes in own["votes"][ELEMENT].items()]
+        )
         for own in record["sentences"]
     ]
 
@@ -57,7 +59,7 @@ def _reference(record: dict[str, Any]) -> list[bool]:
     ]
 
 
-def _run(corpus: Sequence[tuple[list[Ballot], list[bool]]], split: str, seed: int) -> dict[str, float]:
+def _run(corpus: Sequence[tuple[list[SentenceVotes], list[bool]]], split: str, seed: int) -> dict[str, float]:
     """Abstracts that are not scored have an empty reference."""
     chance = random.Random(seed)
     in_order, references = zip(*chance.sample(corpus, len(corpus)), strict=True)
@@ -68,7 +70,7 @@ def _run(corpus: Sequence[tuple[list[Ballot], list[bool]]], split: str, seed: in
 
     offered = shuffled(in_order, chance)
     spammed = with_spammers(offered, SPAM_SHARE, chance)
-    three = [[Ballot(ballot.votes[:3]) for ballot in abstract] for abstract in offered]
+    three = [[SentenceVotes(sentence.votes[:3]) for sentence in abstract] for abstract in offered]
     print(f"Seed {seed}: replaying the real votes", file=sys.stderr)
     cast = replay(offered)
     print(f"Seed {seed}: replaying them among spammers", file=sys.stderr)
@@ -97,7 +99,7 @@ def _run(corpus: Sequence[tuple[list[Ballot], list[bool]]], split: str, seed: in
 
 
 def _votes(abstracts: Abstracts) -> int:
-    return sum(len(ballot.votes) for abstract in abstracts for ballot in abstract)
+    return sum(len(sentence.votes) for abstract in abstracts for sentence in abstract)
 
 
 if __name__ == "__main__":

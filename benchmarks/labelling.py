@@ -19,9 +19,9 @@ from playwright.sync_api import Page, expect, sync_playwright
 from benchmarks._campaign import (
     SECONDS_PER_ANSWER,
     VOTES_PER_SENTENCE,
-    Campaign,
+    OpenCampaign,
+    SimulatedWorker,
     Timings,
-    Worker,
     open_campaign,
     schedule,
 )
@@ -77,9 +77,9 @@ def main() -> None:
     print(json.dumps(figures))
 
 
-def _work(campaign: Campaign, saves: Timings, chance: random.Random) -> None:
+def _work(campaign: OpenCampaign, saves: Timings, chance: random.Random) -> None:
     time.sleep(chance.uniform(0, 5 * SECONDS_PER_ANSWER))
-    worker = Worker(campaign, chance)
+    worker = SimulatedWorker(campaign, chance)
     saves.follow(schedule(time.monotonic(), ANSWERS_EACH, SECONDS_PER_ANSWER, chance), worker.answer)
 
 

@@ -1,7 +1,10 @@
 """200 campaign workers who each answer every two seconds, and 10 reviewers, for a minute.
 
-On SQLite they then go on while a file of votes is imported, and while that import is undone. So a run on
-PostgreSQL is followed by one on SQLite, for those figures. The database, the broker, gunicorn, a Celery
+A vote's time is compared with the floor's: a request that only stores one row. Both wait in the same queues,
+which brings that ratio closer to 1. So each then runs alone, for the CPU time that one request costs.
+
+On SQLite everyone then goes on while a file of votes is imported, and while that import is undone. So a run
+on PostgreSQL is followed by one on SQLite, for those figures. The database, the broker, gunicorn, a job
 worker and the scheduler are its own throwaway processes.
 """
 
@@ -25,7 +28,14 @@ from typing import Any
 import psutil
 
 from benchmarks._browser import Browser
-from benchmarks._campaign import SECONDS_PER_ANSWER, Campaign, Timings, Worker, open_campaign, schedule
+from benchmarks._campaign import (
+    SECONDS_PER_ANSWER,
+    OpenCampaign,
+    SimulatedWorker,
+    Timings,
+    open_campaign,
+    schedule,
+)
 from benchmarks._corpora import records
 from benchmarks._deployment import Deployment, deployed
 from benchmarks._harness import data_folder
@@ -42,13 +52,15 @@ CORRECTIONS_PER_ABSTRACT = 4
 LEAD_SECONDS = 0.25
 # For each reviewer's session. They keep a worker's pace, so that both meet the same queues.
 FLOOR_VISITORS = 2
+# How long votes, and then the floor, run alone. In ten answers every worker has their batch refilled once.
+ALONE_SECONDS = 10 * SECONDS_PER_ANSWER
 SUGGESTED_SPAN = re.compile(r'class="span \w+ suggested" data-span="(\d+)-(\d+)-(\d+)"')
 
 # Where someone's times go, the seconds between their acts, and the act.
-Person = tuple[Timings, int, Callable[[], object]]
+Actor = tuple[Timings, int, Callable[[], object]]
 
 
-class Reviewer:
+class SimulatedReviewer:
     """Looks at the list, opens an abstract, corrects a few of its spans, and starts again."""
 
     def __init__(self, browser: Browser, project: str, documents: list[int], chance: random.Random) -> None:
@@ -125,28 +137,31 @@ def _run(data: Path, options: argparse.Namespace, sqlite: bool) -> dict[str, Any
 
 
 def _measure(
-    app: Deployment, campaign: Campaign, data: Path, crowd: int, seconds: int, with_import: bool
+    app: Deployment, campaign: OpenCampaign, data: Path, crowd: int, seconds: int, with_import: bool
 ) -> dict[str, Any]:
     prepared = _backstage(app, f"prepare({str(data.resolve())!r}, {REVIEWERS})")
     print(f"{crowd} workers are joining", file=sys.stderr)
-    workers = [Worker(campaign, random.Random(seed)) for seed in range(crowd)]
+    workers = [SimulatedWorker(campaign, random.Random(seed)) for seed in range(crowd)]
     reviewers = [
-        Reviewer(Browser(app.url, sessionid=session), campaign.project, documents, random.Random(number))
+        SimulatedReviewer(
+            Browser(app.url, sessionid=session), campaign.project, documents, random.Random(number)
+        )
         for number, session in enumerate(prepared["sessions"])
         if (documents := prepared["documents"][number::REVIEWERS])
     ]
     visitors = [Browser(app.url, **one.browser.cookies) for one in reviewers for _ in range(FLOOR_VISITORS)]
+    floors: list[Callable[[], object]] = [partial(visitor.exchange, "/floor/", {}) for visitor in visitors]
 
-    def everyone(votes: Timings, reviews: Timings, floor: Timings) -> list[Person]:
+    def everyone(votes: Timings, reviews: Timings, floor: Timings) -> list[Actor]:
         return [
             *((votes, SECONDS_PER_ANSWER, worker.answer) for worker in workers),
             *((reviews, SECONDS_PER_REVIEWERS_STEP, reviewer.step) for reviewer in reviewers),
-            *((floor, SECONDS_PER_ANSWER, partial(visitor.exchange, "/floor/", {})) for visitor in visitors),
+            *((floor, SECONDS_PER_ANSWER, act) for act in floors),
         ]
 
     print(f"They and {REVIEWERS} reviewers work for {seconds} seconds", file=sys.stderr)
     votes, reviews, floor = Timings(), Timings(), Timings()
-    cpu_before = _cpu_seconds(app)
+    cpu_before = _cpu_seconds(_everything(app))
     took = _run_together(seconds, everyone(votes, reviews, floor))
     figures = {
         "votes": len(votes.milliseconds),
@@ -156,9 +171,15 @@ def _measure(
         **_spread("floor", floor),
         **_spread("review", reviews),
         "vote_vs_floor": round(median(votes.milliseconds) / median(floor.milliseconds), 2),
-        "cores_used": round((_cpu_seconds(app) - cpu_before) / took, 2),
+        "cores_used": round((_cpu_seconds(_everything(app)) - cpu_before) / took, 2),
     }
     failures = votes.failures + reviews.failures + floor.failures
+
+    print("The workers go on alone, and then the floor's visitors", file=sys.stderr)
+    for name, acts in {"vote": [worker.answer for worker in workers], "floor": floors}.items():
+        alone = Timings()
+        figures |= _cpu_per_request(app, name, [(alone, SECONDS_PER_ANSWER, act) for act in acts], seconds)
+        failures += alone.failures
 
     for name, job in _import_and_undo(app, data) if with_import else ():
         print(f"They go on during the {name} of {VOTED_ABSTRACTS:,} abstracts with votes", file=sys.stderr)
@@ -177,7 +198,7 @@ def _measure(
 
 
 def _import_and_undo(app: Deployment, data: Path) -> Iterator[tuple[str, Callable[[], None]]]:
-    """Gives each job as it begins, with a wait for its end. Their own project spares everyone's work."""
+    """Yields each job as it begins, with a wait for its end. It has its own project, to spare the others."""
     project = f"projects/{app.api('POST', 'projects', json={'name': 'Votes'})['id']}"
     lines = "\n".join(map(json.dumps, records(data, "pico-data/train")[:VOTED_ABSTRACTS]))
 
@@ -197,8 +218,11 @@ def _import_and_undo(app: Deployment, data: Path) -> Iterator[tuple[str, Callabl
     yield "undo", begun(app.api("POST", f"{project}/imports/{source['id']}/undo"))
 
 
-def _run_together(seconds: int, people: list[Person], job: Callable[[], None] | None = None) -> float:
-    """Returns the seconds to the last reply. With a `job`, none is sent that is due after its end."""
+def _run_together(seconds: int, people: list[Actor], job: Callable[[], None] | None = None) -> float:
+    """Has people act at their own pace, and returns the seconds to the last reply.
+
+    With a `job`, no request is sent that is due after its end.
+    """
     start, chance, ended, ended_at = time.monotonic() + LEAD_SECONDS, random.Random(0), Event(), 0.0
 
     def until_the_end(moments: list[float]) -> Iterator[float]:
@@ -230,7 +254,7 @@ def _backstage(app: Deployment, call: str) -> Any:
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def _missing(people: Iterable[Worker | Reviewer], stored: list[list[Any]]) -> int:
+def _missing(people: Iterable[SimulatedWorker | SimulatedReviewer], stored: list[list[Any]]) -> int:
     return len({given for person in people for given in person.acknowledged} - set(map(tuple, stored)))
 
 
@@ -244,10 +268,32 @@ def _spread(name: str, timings: Timings) -> dict[str, float]:
     }
 
 
-def _cpu_seconds(app: Deployment) -> float:
-    """Of the app and its servers, with their children that have ended."""
+def _cpu_per_request(app: Deployment, name: str, people: list[Actor], seconds: int) -> dict[str, float]:
+    """The CPU time of the web processes, which includes SQLite's, and of PostgreSQL's server.
+
+    The server's also includes what it does meanwhile for the scheduler and for jobs.
+    """
+    parts = {"web": app.parts["web"]} | {
+        part: server.process for part, server in app.servers.items() if part == "database"
+    }
+    before = {part: _cpu_seconds([process]) for part, process in parts.items()}
+    _run_together(min(seconds, ALONE_SECONDS), people)
+    if not (requests := len(people[0][0].milliseconds)):
+        sys.exit(f"No {name} request succeeded to measure.")
+    return {
+        f"{name}_{part}_cpu_ms": round(1000 * (_cpu_seconds([process]) - before[part]) / requests, 2)
+        for part, process in parts.items()
+    }
+
+
+def _everything(app: Deployment) -> list[psutil.Process]:
+    return [*app.parts.values(), *(server.process for server in app.servers.values())]
+
+
+def _cpu_seconds(roots: Iterable[psutil.Process]) -> float:
+    """The CPU time so far of these processes and their children, even those that have ended."""
     total = 0.0
-    for root in (*app.parts.values(), *(server.process for server in app.servers.values())):
+    for root in roots:
         for process in (root, *root.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
                 total += sum(process.cpu_times()[:4])

@@ -18,8 +18,8 @@ from tqdm import trange
 from benchmarks._corpora import records
 from benchmarks._crowd_replay import replay
 from benchmarks._harness import data_folder
-from benchmarks._simulated_crowd import SKILLS, Crowd, compare, made_up_truths, voted
-from inference.aggregation.crowd_model import Ballot, Pair
+from benchmarks._simulated_crowd import SKILLS, CrowdSettings, compare, made_up_truths, voted
+from inference.aggregation.crowd_model import Pair, SentenceVotes
 
 SHARES = (0.03, 0.06, 0.1)
 # Small projects vary most, so they are drawn most often.
@@ -60,10 +60,10 @@ def _simulated(count: int, chance: random.Random) -> Iterator[tuple[list[str], P
             yield ["the votes that the stopping rule asks for"], compare(truths, replay(offered), checks)
 
 
-def _any_crowd(chance: random.Random) -> Crowd:
+def _any_crowd(chance: random.Random) -> CrowdSettings:
     votes = chance.choice(VOTES)
     workers = chance.choice((votes, votes, 15, 60))
-    return Crowd(votes, workers, chance.choice([*SKILLS, "mixed"]), gold=chance.random() < 0.5)
+    return CrowdSettings(votes, workers, chance.choice([*SKILLS, "mixed"]), gold=chance.random() < 0.5)
 
 
 def _new_elements(data: Path, chance: random.Random) -> Iterator[tuple[str, Pair]]:
@@ -87,7 +87,7 @@ def _sentence_votes(folder: Path, name: str) -> Iterator[Pair]:
     for element in ("population", "intervention", "outcome"):
         yield compare(
             [[row[element] == "1" for row in rows] for rows in abstracts.values()],
-            [[Ballot(votes[row["sentence"], element]) for row in rows] for rows in abstracts.values()],
+            [[SentenceVotes(votes[row["sentence"], element]) for row in rows] for rows in abstracts.values()],
         )
 
 

@@ -1,8 +1,8 @@
 """The CPU time that one vote costs the web process, through the real views and middleware.
 
 Campaign workers take turns to answer, so the mean includes their gold, their new batches and the stopping
-rule. Then members vote on the Label page. It all runs in this process, so other work on the machine matters
-little. On SQLite the time includes the database's own. With DATABASE_URL it uses a throwaway database on that
+rule. Then members vote on the Label page. It all runs in this process, so no wait in a queue is counted. On
+SQLite the time includes the database's own. With DATABASE_URL it uses a throwaway database on that
 PostgreSQL server, whose time is left out.
 """
 
@@ -41,7 +41,7 @@ def main() -> None:
     with (
         throwaway_django(PICOLIGHT_STARTER="none"),
         # Or on SQLite the number of new batches would depend on the machine's speed.
-        patch("annotation.pico.campaigns.dealing.BETWEEN_DEALS", timedelta(0)),
+        patch("annotation.pico.campaigns.assigning.BETWEEN_ASSIGNMENTS", timedelta(0)),
     ):
         print(f"Preparing a campaign on {len(abstracts)} abstracts", file=sys.stderr)
         project, link = _open_campaign(abstracts, truth)
@@ -100,6 +100,7 @@ def _open_campaign(abstracts: list[dict[str, Any]], truth: dict[str, int]) -> tu
 def _worker(link: str, truth: dict[str, int], chance: random.Random) -> Callable[[], None]:
     """Joins and passes the test. Each call of the result gives one answer."""
     browser, home = _browser(), link.partition("join/")[0]
+    gold = {known["text"] for known in gold_of(truth)}
 
     def send(answers: list[dict[str, Any]], has: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
         body = {"answers": answers, "has": [card["id"] for card in has]}
@@ -111,7 +112,9 @@ def _worker(link: str, truth: dict[str, int], chance: random.Random) -> Callable
     cards = send([answer_to(card, truth[card["text"]]) for card in send([])])
 
     def vote() -> None:
-        cards[:] = send([answer_to(cards[0], truth[cards[0]["text"]] ^ (chance.random() < SLIPS))], cards)
+        text = cards[0]["text"]
+        slips = chance.random() < SLIPS and text not in gold  # Or a worker might be paused.
+        cards[:] = send([answer_to(cards[0], truth[text] ^ slips)], cards)
 
     return vote
 

@@ -38,7 +38,7 @@ for name, viewset in {
     "imports": corpus_api.Imports,
     "pubmed-fetches": living_api.Fetches,
     "saved-searches": living_api.SavedSearches,
-    "questions": crowd_api.Questions,
+    "questions": campaigns_api.Questions,
     "campaigns": campaigns_api.Campaigns,
     "known-answers": campaigns_api.KnownAnswers,
     "snapshots": crowd_api.Snapshots,

@@ -13,7 +13,7 @@ from annotation.pico.review import highlighting
 from annotation.pico.review.models import STARTER, Decision, LiveModel, Reading
 from annotation.projects.models import Project, Role
 from benchmarks._corpora import with_crowd_spans
-from benchmarks._load_site.floor import Row
+from benchmarks._load_site.floor import FloorRow
 from inference.spans.span import Span
 from reviewapp.accounts.models import User
 
@@ -21,7 +21,7 @@ from reviewapp.accounts.models import User
 def prepare(data: str, reviewers: int) -> None:
     """Makes the floor's table, the highlights and the reviewers. Prints the reviewers' sessions."""
     with connection.schema_editor() as editor:
-        editor.create_model(Row)
+        editor.create_model(FloorRow)
     project = Project.objects.get()
     _highlight(project, Path(data))
     sessions = []

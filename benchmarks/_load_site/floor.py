@@ -4,7 +4,7 @@ from django.db import models
 from django.http import HttpRequest, JsonResponse
 
 
-class Row(models.Model):
+class FloorRow(models.Model):
     user = models.BigIntegerField()
 
     class Meta:
@@ -12,4 +12,4 @@ class Row(models.Model):
 
 
 def insert_row(request: HttpRequest) -> JsonResponse:
-    return JsonResponse({"id": Row._default_manager.create(user=request.user.pk).pk})
+    return JsonResponse({"id": FloorRow._default_manager.create(user=request.user.pk).pk})

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 
 def alpha(units: Iterable[Sequence[Hashable]]) -> float | None:
-    """1 is perfect agreement and 0 is chance. Each unit lists the values that it got.
+    """Krippendorff's alpha: 1 is perfect agreement and 0 is chance. Each unit lists the values that it got.
 
     None where no disagreement was possible: no unit has two values, or all those values are the same.
     """
@@ -22,7 +22,7 @@ def alpha(units: Iterable[Sequence[Hashable]]) -> float | None:
 
 
 def kappa(both: int, first: int, second: int, neither: int) -> float | None:
-    """For two people, from how often each alone, both or neither said yes. None if they had to agree."""
+    """Cohen's kappa, from how often each alone, both or neither said yes. None if they had to agree."""
     by_chance = (both + first) * (first + neither) + (both + second) * (second + neither)
     return 2 * (both * neither - first * second) / by_chance if by_chance else None
 

@@ -55,11 +55,11 @@ DIGITS = 4
 
 Pair = tuple[float, float]
 # Answers to gold, as (worker, is yes, said yes, how often). They tell of workers, and not of places.
-Checks = Iterable[tuple[int, bool, bool, int]]
+GoldCounts = Iterable[tuple[int, bool, bool, int]]
 
 
 @dataclass(frozen=True)
-class Ballot:
+class SentenceVotes:
     """One sentence's (worker, said yes) votes on one element, and an admin's ruling, which is certain."""
 
     votes: Sequence[tuple[int, bool]]
@@ -72,7 +72,10 @@ class Ballot:
 
 @dataclass(frozen=True)
 class CrowdModel:
-    """Each worker's (sensitivity, specificity), and each place's chance of yes (after no, after yes)."""
+    """What a fit has learnt: workers' (sensitivity, specificity), and each place's chances of a yes.
+
+    Those chances are (after a no, after a yes).
+    """
 
     workers: Mapping[int, Pair] = field(default_factory=dict)
     places: Sequence[Pair] = ((0.4, 0.4),) * PLACES
@@ -85,7 +88,7 @@ class CrowdModel:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "CrowdModel":
-        """An empty mapping gives the model from before any votes."""
+        """Reads a stored model. An empty mapping gives the one from before any votes."""
         return cls(
             {worker: (on_yes, on_no) for worker, on_yes, on_no in stored.get("workers", ())},
             tuple((after_no, after_yes) for after_no, after_yes in stored.get("places", cls.places)),
@@ -95,37 +98,37 @@ class CrowdModel:
         """Sensitivity and specificity, or None for a worker whose votes it was not fitted on."""
         return self.workers.get(worker)
 
-    def beliefs(self, abstract: Sequence[Ballot]) -> list[float]:
+    def beliefs(self, abstract: Sequence[SentenceVotes]) -> list[float]:
         """Each sentence's probability of yes. Takes every sentence in order, with or without votes."""
         chained = smooth(
-            (*self.places[place], self._own_evidence(ballot))
-            for place, ballot in zip(_places(len(abstract)), abstract, strict=True)
+            (*self.places[place], self._own_evidence(sentence))
+            for place, sentence in zip(_places(len(abstract)), abstract, strict=True)
         )
         return [
-            belief if ballot.ruling is None else float(ballot.ruling)
-            for ballot, belief in zip(abstract, chained, strict=True)
+            belief if sentence.ruling is None else float(sentence.ruling)
+            for sentence, belief in zip(abstract, chained, strict=True)
         ]
 
-    def _own_evidence(self, ballot: Ballot) -> float:
-        if ballot.ruling is not None:
-            return float(ballot.ruling)
+    def _own_evidence(self, sentence: SentenceVotes) -> float:
+        if sentence.ruling is not None:
+            return float(sentence.ruling)
         log_odds = 0.0
-        for worker, yes in ballot.votes:
+        for worker, yes in sentence.votes:
             sensitivity, specificity = self.workers.get(worker, NEWCOMER)
             log_odds += math.log(sensitivity / (1 - specificity) if yes else (1 - sensitivity) / specificity)
         return (1 + math.tanh(log_odds / 2)) / 2
 
 
-def fit(abstracts: Sequence[Sequence[Ballot]], checks: Checks = ()) -> CrowdModel:
-    """Takes one element's abstracts, each with every sentence in order."""
-    abstracts = [abstract for abstract in abstracts if any(ballot.answered for ballot in abstract)]
-    ballots = [ballot for abstract in abstracts for ballot in abstract]
-    if not any(ballot.votes for ballot in ballots):
+def fit(abstracts: Sequence[Sequence[SentenceVotes]], gold: GoldCounts = ()) -> CrowdModel:
+    """Learns the model from one element's abstracts, each with every sentence in order."""
+    abstracts = [abstract for abstract in abstracts if any(sentence.answered for sentence in abstract)]
+    sentences = [sentence for abstract in abstracts for sentence in abstract]
+    if not any(sentence.votes for sentence in sentences):
         return CrowdModel()
     chains = Chains([len(abstract) for abstract in abstracts])
     places = np.array([place for abstract in abstracts for place in _places(len(abstract))])
-    answered = np.array([ballot.answered for ballot in ballots])
-    crowd = _Crowd(ballots, checks)
+    answered = np.array([sentence.answered for sentence in sentences])
+    crowd = _Crowd(sentences, gold)
 
     def share_of(belief: Floats) -> float:
         yeses = belief[answered].sum() + IMAGINED_SENTENCES * crowd.start.share_of_yeses
@@ -135,7 +138,7 @@ def fit(abstracts: Sequence[Sequence[Ballot]], checks: Checks = ()) -> CrowdMode
     belief = crowd.first_guess
     for _ in range(FIRST_ROUNDS):
         own = crowd.weigh(belief, misses_from_gold_alone=crowd.start.is_rare_and_paired)
-        share = np.full(len(ballots), share_of(belief))
+        share = np.full(len(sentences), share_of(belief))
         belief = share * own / (share * own + (1 - share) * (1 - own))
     imagined = _imagined_sentences(places, belief, answered, share_of(belief))
 
@@ -163,7 +166,10 @@ class _Start(NamedTuple):
 
 
 def _start(yeses: Floats, votes: Indices) -> _Start:
-    """Takes the counts of each sentence that has votes. A lone vote is taken to agree with itself."""
+    """A fit's first assumptions, from the counts of each sentence that has votes.
+
+    A lone vote is taken to agree with itself.
+    """
     both_yes = np.mean(yeses / votes * np.where(votes > 1, (yeses - 1) / np.maximum(votes - 1, 1), 1))
     split = votes[(yeses > 0) & (yeses < votes)]
     is_paired = 2 * np.count_nonzero(split == 2) > len(split)
@@ -182,18 +188,22 @@ def _start(yeses: Floats, votes: Indices) -> _Start:
 class _Crowd:
     """The votes as arrays, and the latest estimate of each worker's sensitivity and specificity."""
 
-    def __init__(self, ballots: Sequence[Ballot], checks: Checks) -> None:
-        counts = np.array([len(ballot.votes) for ballot in ballots])
-        ids, workers = np.unique([who for ballot in ballots for who, _ in ballot.votes], return_inverse=True)
-        said_yes = np.array([yes for ballot in ballots for _, yes in ballot.votes], dtype=np.int64)
+    def __init__(self, sentences: Sequence[SentenceVotes], gold: GoldCounts) -> None:
+        counts = np.array([len(sentence.votes) for sentence in sentences])
+        ids, workers = np.unique(
+            [who for sentence in sentences for who, _ in sentence.votes], return_inverse=True
+        )
+        said_yes = np.array([yes for sentence in sentences for _, yes in sentence.votes], dtype=np.int64)
         self.ids: list[int] = ids.tolist()
-        self._sentences = np.repeat(np.arange(len(ballots)), counts)
+        self._sentence_of = np.repeat(np.arange(len(sentences)), counts)
         # Numbers each worker's noes and yeses apart, so that one pass over the votes counts both.
         self._kinds = 2 * workers + said_yes
         self._cast = np.bincount(self._kinds, minlength=2 * len(ids)).reshape(-1, 2)
-        self._gold_no, self._gold_yes = _on_gold(self.ids, checks)
-        self._rulings = np.array([ballot.ruling for ballot in ballots], dtype=np.float64)  # None becomes NaN.
-        yeses = _sums(self._sentences, said_yes, len(ballots))
+        self._gold_no, self._gold_yes = _on_gold(self.ids, gold)
+        self._rulings = np.array(
+            [sentence.ruling for sentence in sentences], dtype=np.float64
+        )  # None becomes NaN.
+        yeses = _sums(self._sentence_of, said_yes, len(sentences))
         # Each sentence's share of yeses, and a half where it has no votes.
         self.first_guess = self._ruled((yeses + 0.01) / (counts + 0.02))
         self.start = _start(yeses[counts > 0], counts[counts > 0])
@@ -202,7 +212,7 @@ class _Crowd:
     def weigh(self, belief: Floats, misses_from_gold_alone: bool = False) -> Floats:
         """Rates the workers by these beliefs, and gives each sentence's probability from its votes alone."""
         # Each worker's expected (noes, yeses), on true yeses and on true noes.
-        on_yes = _sums(self._kinds, belief[self._sentences], self._cast.size).reshape(-1, 2)
+        on_yes = _sums(self._kinds, belief[self._sentence_of], self._cast.size).reshape(-1, 2)
         on_no = self._gold_no + self._cast - on_yes
         on_yes = self._gold_yes if misses_from_gold_alone else self._gold_yes + on_yes
         usual_sensitivity, usual_specificity = self._usual_rates()
@@ -211,7 +221,7 @@ class _Crowd:
         specificity = _accuracies(on_no[:, 0], on_no.sum(axis=1), usual_specificity, MOST_ON_NO)
         self.rates = np.array([sensitivity, specificity])
         weights = np.log([(1 - sensitivity) / specificity, sensitivity / (1 - specificity)]).T.ravel()
-        return self._ruled(_probability(_sums(self._sentences, weights[self._kinds], len(belief))))
+        return self._ruled(_probability(_sums(self._sentence_of, weights[self._kinds], len(belief))))
 
     def _usual_rates(self) -> tuple[Floats, Floats]:
         sensitivity, specificity = np.column_stack([self.rates, *[self.start.worker] * IMAGINED_WORKERS])
@@ -223,7 +233,7 @@ class _Crowd:
 
 
 def _accuracies(right: Floats, answers: Floats, usual: Floats, most_imagined: float) -> Floats:
-    """Each worker's, drawn further towards the pooled rate the less the workers differ beyond chance."""
+    """Each worker's accuracy, drawn towards the pooled rate unless the workers differ beyond chance."""
     pooled = _rate(right.sum(), answers.sum(), usual, IMAGINED_ANSWERS * len(answers))
     seen = answers > 0
     chi_square = ((right - pooled * answers)[seen] ** 2 / answers[seen]).sum() / (pooled * (1 - pooled))
@@ -233,16 +243,17 @@ def _accuracies(right: Floats, answers: Floats, usual: Floats, most_imagined: fl
     return _rate(right + more * pooled, answers + more, usual, IMAGINED_ANSWERS)
 
 
-def _on_gold(workers: Sequence[int], checks: Checks) -> Floats:
+def _on_gold(workers: Sequence[int], gold: GoldCounts) -> Floats:
     """Counts by the true answer, the worker and their answer."""
     counts, rows = np.zeros((2, len(workers), 2)), {worker: row for row, worker in enumerate(workers)}
-    for worker, is_yes, said_yes, count in checks:
+    for worker, is_yes, said_yes, count in gold:
         if worker in rows:
             counts[int(is_yes), rows[worker], int(said_yes)] += count
     return counts
 
 
 def _places(length: int) -> list[int]:
+    """The place in its abstract of each of so many sentences."""
     return [
         index if index < OPENING else OPENING + PARTS * (index - OPENING) // (length - OPENING)
         for index in range(length)
@@ -300,5 +311,5 @@ def _rate(hits: Floats, tries: Floats | Indices, usual: Floats | float, imagined
 
 
 def _rounded(first: Floats, second: Floats) -> tuple[Pair, ...]:
-    """Keeps the stored model small."""
+    """Pairs up two arrays, with few enough digits to keep the stored model small."""
     return tuple(zip(first.round(DIGITS).tolist(), second.round(DIGITS).tolist(), strict=True))

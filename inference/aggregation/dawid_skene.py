@@ -19,7 +19,10 @@ TOLERANCE = 1e-6
 
 
 def probability_of_yes(items: Indices, workers: Indices, answers: Floats) -> Floats:
-    """One entry a vote in, one an item out. Items and workers are numbered from 0 without gaps."""
+    """Each item's probability of yes, from arrays with an entry for each vote.
+
+    Items and workers are numbered from 0 without gaps.
+    """
     belief = np.bincount(items, answers) / np.bincount(items)
     for _ in range(MAX_ROUNDS):
         prevalence = (belief.sum() + 1) / (len(belief) + 2)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from inference.aggregation.crowd_model import Ballot, Checks, fit
+from inference.aggregation.crowd_model import GoldCounts, SentenceVotes, fit
 from inference.aggregation.dawid_skene import probability_of_yes
 
 SCHEMES = ("agg", "major", "minor")
@@ -18,6 +18,8 @@ Item = TypeVar("Item", bound=Hashable)
 
 @dataclass(frozen=True)
 class Tally:
+    """One question's counts of yes and no, and the targets that follow from them."""
+
     yes: int
     no: int
     probability: float
@@ -28,14 +30,17 @@ class Tally:
     def targets(self) -> dict[str, bool]:
         if self.ruling is not None:
             return dict.fromkeys(SCHEMES, self.ruling)
-        # Reliability only settles disagreements. Where workers hardly overlap it cannot be
+        # Reliability only decides disagreements. Where workers hardly overlap it cannot be
         # estimated, and the model would otherwise explain every rare yes away as a slip.
         agg = self.probability > self.threshold if self.yes and self.no else self.yes > 0
         return {"agg": agg, "major": self.yes > self.no, "minor": self.yes > 0}
 
 
 def aggregate(votes: Iterable[tuple[Item, Hashable, int | None]]) -> dict[Item, Tally]:
-    """Takes (item, worker, answer). Unsure is None, and an item with nothing else gets no tally."""
+    """Tallies (item, worker, answer) votes by Dawid-Skene.
+
+    Unsure is None, and an item with nothing else gets no tally.
+    """
     item_numbers: dict[Item, int] = {}
     worker_numbers: dict[Hashable, int] = {}
     rows = [
@@ -59,27 +64,29 @@ def aggregate(votes: Iterable[tuple[Item, Hashable, int | None]]) -> dict[Item, 
 
 
 def aggregate_abstracts(
-    abstracts: Sequence[Sequence[Ballot]], checks: Checks = ()
+    abstracts: Sequence[Sequence[SentenceVotes]], gold: GoldCounts = ()
 ) -> list[list[Tally | None]]:
     """Like `aggregate`, with the help of sentence order. No votes and no ruling gives no tally."""
-    model = fit(abstracts, checks)
+    model = fit(abstracts, gold)
     judged = [list(zip(abstract, model.beliefs(abstract), strict=True)) for abstract in abstracts]
-    threshold = _threshold([belief for abstract in judged for ballot, belief in abstract if ballot.answered])
-    return [[_tally(ballot, belief, threshold) for ballot, belief in abstract] for abstract in judged]
+    threshold = _threshold(
+        [belief for abstract in judged for sentence, belief in abstract if sentence.answered]
+    )
+    return [[_tally(sentence, belief, threshold) for sentence, belief in abstract] for abstract in judged]
 
 
 def _threshold(beliefs: Sequence[float]) -> float:
-    """The best F1 comes from a threshold of half that F1 (Lipton et al. 2014).
+    """The probability above which agg is a yes: half of the best expected F1 (Lipton et al. 2014).
 
-    At 0.5, a rare element in careless hands would lose most of its yeses, since few of them are ever likely.
+    At 0.5, a rare element with careless workers would lose most of its yeses, since few are ever likely.
     """
     likeliest = np.sort(beliefs)[::-1]
     expected_f1 = 2 * likeliest.cumsum() / (np.arange(1, len(beliefs) + 1) + likeliest.sum())
     return min(float(expected_f1.max(initial=0)) / 2 + CAUTION, 0.5)
 
 
-def _tally(ballot: Ballot, belief: float, threshold: float) -> Tally | None:
-    if not ballot.answered:
+def _tally(sentence: SentenceVotes, belief: float, threshold: float) -> Tally | None:
+    if not sentence.answered:
         return None
-    yes = sum(said_yes for _, said_yes in ballot.votes)
-    return Tally(yes, len(ballot.votes) - yes, belief, ballot.ruling, threshold)
+    yes = sum(said_yes for _, said_yes in sentence.votes)
+    return Tally(yes, len(sentence.votes) - yes, belief, sentence.ruling, threshold)

@@ -1,4 +1,4 @@
-"""A standing cast and project. Jobs run in the test's own process, after the request that made them."""
+"""The people and the project that tests start with. Jobs run in the test's own process, on demand."""
 
 from datetime import timedelta
 from importlib import import_module
@@ -88,7 +88,7 @@ def _tasks():
 
 @pytest.fixture
 def work(_tasks):
-    """Runs waiting jobs as a worker would, oldest first: all of them, or `limit`."""
+    """Runs waiting jobs as a job worker would, oldest first: all of them, or `limit`."""
 
     def work(limit=100):
         for _ in range(limit):
@@ -145,9 +145,8 @@ def worker(person):
 
 @pytest.fixture
 def crowd(admin, work, monkeypatch):
-    monkeypatch.setattr(
-        "annotation.pico.campaigns.dealing.BETWEEN_DEALS", timedelta(0)
-    )  # Tests outrun any crowd.
+    # Tests outrun any crowd.
+    monkeypatch.setattr("annotation.pico.campaigns.assigning.BETWEEN_ASSIGNMENTS", timedelta(0))
     return Crowd(admin, work)
 
 

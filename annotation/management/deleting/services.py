@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from annotation.findings.concepts.models import Correction
 from annotation.formats.cleaning import clean
-from annotation.pico.campaigns.assessment import lock_campaigns
+from annotation.pico.campaigns.locks import lock_campaigns
 from annotation.pico.campaigns.models import PAID, State, Task, Worker
-from annotation.pico.campaigns.payouts import debt_to
+from annotation.pico.campaigns.pay import debt_to
 from annotation.pico.crowd.models import Vote
 from annotation.pico.review.models import Completion, Decision, Prediction
 from annotation.pico.training.models import ModelVersion

@@ -23,10 +23,10 @@ from annotation.management.archives.models import Restoration
 from annotation.management.archives.services import drop_all
 from annotation.management.archives.tables import TABLES
 from annotation.management.audit.models import Entry
-from annotation.pico.campaigns.assessment import lock_campaigns
-from annotation.pico.campaigns.holding import release
+from annotation.pico.campaigns.locks import lock_campaigns
 from annotation.pico.campaigns.models import Worker, new_code
-from annotation.pico.campaigns.payouts import debt_to
+from annotation.pico.campaigns.pay import debt_to
+from annotation.pico.campaigns.task_batches import release
 from annotation.pico.crowd.models import Voter
 from annotation.projects import people
 from annotation.projects.models import Membership, Project

@@ -1,21 +1,24 @@
-"""Takes a worker's answers and undos. Any may arrive twice, late or out of order."""
+"""Turns a worker's answers and undos into votes. Any may arrive twice, late or out of order."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.pico.campaigns import budget, holding, moderation, quality
-from annotation.pico.campaigns.models import Reply, Stage, Worker
+from annotation.pico.campaigns import moderation, pay, quality
+from annotation.pico.campaigns.assigning import open_items
+from annotation.pico.campaigns.locks import lock_worker
+from annotation.pico.campaigns.models import Reply, Worker, WorkerStage
 from annotation.pico.crowd import slots, sql
-from annotation.pico.crowd.models import Answer, Question
+from annotation.pico.crowd.models import Answer, Vote
 
 
 @dataclass(frozen=True)
-class Given:
+class GivenAnswer:
+    """An answer or an undo, as the browser sends it."""
+
     task: int
     # Empty for an undo.
     reply: str
@@ -23,95 +26,76 @@ class Given:
     seconds: float
 
 
-class Change(NamedTuple):
-    """A task as it is stored, and what has now been given for it."""
-
+class _ChangedReply(NamedTuple):
+    # None for gold.
     question_id: int | None
-    earlier_reply: str
-    given: Given
+    before: str
+    after: str
 
 
-class Ignored(Enum):
-    REPEAT = auto()
-    LOST = auto()
+def record_answers(worker: Worker, answers: Sequence[GivenAnswer]) -> int:
+    """Stores and pays for answers to assigned tasks, even if the campaign or the worker is stopped by now.
 
-
-def record(worker: Worker, answers: Sequence[Given]) -> int:
-    """Work that was handed out is stored and paid, even if the campaign or the worker is stopped by now.
-
-    Returns how many answers it could not keep: the sentence was answered otherwise on another device, or its
-    round is over, or its task has been forgotten.
+    Returns how many were lost: the sentence was answered otherwise on another device, or its stage is over,
+    or its task has been forgotten.
     """
     with transaction.atomic():
-        worker.lock_work()
+        lock_worker(worker)
         had_failed = worker.has_failed_checks
-        latest = {given.task: given for given in sorted(answers, key=lambda given: given.revision)}
-        # An undo would cost a barred worker the pay, with no chance to answer again.
-        allowed = [given for given in latest.values() if given.reply or not worker.barred_by]
-        outcomes = [_store(worker, given) for given in allowed]
-        changes = [outcome for outcome in outcomes if isinstance(outcome, Change)]
-        if changes and worker.stage == Stage.LABELLING:
-            _apply(worker, changes)
+        changes, lost = _store(worker, answers)
+        if changes and worker.stage == WorkerStage.LABELLING:
+            quality.check_worker(worker, answered_gold=any(not change.question_id for change in changes))
+            # In the order of the questions' locks.
+            for vote in sorted((question, before, after) for question, before, after in changes if question):
+                _change_vote(worker, *vote)
+            pay.spend(worker, sum(bool(change.after) - bool(change.before) for change in changes))
     if worker.has_failed_checks and not had_failed:
         # Apart, since it needs the campaign to itself. If this is cut short, the next assessment does it.
-        moderation.align_votes(worker.voter)
-    return outcomes.count(Ignored.LOST)
+        moderation.update_withheld_votes(worker.voter)
+    return lost
 
 
-def _apply(worker: Worker, changes: Sequence[Change]) -> None:
-    quality.judge(worker, answered_gold=any(not change.question_id for change in changes))
-    votes = [(question, earlier, given.reply) for question, earlier, given in changes if question]
-    for question_id, earlier_reply, reply in sorted(votes):  # In the order of their locks.
-        _vote(worker, question_id, earlier_reply, reply)
-    budget.spend(worker, sum(bool(change.given.reply) - bool(change.earlier_reply) for change in changes))
+def _store(worker: Worker, answers: Sequence[GivenAnswer]) -> tuple[list[_ChangedReply], int]:
+    """Writes each task's latest reply. Returns those that were new, and how many were lost."""
+    changes, lost = [], 0
+    latest = {given.task: given for given in sorted(answers, key=lambda given: given.revision)}
+    for given in latest.values():
+        # An undo would cost a barred worker the pay, with no chance to answer again.
+        if not given.reply and worker.barred_by:
+            continue
+        stage, revision, question_id, before = sql.find_task(given.task, worker.id) or ("", 0, None, "")
+        # A stage that is over stays closed, so that a failed test cannot be mended.
+        if stage != worker.stage or given.revision <= revision:
+            lost += given.reply not in ("", before)
+            continue
+        is_back_in_batch = not given.reply and stage == WorkerStage.LABELLING
+        held_until = timezone.now() + slots.LEASE_TIME if is_back_in_batch else None
+        sql.store_reply(given.task, given.reply, given.revision, given.seconds, held_until)
+        changes.append(_ChangedReply(question_id, before, given.reply))
+    return changes, lost
 
 
-def _store(worker: Worker, given: Given) -> Change | Ignored:
-    """A round that is over is closed, so that a failed test cannot be mended."""
-    found = sql.rows(
-        """SELECT stage, revision, question_id, reply FROM campaigns_task
-        WHERE id = %(task)s AND +worker_id = %(worker)s""",
-        task=given.task,
-        worker=worker.id,
-    )
-    stage, revision, question_id, earlier_reply = found[0] if found else ("", 0, None, "")
-    if stage != worker.stage or given.revision <= revision:
-        return Ignored.REPEAT if given.reply in ("", earlier_reply) else Ignored.LOST
-    now = timezone.now()
-    back_in_hand = not given.reply and stage == Stage.LABELLING
-    sql.run(
-        """UPDATE campaigns_task SET reply = %(reply)s, revision = %(revision)s, seconds = %(seconds)s,
-            answered_at = %(answered_at)s, held_until = %(held_until)s, unsettled = question_id IS NOT NULL
-        WHERE id = %(task)s""",
-        task=given.task,
-        reply=given.reply,
-        revision=given.revision,
-        seconds=given.seconds if given.reply else None,
-        answered_at=now if given.reply else None,
-        held_until=now + slots.LEASE_TIME if back_in_hand else None,
-    )
-    return Change(question_id, earlier_reply, given)
-
-
-def _vote(worker: Worker, question_id: int, earlier_reply: str, reply: str) -> None:
-    voter, answer = worker.voter, Answer.UNSURE.value if reply == Reply.FLAG else reply
-    wanted = worker.campaign.votes_per_sentence
+def _change_vote(worker: Worker, question_id: int, before: str, after: str) -> None:
+    """Adds, changes or removes the worker's vote, to follow their reply."""
+    campaign, voter = worker.campaign, worker.voter
+    answer = Answer.UNSURE.value if after == Reply.FLAG else after
     # A lease is honoured even if the answer has become sure meanwhile, since the vote is paid for.
-    if reply and not earlier_reply and slots.fill_leased(question_id, voter, answer, wanted):
+    if (
+        after
+        and not before
+        and slots.add_leased_vote(question_id, voter, answer, campaign.votes_per_sentence)
+    ):
         return
-    question = slots.lock_questions([question_id])[question_id]
-    earlier = question.votes.filter(voter=voter)
-    if earlier_reply and reply:
+    slots.lock_questions([question_id])
+    earlier = Vote.objects.filter(question=question_id, voter=voter)
+    if before and after:
         earlier.update(answer=answer)
-    elif earlier_reply:
+    elif before:
         if earlier.filter(slot__isnull=False).exists():
             slots.free_slots(earlier)
             if not worker.barred_by:  # These very answers may have paused them.
                 slots.lease(voter, [question_id])
         earlier.delete()
-    elif reply and not earlier.exists():  # It does if they answered in another campaign too.
-        slots.add_vote(question, voter, answer, _has_room(worker, question), worker.has_failed_checks)
-
-
-def _has_room(worker: Worker, question: Question) -> bool:
-    return holding.items_with_room(worker.campaign, worker.voter).filter(question=question).exists()
+    elif after and not earlier.exists():  # It does if they answered in another campaign too.
+        has_slot = open_items(campaign, voter.id).filter(question=question_id).exists()
+        slots.add_vote(question_id, voter, answer, has_slot, withheld=worker.has_failed_checks)

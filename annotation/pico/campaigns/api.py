@@ -1,3 +1,5 @@
+"""The API for campaigns, their workers and pay, rulings and known answers."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -10,18 +12,11 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.pico.campaigns import (
-    budget,
-    exports,
-    known_answers,
-    lifecycle,
-    links,
-    moderation,
-    payouts,
-    standing,
-)
+from annotation.pico.campaigns import dashboard, exports, joining, known_answers, lifecycle, moderation, pay
 from annotation.pico.campaigns.forms import MAX_ID
 from annotation.pico.campaigns.models import Campaign, KnownAnswer, Payment, Payout, State, Use
+from annotation.pico.crowd.api import QuestionsForMembers
+from annotation.pico.crowd.models import Ruling
 from annotation.projects.api_base import AnyAccept, ElementKey, InProject, ProjectViewSet, valid
 
 
@@ -49,10 +44,10 @@ class CampaignSerializer(serializers.ModelSerializer):
         ]
 
     def get_link(self, campaign: Campaign) -> str | None:
-        return links.joining_link(self.context["request"], campaign)
+        return joining.joining_link(self.context["request"], campaign)
 
     def get_prolific_link(self, campaign: Campaign) -> str | None:
-        return links.prolific_link(self.context["request"], campaign)
+        return joining.prolific_link(self.context["request"], campaign)
 
     def get_figures(self, campaign: Campaign) -> dict[str, Any]:
         latest = campaign.checkpoints.last()
@@ -181,14 +176,14 @@ class Campaigns(
     @action(["POST"], detail=True)
     def release(self, request: Request, **path: int) -> Response:
         """Frees the pay that is set aside for workers who have left. Their late answers are then lost."""
-        budget.release_abandoned(campaign := self.get_object())
+        pay.release_abandoned(campaign := self.get_object())
         return Response(self.get_serializer(campaign).data)
 
     @extend_schema(responses=WorkerReportSerializer(many=True))
     @action(["GET"], detail=True)
     def workers(self, request: Request, **path: int) -> Response:
         campaign = self.get_object()
-        reports = standing.reports_on(campaign, self.paginate_queryset(standing.workers_of(campaign)) or [])
+        reports = dashboard.reports_on(campaign, self.paginate_queryset(dashboard.workers_of(campaign)) or [])
         return self.get_paginated_response(WorkerReportSerializer(reports, many=True).data)
 
     @extend_schema(request=WorkerActionSerializer, responses=WorkerReportSerializer)
@@ -197,7 +192,7 @@ class Campaigns(
         campaign = self.get_object()
         worker = get_object_or_404(campaign.workers, id=worker_id)
         moderation.ACTIONS[valid(WorkerActionSerializer, request.data)["action"]](worker)
-        return Response(WorkerReportSerializer(standing.reports_on(campaign, [worker])[0]).data)
+        return Response(WorkerReportSerializer(dashboard.reports_on(campaign, [worker])[0]).data)
 
     @extend_schema(methods=["GET"], responses=PayoutSerializer(many=True))
     @extend_schema(methods=["POST"], request=NewPayoutSerializer, responses={201: PayoutSerializer})
@@ -213,14 +208,14 @@ class Campaigns(
         workers = None if "workers" not in given else list(campaign.workers.filter(id__in=given["workers"]))
         if workers is not None and len(workers) < len(set(given["workers"])):
             raise serializers.ValidationError({"workers": ["Some of these are not this campaign's workers."]})
-        made = payouts.record(campaign, workers, given["withheld"])
+        made = pay.record_payout(campaign, workers, given["withheld"])
         return Response(PayoutSerializer(entries.get(id=made.id)).data, status.HTTP_201_CREATED)
 
     @extend_schema(request=None, responses={204: None})
     @action(["DELETE"], detail=True, url_path="payouts/<int:payout_id>")
     def payout(self, request: Request, payout_id: int, **path: int) -> Response:
         """Takes it back, so that its amounts are owed again."""
-        payouts.take_back(get_object_or_404(self.get_object().payouts, id=payout_id))
+        pay.take_back(get_object_or_404(self.get_object().payouts, id=payout_id))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(responses={(200, "text/csv"): str})
@@ -233,7 +228,7 @@ class Campaigns(
     @action(["GET"], detail=True)
     def contested(self, request: Request, **path: int) -> Response:
         """The questions that wait for a ruling."""
-        page = self.paginate_queryset(moderation.queue_of(self.get_object()))
+        page = self.paginate_queryset(moderation.contested_items(self.get_object()))
         return self.get_paginated_response(ContestedSerializer(page, many=True).data)
 
     @extend_schema(
@@ -243,6 +238,20 @@ class Campaigns(
     @action(["GET"], detail=True, url_path="export/<slug:sheet>", content_negotiation_class=AnyAccept)
     def export(self, request: Request, sheet: str, **path: int) -> StreamingHttpResponse:
         return exports.export(self.get_object(), sheet)
+
+
+class RulingSerializer(serializers.Serializer):
+    ruling = serializers.ChoiceField(Ruling.choices, allow_blank=True, help_text="Empty takes it back.")
+
+
+class Questions(QuestionsForMembers):
+    # A ruling also changes the campaigns that ask the question, so this app adds it.
+    @extend_schema(request=RulingSerializer, responses=RulingSerializer)
+    @action(["POST"], detail=True)
+    def rule(self, request: Request, **path: int) -> Response:
+        """An admin's answer, which ends the asking and overrides the votes from the next snapshot on."""
+        moderation.rule(self.get_object(), **(given := valid(RulingSerializer, request.data)))
+        return Response(given)
 
 
 class KnownAnswerSerializer(serializers.Serializer):

@@ -1,15 +1,21 @@
-"""When to run the job that refits a campaign's crowd model, reorders its work and adds a checkpoint."""
+"""When a campaign is assessed, and which abstracts it then asks about first.
 
+An assessment is the job in `tasks.py` that refits the crowd model, reorders the items and adds a checkpoint.
+"""
+
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Avg, Max, QuerySet
 from django.utils import timezone
 
-from annotation.pico.campaigns import locks
+from annotation.documents.corpus.models import Document
+from annotation.pico.campaigns.locks import lock_campaign, lock_campaigns
 from annotation.pico.campaigns.models import Campaign, State
 from annotation.pico.crowd.models import Vote
-from annotation.projects.models import Membership, Project
+from annotation.pico.review.models import Reading
+from annotation.projects.models import Element, Membership, Project
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import Job, JobKind, Queue, Status
 
@@ -18,12 +24,19 @@ LEAST_REST = timedelta(seconds=5)
 REST_AFTER_FAILURE = timedelta(minutes=5)
 # A large campaign rests this many times as long as it worked, so that imports get their turn.
 REST_PER_WORK = 5
+# Abstracts share a priority in groups. A small group follows the model's doubt more closely. In a large one
+# a worker seldom meets an abstract twice, so that gold from elsewhere does not stand out.
+PRIORITIES = 10
+SMALLEST_GROUP, LARGEST_GROUP = 8, 64
 
 
 @transaction.atomic
 def start_assessment(campaign: Campaign) -> None:
-    """It runs too often for the project's list of jobs, so a campaign keeps its latest one alone."""
-    campaign.lock()
+    """Starts an assessment, unless one is under way.
+
+    It runs too often for the project's list of jobs, so a campaign keeps only its latest.
+    """
+    lock_campaign(campaign)
     last = Job.objects.filter(id=campaign.assessment_id).first() if campaign.assessment_id else None
     if last and last.is_active:
         return
@@ -36,7 +49,7 @@ def start_assessment(campaign: Campaign) -> None:
 
 
 def assess_where_due() -> None:
-    """Call it every few seconds."""
+    """Starts an assessment of each campaign that has changed and rested. Call it every few seconds."""
     # A project has no members while it is being restored.
     campaigns = Campaign.objects.filter(project__in=Membership.objects.values("project"))
     for campaign in campaigns.select_related("assessment"):
@@ -46,16 +59,24 @@ def assess_where_due() -> None:
 
 @transaction.atomic
 def mark_stale(project: Project, even_closed: bool = False) -> None:
+    """Notes that the project's campaigns need another assessment."""
     campaigns = [c.id for c in lock_campaigns(project) if even_closed or c.state != State.CLOSED]
     Campaign.objects.filter(id__in=campaigns).update(stale=True)
 
 
-def lock_campaigns(project: Project) -> list[Campaign]:
-    """For a change that touches all of them."""
-    ids = sorted(project.campaigns.values_list("id", flat=True))
-    for campaign_id in ids:
-        locks.own_campaign(campaign_id)
-    return list(project.campaigns.filter(id__in=ids).order_by("id").select_for_update(no_key=True))
+def most_doubted_first(documents: QuerySet[Document], elements: Iterable[Element]) -> list[int]:
+    """The documents' ids, by the live models' doubt. Those that they have not read come last."""
+    ids = documents.values_list("id", flat=True)
+    readings = Reading.objects.filter(shown=True, document__in=ids, element__in=elements, doubt__isnull=False)
+    doubt = dict(readings.values_list("document").annotate(Avg("doubt")))
+    return sorted(ids, key=lambda document: (-doubt.get(document, -1), document))
+
+
+def priorities_of(campaign: Campaign) -> dict[int, int]:
+    """Each of the campaign's abstracts' priority, by its id. Lower goes first."""
+    ranked = most_doubted_first(campaign.documents.all(), campaign.elements.all())
+    size = min(max(len(ranked) // PRIORITIES, SMALLEST_GROUP), LARGEST_GROUP)
+    return {document: rank // size for rank, document in enumerate(ranked)}
 
 
 def _is_due(campaign: Campaign) -> bool:
@@ -72,6 +93,6 @@ def _is_due(campaign: Campaign) -> bool:
 
 
 def _has_others_votes(campaign: Campaign) -> bool:
-    """Members, imports and other campaigns vote on its sentences too."""
+    """Whether there are new votes in the project: members, imports and other campaigns cast them too."""
     newer = Vote.objects.filter(id__gt=campaign.last_vote_seen, question__project=campaign.project_id)
     return campaign.state != State.CLOSED and newer.exists()

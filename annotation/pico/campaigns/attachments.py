@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from annotation.documents.corpus.attachments import Attachments, Regrouping, Work
-from annotation.pico.campaigns.assessment import lock_campaigns
+from annotation.pico.campaigns.locks import lock_campaigns
 from annotation.pico.campaigns.models import Campaign, Item, KnownAnswer, State, Task
-from annotation.pico.campaigns.settling import settle
+from annotation.pico.campaigns.vote_stopping import apply_stopping_rule
 from annotation.pico.crowd.attachments import LABELLED, VOTED_ON
 
 
@@ -16,7 +16,7 @@ def _regroup(change: Regrouping) -> None:
         documents[campaign_id].append(document)
     for campaign in lock_campaigns(change.project) if documents else ():
         for element in campaign.elements.all() if campaign.id in documents else ():
-            settle(campaign, element, documents[campaign.id])
+            apply_stopping_rule(campaign, element, documents[campaign.id])
 
 
 ATTACHMENTS = Attachments(

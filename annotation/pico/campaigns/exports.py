@@ -1,3 +1,5 @@
+"""A campaign's CSV sheets: its votes, checks, workers and payments."""
+
 from collections.abc import Iterator
 from itertools import islice
 
@@ -6,9 +8,9 @@ from django.http import Http404, StreamingHttpResponse
 
 from annotation.documents.corpus.models import sentence_text
 from annotation.formats.writers.lines import csv_file
-from annotation.pico.campaigns import payouts
-from annotation.pico.campaigns.models import PAID, Campaign, Payout, Reply, Stage, Task, Worker
-from annotation.pico.campaigns.standing import reports_on
+from annotation.pico.campaigns import pay
+from annotation.pico.campaigns.dashboard import reports_on
+from annotation.pico.campaigns.models import PAID, Campaign, Payout, Reply, Task, Worker, WorkerStage
 from annotation.pico.crowd.models import Answer, Vote
 from reviewapp.errors import Refusal
 from reviewapp.pages import download
@@ -33,11 +35,12 @@ def export(campaign: Campaign, sheet: str) -> StreamingHttpResponse:
 
 
 def export_payout(payout: Payout) -> StreamingHttpResponse:
+    """A payout's sheet for Prolific. Downloading it is noted, since its workers may then be erased."""
     if payout.withheld:
         raise Refusal("That pay was withheld, so it has no sheet.")
     Payout.objects.filter(id=payout.id).update(is_downloaded=True)
     amounts = [(one.worker, one.amount) for one in payout.payments.select_related("worker")]
-    return download(f"{payout.campaign.name} payout {payout.number}", "csv", payouts.prolific_sheet(amounts))
+    return download(f"{payout.campaign.name} payout {payout.number}", "csv", pay.prolific_sheet(amounts))
 
 
 def _votes(campaign: Campaign) -> Iterator[str]:
@@ -94,7 +97,11 @@ def _checks(campaign: Campaign) -> Iterator[str]:
     answered = checks.exclude(reply="")
     rows = (
         (
-            *(task.element.key, task.worker.name, "gold" if task.stage == Stage.LABELLING else task.stage),
+            *(
+                task.element.key,
+                task.worker.name,
+                "gold" if task.stage == WorkerStage.LABELLING else task.stage,
+            ),
             task.reply,
             "" if not task.known else Reply.YES.value if task.known.is_yes else Reply.NO.value,
             *(round(task.seconds or 0, 2), f"{task.answered_at:%Y-%m-%dT%H:%M:%SZ}", task.text),
@@ -106,7 +113,7 @@ def _checks(campaign: Campaign) -> Iterator[str]:
 
 def _payments(campaign: Campaign) -> Iterator[str]:
     """What a payout would have if it were recorded now."""
-    return payouts.prolific_sheet((one.worker, one.owed) for one in payouts.due(campaign))
+    return pay.prolific_sheet((one.worker, one.owed) for one in pay.due(campaign))
 
 
 SHEETS = {"votes": _votes, "checks": _checks, "workers": _workers, "payments": _payments}

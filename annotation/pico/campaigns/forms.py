@@ -1,3 +1,5 @@
+"""The forms of a campaign's pages, and those that check what a worker's browser sends."""
+
 from typing import Any
 
 from django import forms
@@ -16,7 +18,7 @@ MAX_ID = 2**53
 SECONDS_IN_A_DAY = 86_400
 
 
-class SettingsForm(forms.ModelForm):
+class CampaignForm(forms.ModelForm):
     sections = {
         "Work": ["name", "elements", "imports", "at_most", "votes_per_sentence", "stop_early"],
         "Pay": ["cap", "currency", "pay_per_answer", "budget", "fee_percent"],
@@ -34,7 +36,7 @@ class SettingsForm(forms.ModelForm):
         return {title: [self[n] for n in names if n in self.fields] for title, names in self.sections.items()}
 
 
-class NewCampaignForm(SettingsForm):
+class NewCampaignForm(CampaignForm):
     elements: forms.Field = forms.ModelMultipleChoiceField(None, widget=forms.CheckboxSelectMultiple)
     imports: forms.Field = forms.ModelMultipleChoiceField(
         None, label="Abstracts from", widget=forms.CheckboxSelectMultiple
@@ -83,7 +85,7 @@ class MarkForm(forms.Form):
     answer = forms.ChoiceField(choices=YES_OR_NO)
 
 
-class SearchForm(forms.Form):
+class SentenceSearchForm(forms.Form):
     search = forms.CharField(required=False, max_length=200)
     likely = forms.BooleanField(required=False)
 
@@ -101,7 +103,7 @@ class KnownAnswerForm(forms.Form):
     )
 
 
-class UploadForm(forms.Form):
+class KnownAnswerFileForm(forms.Form):
     file = forms.FileField(
         help_text="A CSV or Excel file with the columns sentence and answer, "
         "and optionally element, use and explanation."
@@ -116,7 +118,9 @@ class ProlificForm(forms.Form):
     session_id = forms.CharField(required=False, validators=[PROLIFIC_ID])
 
 
-class GivenForm(forms.Form):
+class AnswerForm(forms.Form):
+    """One answer or undo from a worker's browser."""
+
     task = forms.IntegerField(min_value=1, max_value=MAX_ID)
     reply = forms.ChoiceField(choices=Reply.choices, required=False)
     revision = forms.IntegerField(min_value=1, max_value=10**6)

@@ -1,33 +1,40 @@
-"""Who may join a campaign, and who a returning visitor is."""
+"""Joining a campaign: its links, who may join, and who a returning visitor is."""
 
 from collections.abc import Iterable
+from urllib.parse import urlencode
 
 from django.db import transaction
+from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.crypto import constant_time_compare
 
-from annotation.pico.campaigns.assessment import lock_campaigns
-from annotation.pico.campaigns.holding import items_with_room
+from annotation.pico.campaigns.assigning import open_items
+from annotation.pico.campaigns.locks import lock_campaign, lock_campaigns
 from annotation.pico.campaigns.models import Campaign, State, Worker
-from annotation.pico.crowd.models import Voter
 from reviewapp.errors import Refusal
+from reviewapp.pages import link_to_share
+
+PROLIFIC_PARAMETERS = "&".join(
+    f"{name}={{{{%{name}%}}}}" for name in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
+)
+
+
+class TermsChanged(Refusal):
+    """The consent page has changed since the visitor read it."""
 
 
 def is_link_of(campaign: Campaign, secret: str) -> bool:
     return bool(campaign.link_secret) and constant_time_compare(campaign.link_secret, secret)
 
 
-class TermsChanged(Refusal):
-    pass
-
-
 def is_session_of(worker: Worker, session_id: str) -> bool:
-    """A Prolific id is no secret, so another device must also bring the session that they joined with."""
+    """Whether a worker joined with this Prolific session. Their id alone is no secret, and proves nothing."""
     return bool(session_id) and constant_time_compare(worker.session_id.lower(), session_id.lower())
 
 
 def needs_workers(campaign: Campaign) -> bool:
-    newcomer = Voter(id=0)
-    return not campaign.is_out_of_money and items_with_room(campaign, newcomer).exists()
+    """Whether a newcomer would get any work."""
+    return not campaign.is_out_of_money and open_items(campaign, voter_id=0).exists()
 
 
 @transaction.atomic
@@ -39,13 +46,14 @@ def join(
     study_id: str = "",
     session_id: str = "",
 ) -> Worker:
-    """`terms` are those that the visitor has read, and `elsewhere` is who this browser is in other campaigns.
+    """Makes a worker of a visitor who has consented, or returns the one that they are already.
 
-    Someone known from another of the project's campaigns stays one voter, so that they vote once on a
-    sentence, keep their reliability, and stay excluded if they were.
+    `terms` are those that they have read, and `elsewhere` is who their browser is in other campaigns. Someone
+    known from another of the project's campaigns stays one voter, so that they vote once on a sentence, keep
+    their reliability, and stay excluded if they were.
     """
     lock_campaigns(campaign.project)
-    campaign.lock()
+    lock_campaign(campaign)
     if prolific_id:
         known = list(Worker.objects.filter(campaign__project=campaign.project, prolific_id=prolific_id))
     else:
@@ -66,3 +74,21 @@ def join(
         study_id=study_id,
         session_id=session_id,
     )
+
+
+def joining_link(request: HttpRequest, campaign: Campaign) -> str | None:
+    """The address that brings workers in, or None once it is revoked."""
+    if not campaign.link_secret:
+        return None
+    return link_to_share(request, reverse("join-campaign", args=[campaign.id, campaign.link_secret]))
+
+
+def prolific_link(request: HttpRequest, campaign: Campaign) -> str | None:
+    """The joining link, with the places where Prolific fills in its ids."""
+    link = joining_link(request, campaign)
+    return link and f"{link}?{PROLIFIC_PARAMETERS}"
+
+
+def return_link(code: str) -> str:
+    """The address that takes a worker back to Prolific with their code."""
+    return f"https://app.prolific.com/submissions/complete?{urlencode({'cc': code})}"

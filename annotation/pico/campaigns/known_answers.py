@@ -11,7 +11,7 @@ from annotation.formats.cleaning import clean
 from annotation.formats.limits import MAX_KNOWN_ANSWER_BYTES
 from annotation.formats.records import FormatError
 from annotation.formats.tables.known_answer_table import KnownRow, fingerprint, read_known_answers
-from annotation.pico.campaigns.assessment import lock_campaigns
+from annotation.pico.campaigns.locks import lock_campaigns
 from annotation.pico.campaigns.models import KnownAnswer
 from annotation.pico.campaigns.moderation import set_rulings
 from annotation.pico.crowd.models import Answer, Question, Ruling, Vote
@@ -21,7 +21,10 @@ from reviewapp.errors import Refusal
 
 
 def upload(project: Project, file: File, use: str, element: Element | None = None) -> list[KnownAnswer]:
-    """`use` and `element` hold for the rows that do not give their own. A bad row refuses the whole file."""
+    """Stores a file of known answers. A bad row refuses it all.
+
+    `use` and `element` hold for the rows that do not give their own.
+    """
     if file.size > MAX_KNOWN_ANSWER_BYTES:
         raise Refusal(f"{file.name} is over the limit of {MAX_KNOWN_ANSWER_BYTES // 10**6} MB.")
     names = {one.key: [one.key, one.name] for one in project.elements.all()}
@@ -33,30 +36,36 @@ def upload(project: Project, file: File, use: str, element: Element | None = Non
 
 
 def add(element: Element, text: str, is_yes: bool, use: str, explanation: str = "") -> KnownAnswer:
+    """Stores a sentence that the admin has typed."""
     row = _row(element, clean(text), is_yes, use, explanation)
     return store(element.project, [row], _find_sentences(element.project, [row]))[0]
 
 
 def mark(question: Question, is_yes: bool, use: str) -> KnownAnswer:
+    """Makes a known answer of a sentence in an abstract."""
     row = _row(question.element, question.sentence.text, is_yes, use)
     return store(question.project, [row], {fingerprint(row.text): question.sentence_id})[0]
 
 
 def correct(known: KnownAnswer, is_yes: bool) -> None:
+    """Changes a known answer between yes and no."""
     store(known.element.project, [_row(known.element, known.text, is_yes, known.use)], {})
 
 
 def find_in_later_imports(project: Project) -> None:
-    """Or a worker would get such a sentence twice: as gold, and as real work."""
-    homeless = KnownAnswer.objects.filter(element__project=project, question=None).select_related("element")
-    rows = [_row(known.element, known.text, known.is_yes, known.use) for known in homeless]
+    """Links known answers to abstracts that came after them, or a worker would get one twice."""
+    unplaced = KnownAnswer.objects.filter(element__project=project, question=None).select_related("element")
+    rows = [_row(known.element, known.text, known.is_yes, known.use) for known in unplaced]
     found = _find_sentences(project, rows) if rows else {}
     store(project, [row for row in rows if fingerprint(row.text) in found], found)
 
 
 @transaction.atomic
 def store(project: Project, rows: Sequence[KnownRow], sentences: Mapping[str, int]) -> list[KnownAnswer]:
-    """A sentence that is known already takes the new answer and use. `sentences` are ids by fingerprint."""
+    """Saves known answers and their rulings. One that is known already takes the new answer and use.
+
+    `sentences` has the ids, by fingerprint, of those that are in an abstract.
+    """
     lock_campaigns(project)
     elements = {element.key: element for element in project.elements.all()}
     asked = project.questions.filter(sentence__in=sentences.values()).values_list("sentence", "element", "id")
@@ -80,7 +89,7 @@ def store(project: Project, rows: Sequence[KnownRow], sentences: Mapping[str, in
 
 @transaction.atomic
 def remove(known: KnownAnswer) -> None:
-    """Workers stay paid for it, and it no longer counts for or against them."""
+    """Deletes a known answer. Workers stay paid for it, and it no longer counts for or against them."""
     project = known.element.project
     lock_campaigns(project)
     set_rulings(project, {known.question_id: ""} if known.question_id else {})

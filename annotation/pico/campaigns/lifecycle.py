@@ -8,11 +8,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotation.documents.corpus.models import Document, Import
-from annotation.pico.campaigns import built_in, lessons, moderation
-from annotation.pico.campaigns.assessment import lock_campaigns, start_assessment
-from annotation.pico.campaigns.holding import release
-from annotation.pico.campaigns.models import Campaign, Stage, State
-from annotation.pico.campaigns.ordering import most_doubted_first
+from annotation.pico.campaigns import lessons, moderation
+from annotation.pico.campaigns.assessment import most_doubted_first, start_assessment
+from annotation.pico.campaigns.locks import lock_campaign, lock_campaigns
+from annotation.pico.campaigns.models import Campaign, State, WorkerStage
+from annotation.pico.campaigns.task_batches import release
 from annotation.projects.models import Element, Project
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import Job
@@ -32,7 +32,7 @@ def create_campaign(
     at_most: int | None = None,
     **settings: Any,
 ) -> Campaign:
-    """It takes all of the project's abstracts, unless `imports`, `documents` or `at_most` narrow them."""
+    """Makes a draft on the project's abstracts, which `imports`, `documents` and `at_most` can narrow."""
     project.lock()
     if not set(elements) <= set(project.elements.filter(deletion=None)):
         raise Refusal("One of these elements is being deleted.")
@@ -44,26 +44,26 @@ def create_campaign(
     if not (document_ids := most_doubted_first(chosen, elements)[:at_most]):
         raise Refusal("A campaign needs abstracts. Import some first, or choose others.")
     campaign = Campaign(project=project, link_secret=_new_secret(), **settings)
-    _require_sense(campaign)
+    _require_consistent(campaign)
     campaign.save()
     campaign.elements.set(elements)
     through = Campaign.documents.through
     through.objects.bulk_create(through(campaign=campaign, document_id=one) for one in document_ids)
     for element in elements:
-        built_in.add_lessons(element)
+        lessons.add_built_in(element)
     start_assessment(campaign)
     return campaign
 
 
 @transaction.atomic
 def change_campaign(campaign: Campaign, **settings: Any) -> None:
-    campaign.lock()
+    lock_campaign(campaign)
     if settings.get("currency", campaign.currency) != campaign.currency and campaign.workers.exists():
         raise Refusal("Workers have joined, so the currency cannot change.")
     was_unpaid = not campaign.pay_per_answer
     for name, value in settings.items():
         setattr(campaign, name, value)
-    _require_sense(campaign)
+    _require_consistent(campaign)
     if campaign.state == State.OPEN:
         _require_budget(campaign)
         if was_unpaid:
@@ -75,8 +75,9 @@ def change_campaign(campaign: Campaign, **settings: Any) -> None:
 
 @transaction.atomic
 def set_state(campaign: Campaign, state: str) -> None:
+    """Opens, pauses or closes a campaign."""
     lock_campaigns(campaign.project)  # Closing can withhold votes, which touches them all.
-    campaign.lock()
+    lock_campaign(campaign)
     if state == campaign.state:
         return
     if campaign.state == State.CLOSED:
@@ -94,12 +95,12 @@ def set_state(campaign: Campaign, state: str) -> None:
         release(campaign.workers.all())
     campaign.save(update_fields=["state", "closed_at"])
     if state == State.CLOSED:
-        for worker in campaign.workers.filter(stage=Stage.LABELLING, paused_because=""):
-            moderation.judge_finished(worker)
+        for worker in campaign.workers.filter(stage=WorkerStage.LABELLING, paused_because=""):
+            moderation.check_finished(worker)
 
 
 def renew_link(campaign: Campaign) -> None:
-    """The old link stops working. Those who have joined carry on."""
+    """Replaces the joining link. Those who have joined carry on."""
     campaign.link_secret = _new_secret()
     campaign.save(update_fields=["link_secret"])
 
@@ -113,7 +114,7 @@ def revoke_link(campaign: Campaign) -> None:
 def delete_draft(campaign: Campaign) -> None:
     # The job's row first, which is the order in which the job itself locks them.
     Job.objects.select_for_update().filter(id=campaign.assessment_id or 0).first()
-    campaign.lock()
+    lock_campaign(campaign)
     if campaign.state != State.DRAFT:
         raise Refusal("Only a draft can be deleted. Close this campaign instead.")
     if campaign.assessment:
@@ -125,7 +126,7 @@ def _new_secret() -> str:
     return secrets.token_urlsafe(16)
 
 
-def _require_sense(campaign: Campaign) -> None:
+def _require_consistent(campaign: Campaign) -> None:
     if campaign.budget is not None and not _pays_anyone(campaign):
         raise Refusal("A budget needs a pay per answer. Give one, or leave the budget empty.")
     if campaign.completion_code.casefold() == campaign.screen_out_code.casefold():
@@ -138,7 +139,7 @@ def _require_budget(campaign: Campaign) -> None:
 
 
 def _require_checks(campaign: Campaign) -> None:
-    """Without them, anyone could earn by pressing one key."""
+    """A paid campaign needs gold, or anyone could earn by pressing one key."""
     for element in campaign.elements.all() if campaign.pay_per_answer else ():
         if not (supply := lessons.supply_of(campaign, element)).suits_pay:
             raise Refusal(
@@ -148,6 +149,6 @@ def _require_checks(campaign: Campaign) -> None:
 
 
 def _pays_anyone(campaign: Campaign) -> bool:
-    """Workers keep the rate at which they joined."""
+    """Whether it pays now or did before, since workers keep the rate at which they joined."""
     earlier = campaign.id and campaign.workers.filter(pay_per_answer__gt=0).exists()
     return bool(campaign.pay_per_answer or earlier)

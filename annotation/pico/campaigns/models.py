@@ -1,5 +1,6 @@
+"""Campaigns and their items, known answers, workers, tasks and payouts."""
+
 import hashlib
-from datetime import datetime
 from decimal import ROUND_DOWN, ROUND_UP, Decimal
 
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
@@ -7,8 +8,6 @@ from django.db import models
 from django.utils.crypto import get_random_string
 
 from annotation.documents.corpus.models import Document
-from annotation.pico.campaigns import locks
-from annotation.pico.crowd import sql
 from annotation.pico.crowd.models import Question, Voter
 from annotation.projects.models import Element, Project
 from reviewapp.jobs.models import Job
@@ -25,15 +24,18 @@ CONSENT = (
 )
 PENNY = Decimal("0.01")
 PAUSED_BY_ADMIN = "Paused by an admin."
+# The order in which a campaign's items are assigned.
+ASKING_ORDER = ("priority", "vote_round", "tie_break")
 CODE = RegexValidator(r"\A[A-Za-z0-9_-]+\Z", "Use letters and digits alone: the code, not the whole link.")
 
 
 def new_code() -> str:
-    """Without the characters that are mistaken for each other."""
+    """A random code, without the characters that are mistaken for each other."""
     return get_random_string(8, "ABCDEFGHJKMNPQRSTUVWXYZ23456789")
 
 
 def to_the_penny(amount: Decimal) -> Decimal:
+    """Rounds up, in the worker's favour."""
     return amount.quantize(PENNY, ROUND_UP)
 
 
@@ -51,6 +53,8 @@ class Currency(models.TextChoices):
 
 
 class Campaign(models.Model):
+    """A call for workers to vote on some of a project's questions, with its terms and its running totals."""
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="campaigns")
     name = models.CharField(max_length=120)
     state = models.CharField(max_length=6, choices=State, default=State.DRAFT)
@@ -144,17 +148,6 @@ class Campaign(models.Model):
     class Meta:
         ordering = ["-id"]
 
-    def lock(self) -> None:
-        """Reloads it, and keeps others from changing its work or its workers until the transaction ends."""
-        locks.own_campaign(self.id)
-        fields = [field.attname for field in self._meta.concrete_fields]
-        self.refresh_from_db(fields=fields, from_queryset=Campaign.objects.select_for_update(no_key=True))
-
-    def lock_items(self) -> None:
-        """Reloads it, and keeps others from dealing or judging its items. Answers go on."""
-        locks.own_items(self.id)
-        self.refresh_from_db(fields=["votes_per_sentence", "stop_early"])
-
     @property
     def terms(self) -> str:
         """A digest of what the consent page says, to tell whether it has changed under a reader."""
@@ -174,7 +167,7 @@ class Campaign(models.Model):
 
     @property
     def set_aside(self) -> Decimal:
-        """For tasks that workers' browsers hold, with the fee."""
+        """The pay that is promised for tasks and not yet earned, with the fee."""
         return self.with_fee(self.promised) - self.cost
 
     @property
@@ -190,23 +183,24 @@ class Campaign(models.Model):
 
 
 class Item(models.Model):
-    """A question's place in a campaign."""
+    """A question's place in a campaign's order of asking, and its state under the stopping rule."""
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="items", db_index=False)
     question = models.ForeignKey(Question, models.CASCADE, related_name="items", db_index=False)
     # The question's own, repeated here for the indexes.
     element = models.ForeignKey(Element, models.CASCADE, related_name="+", db_index=False)
     document = models.ForeignKey(Document, models.CASCADE, related_name="+", db_index=False)
-    # Abstracts are offered a few at a time with their sentences shuffled, so that gold does not stand out.
+    # Lower goes first. Several abstracts share one, with their sentences mixed, so gold does not stand out.
     priority = models.PositiveIntegerField()
-    # Those of one priority all get their first votes before any gets more, since neighbours may settle it.
+    # Within a priority, all get their first votes before any gets more, since neighbours may make one sure.
     vote_round = models.PositiveIntegerField(default=0)
+    # A random number, which does the mixing.
     tie_break = models.PositiveIntegerField()
     done = models.BooleanField(default=False)
     contested_probability = models.FloatField(
         null=True, help_text="The probability of yes, while it is contested."
     )
-    # Only a hint, which lets a deal step quickly over what is in other hands. The leases are the truth.
+    # Only a hint, so that an assignment can skip what others' batches hold. The leases are the truth.
     taken_until = models.DateTimeField(null=True, help_text="When the lease on its last slot runs out.")
 
     class Meta:
@@ -249,6 +243,8 @@ class Checkpoint(models.Model):
 
 
 class Use(models.TextChoices):
+    """What a known answer is for."""
+
     GOLD = "gold"
     TEST = "test"
     PRACTICE = "practice"
@@ -277,7 +273,9 @@ class KnownAnswer(models.Model):
         constraints = [models.UniqueConstraint(fields=["element", "fingerprint"], name="known_once")]
 
 
-class Stage(models.TextChoices):
+class WorkerStage(models.TextChoices):
+    """How far a worker has come, from the instructions to labelling."""
+
     INSTRUCTIONS = "instructions"
     PRACTICE = "practice"
     TEST = "test"
@@ -297,7 +295,7 @@ class Worker(models.Model):
     session_id = models.CharField(max_length=64, default="")
     pay_per_answer = models.DecimalField(max_digits=7, decimal_places=4, help_text="As it was promised.")
     consented_at = models.DateTimeField(auto_now_add=True)
-    stage = models.CharField(max_length=12, choices=Stage, default=Stage.INSTRUCTIONS)
+    stage = models.CharField(max_length=12, choices=WorkerStage, default=WorkerStage.INSTRUCTIONS)
     test_score = models.PositiveSmallIntegerField(null=True)
     paused_because = models.TextField(default="")
     judged_since = models.DateTimeField(auto_now_add=True, help_text="Resuming wipes the slate.")
@@ -319,31 +317,6 @@ class Worker(models.Model):
             ),
         ]
 
-    def lock(self) -> None:
-        """Takes the campaign's lock, and reloads what it guards."""
-        self.campaign.lock()
-        fresh = Worker.objects.select_related("voter").get(id=self.id)
-        self.stage, self.paused_because, self.judged_since = (
-            fresh.stage,
-            fresh.paused_because,
-            fresh.judged_since,
-        )
-        self.voter = fresh.voter
-
-    def lock_work(self) -> None:
-        """Keeps others from their tasks, and reloads the terms of their work. Other workers go on."""
-        campaign, voter = self.campaign, self.voter
-        locks.own_voter(campaign.id, voter.id)
-        (fresh,) = sql.rows(
-            """SELECT stage, paused_because, (SELECT excluded FROM crowd_voter WHERE id = voter_id),
-                state, cap, votes_per_sentence, stop_early
-            FROM campaigns_worker AS worker JOIN campaigns_campaign AS campaign ON campaign.id = campaign_id
-            WHERE worker.id = %(worker)s""",
-            worker=self.id,
-        )
-        self.stage, self.paused_because, voter.excluded = fresh[:3]
-        campaign.state, campaign.cap, campaign.votes_per_sentence, campaign.stop_early = fresh[3:]
-
     def pay_for(self, answers: int) -> Decimal:
         return to_the_penny(answers * self.pay_per_answer)
 
@@ -353,7 +326,10 @@ class Worker(models.Model):
 
     @property
     def has_failed_checks(self) -> bool:
-        """Their votes stay out of the targets, and their pay waits for an admin."""
+        """Whether they were paused for missing gold or for speed, and not by an admin.
+
+        Their votes then stay out of the targets, and their pay waits for an admin's decision.
+        """
         return self.paused_because not in ("", PAUSED_BY_ADMIN)
 
     @property
@@ -363,12 +339,9 @@ class Worker(models.Model):
     @property
     def barred_by(self) -> str:
         """Their own status or the campaign's state, if either keeps them from work."""
-        if self.status in ("excluded", "paused", Stage.SCREENED_OUT):
+        if self.status in ("excluded", "paused", WorkerStage.SCREENED_OUT):
             return self.status
         return "" if self.campaign.state == State.OPEN else f"campaign-{self.campaign.state}"
-
-
-FAILED_CHECKS = ~models.Q(paused_because__in=["", PAUSED_BY_ADMIN])
 
 
 class Reply(models.TextChoices):
@@ -379,15 +352,16 @@ class Reply(models.TextChoices):
 
 
 class Task(models.Model):
-    """One sentence handed to one worker. Real ones and gold share this table, so ids tell nothing."""
+    """One sentence assigned to one worker. Real ones and gold share this table, so ids tell nothing."""
 
     worker = models.ForeignKey(Worker, models.CASCADE, related_name="tasks", db_index=False)
-    stage = models.CharField(max_length=12, choices=Stage)
+    stage = models.CharField(max_length=12, choices=WorkerStage)
     element = models.ForeignKey(Element, models.CASCADE, related_name="+", db_index=False)
     question = models.ForeignKey(Question, models.CASCADE, null=True, related_name="tasks")
     known = models.ForeignKey(KnownAnswer, models.SET_NULL, null=True, related_name="tasks")
+    # When it was assigned.
     dealt_at = models.DateTimeField(auto_now_add=True)
-    # Until then it keeps a slot for its vote.
+    # Until then it is in the worker's batch, and leases a slot for its vote.
     held_until = models.DateTimeField(null=True, db_index=True)
 
     reply = models.CharField(max_length=6, choices=Reply, default="")
@@ -395,6 +369,7 @@ class Task(models.Model):
     revision = models.PositiveIntegerField(default=0)
     seconds = models.FloatField(null=True)
     answered_at = models.DateTimeField(null=True)
+    # True from an answer until the stopping rule has seen it.
     unsettled = models.BooleanField(default=False, help_text="Its abstract is yet to be judged again.")
 
     class Meta:
@@ -411,16 +386,14 @@ class Task(models.Model):
             models.UniqueConstraint(fields=["worker", "known", "stage"], name="one_task_per_known_answer"),
         ]
 
-    def is_held_at(self, moment: datetime) -> bool:
-        return self.held_until is not None and self.held_until > moment
-
     @property
     def text(self) -> str:
-        """Empty for gold that has since been removed."""
+        """Its sentence. Empty for gold that has since been removed."""
         return self.question.sentence.text if self.question else self.known.text if self.known else ""
 
 
-PAID = models.Q(stage=Stage.LABELLING) & ~models.Q(reply="")
+# For a query of tasks: those that have earned their pay.
+PAID = models.Q(stage=WorkerStage.LABELLING) & ~models.Q(reply="")
 
 
 class Payout(models.Model):
@@ -437,6 +410,8 @@ class Payout(models.Model):
 
 
 class Payment(models.Model):
+    """One worker's amount in a payout."""
+
     payout = models.ForeignKey(Payout, models.CASCADE, related_name="payments", db_index=False)
     worker = models.ForeignKey(Worker, models.CASCADE, related_name="payments")
     amount = models.DecimalField(max_digits=12, decimal_places=2)

@@ -1,45 +1,48 @@
+"""The assessment of a campaign: the job that prepares or reorders its items, and refits its crowd model."""
+
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from django.db.models import Count, Q
-
 from annotation.documents.corpus.models import primary_of
-from annotation.pico.campaigns import gold, known_answers, moderation, ordering
+from annotation.pico.campaigns import assessment, known_answers, moderation, quality
 from annotation.pico.campaigns.assessment import ASSESSMENT
+from annotation.pico.campaigns.dashboard import count_items
+from annotation.pico.campaigns.locks import lock_campaign, lock_items
 from annotation.pico.campaigns.models import Campaign, CrowdFit, Item
-from annotation.pico.campaigns.settling import settle, settle_answered
-from annotation.pico.crowd.ballots import answered_abstracts, checks_of
+from annotation.pico.campaigns.vote_stopping import apply_stopping_rule, apply_to_answered
+from annotation.pico.crowd.counting import answered_abstracts, gold_counts_of, is_answered
 from annotation.pico.crowd.models import Question
 from annotation.pico.crowd.questions import open_questions
 from annotation.projects.models import Element
 from inference.aggregation.agreement import alpha
 from inference.aggregation.crowd_model import fit
+from reviewapp.jobs.pacing import rows_per_write
 from reviewapp.jobs.running import Run, job_task
 
-# Deals wait for each write.
+# Assignments wait for each write.
 ABSTRACTS_PER_WRITE = 50
-LOTS = 2**31
+TIE_BREAKS = 2**31
 
 
 @job_task(ASSESSMENT)
 def assess(run: Run) -> None:
     campaign = Campaign.objects.get(assessment=run.job_id)
-    order = ordering.waves_of(campaign)
+    priorities = assessment.priorities_of(campaign)
     if campaign.ready:
-        _reorder(run, campaign, order)
+        _reorder(run, campaign, priorities)
     else:
-        _add_items(run, campaign, order)
+        _add_items(run, campaign, priorities)
         known_answers.find_in_later_imports(campaign.project)
-    for voter in moderation.unaligned_voters(campaign):
+    for voter in moderation.voters_to_withhold(campaign):
         with run.writing():
-            moderation.align_votes(voter)
+            moderation.update_withheld_votes(voter)
+    with _writing_items(run, campaign):
+        apply_to_answered(campaign)
+    figures = {element.key: _refit(run, campaign, element) for element in campaign.elements.all()}
     with run.writing():
-        campaign.lock_items()
-        settle_answered(campaign)
-    figures = {element.key: _weigh(run, campaign, element) for element in campaign.elements.all()}
-    with run.writing():
-        campaign.lock()
+        lock_campaign(campaign)
         campaign.checkpoints.create(
             paid_answers=campaign.paid_answers, spent=campaign.spent, elements=figures
         )
@@ -52,7 +55,7 @@ def _add_items(run: Run, campaign: Campaign, priorities: dict[int, int]) -> None
     run.say("Preparing the sentences")
     for documents in _in_batches(run, list(priorities)):
         with run.writing():
-            campaign.project.lock()  # A merge settles only the items that it can see.
+            campaign.project.lock()  # A merge updates only the items that it can see.
             open_questions(campaign.project, documents)  # A new element's own job may not have run yet.
             questions = Question.objects.filter(
                 sentence__document__in=documents, element__in=campaign.elements.all()
@@ -64,7 +67,7 @@ def _add_items(run: Run, campaign: Campaign, priorities: dict[int, int]) -> None
                     element_id=element,
                     document_id=document,
                     priority=priorities[document],
-                    tie_break=random.randrange(LOTS),
+                    tie_break=random.randrange(TIE_BREAKS),
                     done=primary != document,
                 )
                 for question, element, document, primary in questions
@@ -79,36 +82,43 @@ def _reorder(run: Run, campaign: Campaign, priorities: dict[int, int]) -> None:
         key=priorities.__getitem__,
     )
     for documents in _in_batches(run, moved):
-        with run.writing():
-            campaign.lock_items()
+        with _writing_items(run, campaign):
             for priority in {priorities[document] for document in documents}:
                 its_own = [document for document in documents if priorities[document] == priority]
                 campaign.items.filter(document__in=its_own).update(priority=priority)
 
 
-def _weigh(run: Run, campaign: Campaign, element: Element) -> dict[str, Any]:
-    """The model learns from all of the project's votes, and the figures are of the campaign's sentences."""
+def _refit(run: Run, campaign: Campaign, element: Element) -> dict[str, Any]:
+    """Fits the crowd model to all of the project's votes on an element, and applies the stopping rule.
+
+    Returns the checkpoint's figures, which are of the campaign's own sentences.
+    """
     run.say(f"Weighing the votes on {element.key}")
     with run.writing():
-        gold.recount(element)
+        quality.recount_gold(element)
     abstracts = answered_abstracts(element)
-    model = fit([list(abstract.values()) for abstract in abstracts], checks_of(element))
+    model = fit([list(abstract.values()) for abstract in abstracts], gold_counts_of(element))
     with run.writing():
         CrowdFit.objects.update_or_create(element=element, defaults={"crowd_model": model.to_json()})
 
     items = campaign.items.filter(element=element)
-    voted_on = items.filter(Q(question__slots_filled__gt=0) | ~Q(question__ruling=""))
+    voted_on = items.filter(is_answered("question__"))
     for documents in _in_batches(run, sorted(set(voted_on.values_list("document", flat=True)))):
-        with run.writing():
-            campaign.lock_items()
-            settle(campaign, element, documents)
+        with _writing_items(run, campaign):
+            apply_stopping_rule(campaign, element, documents)
     own = set(voted_on.values_list("question", flat=True))
-    ballots = (ballot for abstract in abstracts for question, ballot in abstract.items() if question in own)
-    counts = items.aggregate(sentences=Count("id"), finished=Count("id", filter=Q(done=True)))
-    return counts | {"alpha": alpha([said_yes for _, said_yes in ballot.votes] for ballot in ballots)}
+    sentences = (one for abstract in abstracts for question, one in abstract.items() if question in own)
+    return count_items(items) | {"alpha": alpha([said_yes for _, said_yes in one.votes] for one in sentences)}
 
 
-def _in_batches(run: Run, documents: Sequence[int]) -> Iterator[Sequence[int]]:
-    for start in range(0, len(documents), ABSTRACTS_PER_WRITE):
-        run.advance(start, len(documents))
-        yield documents[start : start + ABSTRACTS_PER_WRITE]
+def _in_batches(run: Run, documents: Sequence[int]) -> Iterator[list[int]]:
+    return run.batches(documents, rows=lambda _: rows_per_write() // ABSTRACTS_PER_WRITE)
+
+
+@contextmanager
+def _writing_items(run: Run, campaign: Campaign) -> Iterator[None]:
+    """A transaction with the items' lock, and with the stopping rule's settings as they are now."""
+    with run.writing():
+        lock_items(campaign)
+        campaign.refresh_from_db(fields=["votes_per_sentence", "stop_early"])
+        yield

@@ -1,3 +1,5 @@
+"""The API for members' votes, and for snapshots of targets."""
+
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
@@ -7,9 +9,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.pico.campaigns import moderation
-from annotation.pico.crowd import exports, snapshots, voting
-from annotation.pico.crowd.models import Question, Ruling, Snapshot, Target, Vote
+from annotation.pico.crowd import snapshots, voting
+from annotation.pico.crowd.models import Question, Snapshot, Target, Vote
 from annotation.projects.api_base import AnyAccept, JobSerializer, ProjectViewSet, valid
 from annotation.projects.models import Role
 
@@ -40,11 +41,7 @@ class VoteSerializer(serializers.ModelSerializer):
         fields = ["answer", "counted"]
 
 
-class RulingSerializer(serializers.Serializer):
-    ruling = serializers.ChoiceField(Ruling.choices, allow_blank=True, help_text="Empty takes it back.")
-
-
-class Questions(ProjectViewSet):
+class QuestionsForMembers(ProjectViewSet):
     serializer_class = QuestionSerializer
     roles = {"next": Role.WORKER, "vote": Role.WORKER, "undo": Role.WORKER}
 
@@ -74,13 +71,6 @@ class Questions(ProjectViewSet):
         """Takes your vote back, and makes this your next question."""
         voting.undo_vote(self.member, self.get_object())
         return Response(status=status.HTTP_204_NO_CONTENT)
-
-    @extend_schema(request=RulingSerializer, responses=RulingSerializer)
-    @action(["POST"], detail=True)
-    def rule(self, request: Request, **path: int) -> Response:
-        """An admin's answer, which ends the asking and overrides the votes from the next snapshot on."""
-        moderation.rule(self.get_object(), **(given := valid(RulingSerializer, request.data)))
-        return Response(given)
 
 
 class SnapshotSerializer(serializers.ModelSerializer):
@@ -141,4 +131,4 @@ class Snapshots(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet
     @extend_schema(responses={(200, "text/csv"): str})
     @action(["GET"], detail=True, content_negotiation_class=AnyAccept)
     def export(self, request: Request, **path: int) -> StreamingHttpResponse:
-        return exports.export_targets(self.get_object())
+        return snapshots.export_targets(self.get_object())

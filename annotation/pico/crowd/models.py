@@ -1,3 +1,5 @@
+"""Voters, questions and their votes, and the snapshots of targets that the votes become."""
+
 from django.db import models
 
 from annotation.documents.corpus.models import Sentence
@@ -87,6 +89,8 @@ ANSWER_VALUES: dict[str, int | None] = {Answer.YES: 1, Answer.NO: 0, Answer.UNSU
 
 
 class Vote(models.Model):
+    """One voter's answer to one question."""
+
     question = models.ForeignKey(Question, models.CASCADE, related_name="votes", db_index=False)
     voter = models.ForeignKey(Voter, models.RESTRICT, related_name="votes")
     answer = models.CharField(max_length=6, choices=Answer)
@@ -134,6 +138,8 @@ class Snapshot(models.Model):
 
 
 class Target(models.Model):
+    """What the votes on one question came to in one snapshot, by each scheme."""
+
     snapshot = models.ForeignKey(Snapshot, models.CASCADE, related_name="targets", db_index=False)
     question = models.ForeignKey(Question, models.CASCADE, related_name="+")
     yes = models.PositiveIntegerField()

@@ -1,16 +1,14 @@
-"""Makes the questions that workers answer, and files the votes that an import brings."""
+"""Makes the questions that voters answer, and stores the votes that an import brings."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
-from django.db import connection
 from django.db.models import Max, OuterRef, Subquery
-from django.utils import timezone
 
 from annotation.documents.corpus.attachments import StoredRecord
 from annotation.documents.corpus.models import ImportNote
+from annotation.pico.crowd import sql
 from annotation.pico.crowd.models import ANSWER_VALUES, Question, Vote, Voter
 from annotation.projects.models import Element, Project
 from annotation.projects.services import start_job
@@ -21,56 +19,46 @@ ANSWERS = {value: answer for answer, value in ANSWER_VALUES.items()}
 LEFT_OUT = "of its votes were left out: the sentences differ, or that worker voted otherwise before."
 
 
-class GivenVote(NamedTuple):
+class ImportedVote(NamedTuple):
+    """A vote in an imported file."""
+
     # The question's document, the sentence's start and end, and the element's key.
     place: tuple[int, int, int, str]
-    worker: str
+    voter_name: str
     answer: str
     # Where the record is a copy, the note that says so.
     note: ImportNote | None
 
 
 def open_questions(project: Project, document_ids: Sequence[int]) -> None:
-    """Adds those that are missing, in the order of asking: through an abstract once for each element."""
-    if not document_ids:
-        return
-    places = ", ".join(["%s"] * len(document_ids))
-    # In SQL, since an abstract has some thirty, and an object for each would be most of an import's time.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""INSERT INTO crowd_question (project_id, element_id, sentence_id, slots_filled, ruling)
-            SELECT element.project_id, element.id, sentence.id, 0, ''
-            FROM corpus_sentence sentence CROSS JOIN projects_element element
-            WHERE element.project_id = %s AND NOT element.is_deleted AND sentence.document_id IN ({places})
-            ORDER BY sentence.document_id, element.id, sentence.id
-            ON CONFLICT DO NOTHING""",
-            [project.id, *document_ids],
-        )
+    """Adds the questions that these documents lack: one for each sentence and element."""
+    if document_ids:
+        sql.insert_questions(project.id, document_ids)
 
 
 def count_asked(project: Project, **conditions: int) -> int:
-    """Without merged copies' questions. Subtracting those spares a join of all the others."""
+    """Counts a project's questions, less those of merged copies. Subtracting spares a join of the rest."""
     of_copies = Question.objects.filter(
         sentence__document__in=project.documents.copies().order_by(), **conditions
     )
     return project.questions.filter(**conditions).count() - of_copies.count()
 
 
-def given_votes(stored: Sequence[StoredRecord]) -> Iterator[GivenVote]:
-    """The records' own votes, each for its first copy."""
+def given_votes(stored: Sequence[StoredRecord]) -> Iterator[ImportedVote]:
+    """The votes in newly stored records, each for its record's first copy."""
     for item in stored:
         for sentence in () if item.in_other_split else item.record.sentences or ():
             for element, votes in sentence.votes.items():
                 place = (item.first_copy.id, sentence.start, sentence.end, element)
-                for worker, value in votes.items():
-                    yield GivenVote(place, worker, ANSWERS[value], item.note)
+                for name, value in votes.items():
+                    yield ImportedVote(place, name, ANSWERS[value], item.note)
 
 
-def import_votes(project: Project, votes: Sequence[GivenVote], left_out: Counter[ImportNote]) -> int:
-    """Returns how many were new. Those that cannot be stored are counted in `left_out`."""
+def import_votes(project: Project, votes: Sequence[ImportedVote], left_out: Counter[ImportNote]) -> int:
+    """Stores imported votes, and returns how many were new. The rest that clash go in `left_out`."""
     if not votes:
         return 0
-    voters = _voters(project, {vote.worker for vote in votes})
+    voters = _voters(project, {vote.voter_name for vote in votes})
     documents, starts, _, _ = map(set, zip(*(vote.place for vote in votes), strict=True))
     asked = Question.objects.filter(sentence__document__in=documents, sentence__start__in=starts)
     places = ("sentence__document_id", "sentence__start", "sentence__end", "element__key")
@@ -83,8 +71,8 @@ def import_votes(project: Project, votes: Sequence[GivenVote], left_out: Counter
     answers = {(one, voter): said for one, voter, said in earlier.values_list("question", "voter", "answer")}
 
     new = []
-    for place, worker, answer, note in votes:
-        question, voter = questions.get(place), voters[worker]
+    for place, name, answer, note in votes:
+        question, voter = questions.get(place), voters[name]
         if question is None or answers.get((question, voter), answer) != answer:
             left_out.update([note] if note else [])
         elif (question, voter) not in answers:
@@ -97,28 +85,23 @@ def import_votes(project: Project, votes: Sequence[GivenVote], left_out: Counter
 
 
 def note_left_out(left_out: Counter[ImportNote]) -> None:
+    """Says in each of the import's notes how many of that record's votes were left out."""
     for note, count in left_out.items():
         if LEFT_OUT not in note.cause:
             note.cause += f" {count} {LEFT_OUT}"
             note.save(update_fields=["cause"])
 
 
-def _insert_votes(votes: Sequence[tuple[int | str, ...]]) -> None:
-    """Takes question, voter, answer and slot. In SQL, which holds the lock for a fraction of the time."""
-    rows = ", ".join(["(%s, %s, %s, %s)"] * len(votes))
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""INSERT INTO crowd_vote (question_id, voter_id, answer, slot, withheld, created_at)
-            SELECT given.*, false, %s FROM (VALUES {rows}) AS given""",
-            [connection.ops.adapt_datetimefield_value(timezone.now()), *chain.from_iterable(votes)],
-        )
+def _insert_votes(votes: Sequence[tuple[int, int, str, int]]) -> None:
+    """Stores each (question, voter, answer, slot), and brings the questions' counts up to date."""
+    sql.insert_votes(votes)
     last_slot = Vote.objects.filter(question=OuterRef("id")).values("question").annotate(last=Max("slot"))
     voted_on = Question.objects.filter(id__in={question for question, *_ in votes})
     voted_on.update(slots_filled=Subquery(last_slot.values("last")))
 
 
 def _voters(project: Project, names: set[str]) -> dict[str, int]:
-    """A name means the same worker in every file of a project."""
+    """The voters' ids by name, made if need be. A name means the same voter in every file of a project."""
     named = project.voters.filter(imported_name__in=names).exclude(imported_name="")
     known = dict(named.values_list("imported_name", "id"))
     if not (unknown := names - known.keys()):

@@ -1,56 +1,312 @@
-"""Plain SQL for what every vote runs: the ORM takes longer to write such a statement than it takes to run.
+"""All of the plain SQL about votes. Everything else in `crowd` and `campaigns` uses the ORM.
 
-A statement must suit both SQLite and PostgreSQL. It names its values, as in `voter_id = %(voter)s`, and a
-list of ids stands for its bracketed items, as in `id IN %(ids)s`. A plus, as in `+campaign_id = 7`, keeps the
-database off that column's indexes: it takes a campaign that is newer than its statistics to be tiny.
+The ORM takes longer to write a small statement than the database takes to run it. So the statements that
+every answer runs are written out here, and each is the only copy of its rule. FIGURES
+
+A statement must suit both SQLite and PostgreSQL. It names its values, as in `voter_id = %(voter)s`. A plus,
+as in `+campaign_id = 7`, keeps the database off that column's indexes, since it takes a campaign that is
+newer than its statistics to be tiny.
 """
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import cache
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection
-from django.db.models import Model
+from django.db.models import F, IntegerField, Model
+from django.db.models.expressions import RawSQL
+from django.db.models.lookups import Exact
+from django.utils import timezone
 
-Row = TypeVar("Row", bound=Model)
+from annotation.documents.corpus.models import IS_LISTED_SQL
+from inference.aggregation.stopping_rule import MIN_VOTES
+
+NAMED_VALUE = re.compile(r"%\((\w+)\)s")
+OWN = "question_id = %(question)s AND voter_id = %(voter)s"
+OF_CAMPAIGN = "(SELECT campaign_id FROM campaigns_worker WHERE id = worker_id) = %(campaign)s"
+
+# Slots
 
 
-def run(statement: str, **values: object) -> None:
+def open_slots(
+    question_column: str, voter: int, most: int, stop_early: bool = False, assigning_in: int | None = None
+) -> RawSQL:
+    """For a query: how many slots each row's question has for this voter. With none, it is 0, less or NULL.
+
+    A question has none once it is ruled on, in a merged copy or answered by them. Otherwise it has the votes
+    that it wants, less those cast and those leased to others. It wants `most`, or with `stop_early` one more
+    at a time, since each vote may be the last.
+
+    `assigning_in` is the campaign that would assign it. The question then waits until the stopping rule has
+    seen its latest answers there, and is not for a voter who holds it already, perhaps in another campaign.
+
+    Each part is a look-up by key, whatever the planner believes about the tables' sizes.
+    """
+    leases = "SELECT COUNT(*) FROM crowd_lease WHERE question_id = question.id AND expires_at > %(now)s"
+    statement, values = _bind(
+        f"""SELECT CASE
+            WHEN NOT %(stop_early)s OR slots_filled >= %(most)s OR %(most)s < {MIN_VOTES} THEN %(most)s
+            WHEN slots_filled < {MIN_VOTES} THEN {MIN_VOTES}
+            WHEN %(campaign)s IS NULL OR (SELECT COUNT(*) FROM campaigns_task
+                WHERE question_id = question.id AND unsettled AND {OF_CAMPAIGN}) = 0 THEN slots_filled + 1
+        END - slots_filled - ({leases} AND voter_id <> %(voter)s)
+        FROM crowd_question AS question
+        WHERE question.id = {question_column} AND ruling = ''
+            AND (SELECT id FROM crowd_vote WHERE question_id = question.id AND voter_id = %(voter)s) IS NULL
+            AND {IS_LISTED_SQL.format("(SELECT document_id FROM corpus_sentence WHERE id = sentence_id)")}
+            AND (%(campaign)s IS NULL OR ({leases} AND voter_id = %(voter)s) = 0)""",
+        {"voter": voter, "most": most, "stop_early": stop_early, "campaign": assigning_in},
+    )
+    return RawSQL(statement, values, IntegerField())
+
+
+def take_slot(question: int, leased_to: int | None = None, most: int = 0) -> int | None:
+    """Locks the question, and returns the number of its next slot, which now counts as filled.
+
+    With `leased_to`, only if that voter has a lease and no vote on it, and fewer than `most` are filled.
+    """
+    taken = _run(
+        f"""UPDATE crowd_question SET slots_filled = slots_filled + 1
+        WHERE id = %(question)s AND (%(voter)s IS NULL OR slots_filled < %(most)s
+            AND (SELECT expires_at FROM crowd_lease WHERE {OWN}) > %(now)s
+            AND (SELECT id FROM crowd_vote WHERE {OWN}) IS NULL)
+        RETURNING slots_filled""",
+        question=question,
+        voter=leased_to,
+        most=most,
+    )
+    return taken[0][0] if taken else None
+
+
+def end_lease(question: int, voter: int) -> None:
+    _run(f"DELETE FROM crowd_lease WHERE {OWN}", question=question, voter=voter)
+
+
+def insert_votes(votes: Sequence[tuple[int, int, str, int | None]], withheld: bool = False) -> None:
+    """Takes (question, voter, answer, slot) for each, and leaves the questions' counts to the caller."""
+    now = _adapt(timezone.now())
     with connection.cursor() as cursor:
-        cursor.execute(*_bound(statement, values))
+        cursor.execute(
+            f"""INSERT INTO crowd_vote (question_id, voter_id, answer, slot, withheld, created_at)
+            VALUES {", ".join(["(%s, %s, %s, %s, %s, %s)"] * len(votes))}""",
+            [value for vote in votes for value in (*vote, withheld, now)],
+        )
 
 
-def rows(statement: str, **values: object) -> list[tuple[Any, ...]]:
+def insert_questions(project: int, documents: Collection[int]) -> None:
+    """Adds these documents' missing questions, in the order of asking: an abstract once for each element."""
+    _run(
+        """INSERT INTO crowd_question (project_id, element_id, sentence_id, slots_filled, ruling)
+        SELECT element.project_id, element.id, sentence.id, 0, ''
+        FROM corpus_sentence sentence CROSS JOIN projects_element element
+        WHERE element.project_id = %(project)s AND NOT element.is_deleted
+            AND sentence.document_id IN %(documents)s
+        ORDER BY sentence.document_id, element.id, sentence.id
+        ON CONFLICT DO NOTHING""",
+        project=project,
+        documents=list(documents),
+    )
+
+
+# A worker's answer, in the order in which these run
+
+
+def find_worker(models: Sequence[type[Model]], campaign: int, code: str) -> Sequence[Any]:
+    """The worker, their campaign and their voter, as instances of those `models`, or else nothing.
+
+    Nobody is found in a project that is being deleted, where an answer could no longer be paid.
+    """
+    found = _select(
+        models,
+        """FROM campaigns_worker, campaigns_campaign, crowd_voter
+        WHERE campaign_id = %(campaign)s AND code = %(code)s
+            AND campaigns_campaign.id = campaign_id AND crowd_voter.id = voter_id
+            AND campaigns_campaign.project_id NOT IN (SELECT project_id FROM projects_deletion)""",
+        campaign=campaign,
+        code=code,
+    )
+    return found[0] if found else ()
+
+
+def advisory_locks(*locks: tuple[str, int, int]) -> bool:
+    """Calls each (function, kind, number) in turn, and returns the last one's result. SQLite needs none."""
+    if connection.vendor != "postgresql":
+        return True
+    calls = (f"{function}({kind}, {number % 2**31})" for function, kind, number in locks)
+    return bool(_run(f"SELECT {', '.join(calls)}")[0][-1])
+
+
+def terms_of_work(worker: int) -> tuple[Any, ...]:
+    """The fields of a worker, their voter and their campaign that an admin may just have changed."""
+    return _run(
+        """SELECT stage, paused_because, (SELECT excluded FROM crowd_voter WHERE id = voter_id),
+            state, cap, votes_per_sentence, stop_early
+        FROM campaigns_worker AS worker JOIN campaigns_campaign AS campaign ON campaign.id = campaign_id
+        WHERE worker.id = %(worker)s""",
+        worker=worker,
+    )[0]
+
+
+def find_task(task: int, worker: int) -> tuple[str, int, int | None, str] | None:
+    """Its stage, revision, question and reply, if it is this worker's."""
+    found = _run(
+        """SELECT stage, revision, question_id, reply FROM campaigns_task
+        WHERE id = %(task)s AND +worker_id = %(worker)s""",
+        task=task,
+        worker=worker,
+    )
+    return found[0] if found else None
+
+
+def store_reply(task: int, reply: str, revision: int, seconds: float, held_until: datetime | None) -> None:
+    """An empty reply is an undo. Either way, a real sentence then waits for the stopping rule."""
+    _run(
+        """UPDATE campaigns_task SET reply = %(reply)s, revision = %(revision)s, seconds = %(seconds)s,
+            answered_at = %(answered_at)s, held_until = %(held_until)s, unsettled = question_id IS NOT NULL
+        WHERE id = %(task)s""",
+        task=task,
+        reply=reply,
+        revision=revision,
+        seconds=seconds if reply else None,
+        answered_at=timezone.now() if reply else None,
+        held_until=held_until,
+    )
+
+
+def latest_timings(worker: int, since: datetime, count: int) -> list[tuple[float, datetime]]:
+    """For the worker's latest answers: the seconds that each took, and when its task was assigned."""
+    latest = _run(
+        """SELECT seconds, dealt_at FROM campaigns_task
+        WHERE worker_id = %(worker)s AND stage = 'labelling' AND answered_at >= %(since)s
+        ORDER BY answered_at DESC LIMIT %(count)s""",
+        worker=worker,
+        since=since,
+        count=count,
+    )
+    # SQLite gives times without their zone.
+    return [(seconds or 0, time if time.tzinfo else time.replace(tzinfo=UTC)) for seconds, time in latest]
+
+
+def add_to_spent(campaign: int, answers: int, pay: Decimal) -> None:
+    """Adds answers to a campaign's totals. The sum is rounded, since SQLite adds in floating point."""
+    _run(
+        """UPDATE campaigns_campaign
+        SET paid_answers = paid_answers + %(answers)s, spent = ROUND(spent + %(pay)s, 4), stale = true
+        WHERE id = %(campaign)s""",
+        campaign=campaign,
+        answers=answers,
+        pay=pay,
+    )
+
+
+def count_answered(worker: int) -> int:
+    """How many paid answers a worker has given."""
+    return _run(
+        "SELECT COUNT(answered_at) FROM campaigns_task WHERE worker_id = %(worker)s AND stage = 'labelling'",
+        worker=worker,
+    )[0][0]
+
+
+def held_tasks(model: type[Model], worker: int) -> list[Any]:
+    """A worker's batch: their unanswered tasks that have not expired, less any gold that is gold no more.
+
+    COALESCE hides the index on the time, by which the database might go through everyone's tasks.
+    """
+    found = _select(
+        [model],
+        """FROM campaigns_task WHERE worker_id = %(worker)s AND stage = 'labelling' AND answered_at IS NULL
+            AND COALESCE(held_until > %(now)s, false)
+            AND (question_id IS NOT NULL
+                OR (SELECT use FROM campaigns_knownanswer WHERE id = known_id) = 'gold')""",
+        worker=worker,
+    )
+    return sorted((task for (task,) in found), key=lambda task: task.id)
+
+
+# The stopping rule, which runs before each assignment
+
+
+def claim_answered(campaign: int) -> list[tuple[int, int]]:
+    """Marks the campaign's new answers as seen by the stopping rule, and returns their (element, document).
+
+    A task that is locked is being answered again, which leaves it for the next time.
+    """
+    skip_locked = "FOR NO KEY UPDATE SKIP LOCKED" if connection.features.has_select_for_update else ""
+    return _run(
+        f"""UPDATE campaigns_task SET unsettled = false
+        WHERE id IN (SELECT id FROM campaigns_task WHERE unsettled AND {OF_CAMPAIGN} {skip_locked})
+        RETURNING element_id, (
+            SELECT document_id FROM crowd_question AS question
+            JOIN corpus_sentence AS sentence ON sentence.id = sentence_id WHERE question.id = question_id
+        )""",
+        campaign=campaign,
+    )
+
+
+def items_with_votes(campaign: int, element: int, documents: Collection[int]) -> list[tuple[Any, ...]]:
+    """A row for each counted vote on these abstracts' items, or one for an item with none, in reading order.
+
+    It is one statement, since answers arrive meanwhile.
+    """
+    return _run(
+        f"""SELECT item.document_id, item.id, ruling, {IS_LISTED_SQL.format("item.document_id")},
+            voter_id, answer, done, contested_probability, vote_round
+        FROM campaigns_item AS item
+        JOIN crowd_question AS question ON question.id = item.question_id
+        LEFT JOIN crowd_vote AS vote ON vote.question_id = item.question_id AND slot IS NOT NULL
+        WHERE item.document_id IN %(documents)s
+            AND +campaign_id = %(campaign)s AND +item.element_id = %(element)s
+        ORDER BY (SELECT start FROM corpus_sentence WHERE id = sentence_id), vote.id""",
+        documents=list(documents),
+        campaign=campaign,
+        element=element,
+    )
+
+
+# Plumbing
+
+
+def without_index(column: str, value: int) -> Exact:
+    """For the ORM, a filter that does what `+column = value` does here."""
+    return Exact(F(column) + 0, value)
+
+
+def _run(statement: str, **values: object) -> list[Any]:
     with connection.cursor() as cursor:
-        cursor.execute(*_bound(statement, values))
-        return cursor.fetchall()
+        cursor.execute(*_bind(statement, values))
+        return cursor.fetchall() if cursor.description else []
 
 
-def instances(model: type[Row], clauses: str, **values: object) -> list[Row]:
-    """`clauses` are all that follow `SELECT … FROM` the model's table."""
-    return [one for (one,) in joined([model], f"FROM {model._meta.db_table} {clauses}", **values)]
+def _bind(statement: str, values: dict[str, object]) -> tuple[str, list[Any]]:
+    """Turns named values into positional ones. `now` is always there, and a list gets its brackets."""
+    values["now"], bound = timezone.now(), []
+
+    def placeholder(named: re.Match[str]) -> str:
+        if isinstance(value := values[named[1]], list):
+            bound.extend(value or [0])  # SQL has no empty list, and no row has the id 0.
+            return f"({', '.join(['%s'] * (len(value) or 1))})"
+        bound.append(_adapt(value))
+        return "%s"
+
+    return NAMED_VALUE.sub(placeholder, statement), bound
 
 
-def joined(models: Sequence[type[Model]], clauses: str, **values: object) -> list[list[Any]]:
+def _adapt(value: object) -> object:
+    return connection.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
+
+
+def _select(models: Sequence[type[Model]], clauses: str, **values: object) -> list[list[Any]]:
     """For each row, an instance of each model. `clauses` begin at FROM, and give no table another name."""
-    readers = [_reader(model) for model in models]
-    found = rows(f"SELECT {', '.join(reader.names for reader in readers)} {clauses}", **values)
+    readers = [_row_reader(model) for model in models]
+    found = _run(f"SELECT {', '.join(reader.names for reader in readers)} {clauses}", **values)
     return [[reader.read(row) for reader in readers] for row in map(iter, found)]
 
 
-def moment(stored: datetime) -> datetime:
-    """SQLite gives times without their zone."""
-    return stored if stored.tzinfo else stored.replace(tzinfo=UTC)
-
-
-def locking(clause: str) -> str:
-    """SQLite has no row locks, and needs none."""
-    return clause if connection.features.has_select_for_update else ""
-
-
-class Reader:
+class _RowReader:
     """Makes a model's instances, with the conversions that the ORM would look up for each query."""
 
     def __init__(self, model: type[Model]) -> None:
@@ -70,19 +326,4 @@ class Reader:
         return self.model.from_db(DEFAULT_DB_ALIAS, [], values)
 
 
-_reader = cache(Reader)
-
-
-def _bound(statement: str, values: dict[str, object]) -> tuple[str, dict[str, Any]]:
-    bound: dict[str, Any] = {}
-    for name, value in values.items():
-        if isinstance(value, list):
-            # SQL has no empty list, and no row has the id 0.
-            items = {f"{name}_{place}": item for place, item in enumerate(value or [0])}
-            statement = statement.replace(f"%({name})s", f"({', '.join(f'%({key})s' for key in items)})")
-            bound |= items
-        elif isinstance(value, datetime):
-            bound[name] = connection.ops.adapt_datetimefield_value(value)
-        else:
-            bound[name] = value
-    return statement, bound
+_row_reader = cache(_RowReader)

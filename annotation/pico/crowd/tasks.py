@@ -1,13 +1,14 @@
+"""The jobs that make a snapshot of targets, and a new element's questions."""
+
 from django.db.models import Count
 
-from annotation.pico.crowd.ballots import answered_abstracts, checks_of
-from annotation.pico.crowd.counting import count_votes, counted_votes
+from annotation.pico.crowd.counting import answered_abstracts, count_votes, counted_votes, gold_counts_of
 from annotation.pico.crowd.models import Ruling, Snapshot, Target
 from annotation.pico.crowd.questions import OPENING_QUESTIONS, open_questions
 from annotation.pico.crowd.snapshots import AGGREGATION
 from annotation.projects.models import Element, Project
 from inference.aggregation.targets import SCHEMES, Tally, aggregate_abstracts
-from reviewapp.jobs.pacing import in_writes, rows_per_write
+from reviewapp.jobs.pacing import rows_per_write
 from reviewapp.jobs.running import Run, job_task
 
 
@@ -27,7 +28,7 @@ def make_snapshot(run: Run) -> None:
 
 
 def _aggregate(run: Run, snapshot: Snapshot, element: Element, total: int) -> int:
-    """Returns how many targets it stored. Only one element's votes are in memory at a time."""
+    """Stores one element's targets, and returns how many. Only its votes are in memory at a time."""
     votes = counted_votes(snapshot.project).filter(question__element=element).count()
     run.say(f"Weighing {votes:,} votes on {element.key}")
     tallies = list(_tallies(element).items())
@@ -43,7 +44,9 @@ def _aggregate(run: Run, snapshot: Snapshot, element: Element, total: int) -> in
 
 def _tallies(element: Element) -> dict[int, Tally]:
     abstracts = answered_abstracts(element)
-    tallied = aggregate_abstracts([list(abstract.values()) for abstract in abstracts], checks_of(element))
+    tallied = aggregate_abstracts(
+        [list(abstract.values()) for abstract in abstracts], gold_counts_of(element)
+    )
     broken = set(element.questions.filter(ruling=Ruling.BROKEN).values_list("id", flat=True))
     return {
         question: tally
@@ -77,12 +80,8 @@ def _target(snapshot: Snapshot, question_id: int, tally: Tally) -> Target:
 def open_new_questions(run: Run) -> None:
     project = Project.objects.get(jobs=run.job_id)
     documents = dict(project.documents.listed().values_list("id").annotate(Count("sentences")).order_by("id"))
-    done = 0
-    for batch in in_writes(documents, documents.__getitem__):
-        run.advance(done, len(documents))
+    for batch in run.batches(documents, rows=documents.__getitem__):
         with run.writing():
             open_questions(project, batch)
-        done += len(batch)
-    run.advance(len(documents), len(documents))
     with run.writing():
         run.finish("The questions are ready for workers")

@@ -1,12 +1,28 @@
+"""The Label page, where members vote, and the Targets page."""
+
+from django import forms
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
-from annotation.pico.crowd import exports, snapshots, voting
+from annotation.pico.crowd import snapshots, voting
 from annotation.pico.crowd.counting import count_votes
-from annotation.pico.crowd.forms import ElementFilter, UndoForm, VoteForm
+from annotation.pico.crowd.models import Answer
 from annotation.projects.access import project_view
 from annotation.projects.models import Element, Membership, Role
 from reviewapp.pages import cleaned, page_of, wants_fragment
+
+
+class VoteForm(forms.Form):
+    question = forms.IntegerField()
+    answer = forms.ChoiceField(choices=Answer.choices)
+
+
+class UndoVoteForm(forms.Form):
+    undo = forms.IntegerField()
+
+
+class ElementFilter(forms.Form):
+    element = forms.CharField(required=False)
 
 
 @project_view(Role.WORKER)
@@ -15,7 +31,9 @@ def label(request: HttpRequest, member: Membership) -> HttpResponse:
     undone = None
     if request.method == "POST":
         if "undo" in request.POST:
-            undone = get_object_or_404(member.project.questions, id=cleaned(UndoForm(request.POST))["undo"])
+            undone = get_object_or_404(
+                member.project.questions, id=cleaned(UndoVoteForm(request.POST))["undo"]
+            )
             voting.undo_vote(member, undone)
             wanted = None  # It comes back even if it is of another element.
         else:
@@ -60,9 +78,10 @@ def targets(request: HttpRequest, member: Membership, number: int | None = None)
 
 @project_view(Role.ADMIN)
 def export_targets(request: HttpRequest, member: Membership, number: int) -> StreamingHttpResponse:
-    return exports.export_targets(get_object_or_404(member.project.snapshots, number=number))
+    return snapshots.export_targets(get_object_or_404(member.project.snapshots, number=number))
 
 
 def chosen_element(request: HttpRequest, member: Membership) -> Element | None:
+    """The element that the address names, if any."""
     key = cleaned(ElementFilter(request.GET))["element"]
     return get_object_or_404(member.project.elements, key=key) if key else None

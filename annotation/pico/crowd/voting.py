@@ -1,4 +1,4 @@
-"""Hands members one question at a time, so that each gets its set number of votes from different people."""
+"""Members' votes: each is assigned one question at a time, until every question has its number of votes."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -7,28 +7,30 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import GreaterThan
 from django.dispatch import Signal
 
-from annotation.pico.crowd import slots
+from annotation.pico.crowd import slots, sql
 from annotation.pico.crowd.models import Question, Vote, Voter
 from annotation.projects.models import Element, Membership
 from reviewapp.errors import Refusal
 
 # Questions that are nearly done go first, so that few are left half answered.
 ORDER = ("-slots_filled", "id")
+# How many questions are looked at in one query.
 WINDOW = 100
 # Sent with `question`, once its lock is free again.
 vote_undone = Signal()
 
 
-class Progress(NamedTuple):
+class MemberProgress(NamedTuple):
     answers: int
     # The one whose vote Undo takes back, or 0.
     last_question: int
 
 
 def next_question(member: Membership, element: Element | None = None) -> Question | None:
-    """Keeps one of the question's slots for this member. Asking again gives the same question."""
+    """A member's next question, with a slot leased to them. Asking again gives the same one."""
     voter = _voter(member)
     leased = dict(voter.leases.values_list("question", "question__element"))
     kept = [question for question, its_element in leased.items() if not element or its_element == element.id]
@@ -47,22 +49,20 @@ def next_question(member: Membership, element: Element | None = None) -> Questio
 
 @transaction.atomic
 def cast_vote(member: Membership, question: Question, answer: str) -> Vote:
-    """Sending a vote again changes nothing: the first answer stands."""
+    """Stores a member's vote. Sending it again changes nothing: the first answer stands."""
     voter = _voter(member)
-    if not (current := slots.lock_questions([question.id]).get(question.id)):
+    if not slots.lock_questions([question.id]):
         raise Refusal("This question has just been deleted. Reload the page for another.")
-    question.slots_filled = current.slots_filled
     if earlier := question.votes.filter(voter=voter).first():
         return earlier
-    has_slot = bool(_available([question.id], voter))
-    vote = slots.add_vote(question, voter, answer, has_slot)
+    slot = slots.add_vote(question.id, voter, answer, has_slot=bool(_available([question.id], voter)))
     answers = Coalesce(F("answers") + 1, voter.votes.count() if voter.answers is None else 0)
     Voter.objects.filter(id=voter.id).update(answers=answers, last_question=question.id)
-    return vote
+    return Vote(question=question, voter=voter, answer=answer, slot=slot)
 
 
 def undo_vote(member: Membership, question: Question) -> None:
-    """The question comes next, if it still needs a vote. Undoing twice changes nothing."""
+    """Takes a member's vote back, and makes its question their next if it still needs one."""
     _take_back(member, question)
     vote_undone.send(Vote, question=question)
 
@@ -83,10 +83,12 @@ def _take_back(member: Membership, question: Question) -> None:
     member.project.snapshots.exclude(job__finished_at__lt=vote.created_at).update(outdated=True)
 
 
-def progress_of(member: Membership) -> Progress:
+def progress_of(member: Membership) -> MemberProgress:
     if not (voter := member.project.voters.filter(user=member.user).first()):
-        return Progress(0, 0)
-    return Progress(voter.votes.count() if voter.answers is None else voter.answers, voter.last_question)
+        return MemberProgress(0, 0)
+    return MemberProgress(
+        voter.votes.count() if voter.answers is None else voter.answers, voter.last_question
+    )
 
 
 def _voter(member: Membership) -> Voter:
@@ -94,10 +96,11 @@ def _voter(member: Membership) -> Voter:
 
 
 def _where_to_look(voter: Voter, element: Element | None) -> Iterator[list[int]]:
-    """The front of the order fills up with what this voter has answered, and with merged copies' questions.
+    """Lists of questions that may have a slot for this voter, the likeliest first.
 
-    So for each count of votes it offers a window at the front, and one where they left off. Only when those
-    hold nothing for them is the whole project searched.
+    The front of the order fills up with what they have answered, and with merged copies' questions. So for
+    each count of votes there is a window at the front, and one where they left off. Only when those hold
+    nothing for them is the whole project searched.
     """
     questions = (element or voter.project).questions.order_by(*ORDER)
     votes = voter.project.votes_per_sentence
@@ -116,13 +119,21 @@ def _where_to_look(voter: Voter, element: Element | None) -> Iterator[list[int]]
 
 
 def _search(questions: QuerySet[Question], voter: Voter) -> Iterator[list[int]]:
-    available = slots.with_room(questions, voter, voter.project.votes_per_sentence)
-    while first := list(available.values_list("id", flat=True)[:1]):
+    unfilled = questions.filter(slots_filled__lt=voter.project.votes_per_sentence)
+    while first := list(_with_open_slot(unfilled, voter)[:1]):
         yield first
 
 
 def _available(question_ids: list[int], voter: Voter) -> list[int]:
-    return slots.ids_with_room(question_ids, voter, voter.project.votes_per_sentence)
+    """Those of a few questions that have a slot for this voter, in the order given."""
+    return sorted(
+        _with_open_slot(Question.objects.filter(id__in=question_ids), voter), key=question_ids.index
+    )
+
+
+def _with_open_slot(questions: QuerySet[Question], voter: Voter) -> QuerySet[Question, int]:
+    open_slots = sql.open_slots("crowd_question.id", voter.id, voter.project.votes_per_sentence)
+    return questions.filter(GreaterThan(open_slots, 0)).values_list("id", flat=True)
 
 
 def _lock_and_check(question_id: int, voter: Voter) -> bool:

@@ -13,8 +13,8 @@ export class Outbox {
   #isStored = true;
 
   /** Each answer is kept with the worker's `key`. `has` lists the cards that need not be sent again. */
-  constructor(worker, key, { has, onHand, onTrouble }) {
-    Object.assign(this, { worker, key, has, onHand, onTrouble });
+  constructor(worker, key, { has, onBatch, onTrouble }) {
+    Object.assign(this, { worker, key, has, onBatch, onTrouble });
     this.#waiting = new Map(keptAnswers().get(worker)?.map((answer) => [answer.task, { key, ...answer }]));
     addEventListener("beforeunload", (event) => {
       if (this.size && !this.#isStored) event.preventDefault();
@@ -44,14 +44,14 @@ export class Outbox {
     this.#sending = true;
     for (let failures = 0; this.size; ) {
       const answers = [...this.#waiting.values()].slice(0, MOST_AT_ONCE);
-      const { reply: hand, status } = await post("answers/", { worker: this.worker, answers, has: this.has() });
+      const { reply: batch, status } = await post("answers/", { worker: this.worker, answers, has: this.has() });
       // The cookie is gone, or is someone else's.
-      const reply = hand || (status === 403 && (await postByKey(answers)));
+      const reply = batch || (status === 403 && (await postByKey(answers)));
       if (reply) {
         failures = 0;
         for (const answer of answers) this.#forget(answer);
         if (reply.lost) tell({ lost: reply.lost });
-        if (hand) this.onHand(hand);
+        if (batch) this.onBatch(batch);
         else if (!this.size) location.reload();
       } else {
         this.onTrouble(status);

@@ -1,16 +1,16 @@
 // A campaign's practice, test and labelling. Nothing that the worker does waits for the network.
-import { Deck } from "./deck.js";
+import { Batch } from "./batch.js";
 import { Outbox } from "./outbox.js";
 
 const DOUBLE_CLICK_MS = 400;
 const WAITING = "You can go on, or get your code, once your answers have been sent. Keep this page open.";
 
 const $ = (id) => document.getElementById(id);
-const first = JSON.parse($("hand").textContent);
+const first = JSON.parse($("batch").textContent);
 const { worker, key, next: nextPreview } = $("work").dataset;
-const outbox = worker ? new Outbox(worker, key, { has: () => deck.ids, onHand, onTrouble }) : null;
+const outbox = worker ? new Outbox(worker, key, { has: () => batch.ids, onBatch, onTrouble }) : null;
 const unsent = (task) => outbox?.get(task);
-const deck = new Deck(first, unsent);
+const batch = new Batch(first, unsent);
 const isTest = first.stage.endsWith("test");
 
 let answered = first.answered + first.order.filter((task) => unsent(task)?.reply).length;
@@ -23,10 +23,10 @@ let isOver = false;
 let trouble = "";
 
 function answer(reply) {
-  const card = deck.current;
+  const card = batch.current;
   if (!card || explaining) return;
   answered += 1;
-  if (isTest && deck.isAtLast) {
+  if (isTest && batch.isAtLast) {
     lastReply = reply;
     return stopToSay("", "That was the last sentence.", "Until you hand in, you can undo.");
   }
@@ -42,17 +42,17 @@ function give(card, reply) {
 }
 
 function goOn() {
-  if (lastReply) give(deck.current, lastReply);
+  if (lastReply) give(batch.current, lastReply);
   lastReply = "";
   explaining = false;
-  deck.advance();
+  batch.advance();
   draw();
 }
 
 function undo() {
   if (!lastReply) {
-    deck.undo();
-    give(deck.current, "");
+    batch.undo();
+    give(batch.current, "");
   }
   [lastReply, explaining] = ["", false];
   answered -= 1;
@@ -64,21 +64,21 @@ function explain(lesson, reply) {
   else stopToSay("warning", `The answer is ${lesson.answer}.`, lesson.explanation);
 }
 
-function stopToSay(tone, verdict, explanation) {
+function stopToSay(tone, feedback, explanation) {
   explaining = true;
   $("lesson").className = `notice ${tone}`;
-  $("verdict").textContent = verdict;
+  $("feedback").textContent = feedback;
   $("explanation").textContent = explanation;
   draw();
   $("next").focus();
 }
 
-function onHand(hand) {
+function onBatch(latest) {
   trouble = "";
-  isOver = !outbox.size && (hand.stage !== first.stage || !hand.order.length);
-  if (hand.stage === first.stage) {
-    deck.update(hand, unsent);
-    if (!outbox.size) answered = hand.answered + Boolean(lastReply);
+  isOver = !outbox.size && (latest.stage !== first.stage || !latest.order.length);
+  if (latest.stage === first.stage) {
+    batch.update(latest, unsent);
+    if (!outbox.size) answered = latest.answered + Boolean(lastReply);
   }
   draw();
 }
@@ -89,7 +89,7 @@ function onTrouble(status) {
 }
 
 function draw() {
-  const card = deck.current;
+  const card = batch.current;
   const isStranded = outbox && !outbox.size && !card;
   if ((isOver || isStranded) && !explaining) return location.reload();
   if (nextPreview && !card) return location.assign(nextPreview);
@@ -100,7 +100,7 @@ function draw() {
   $("lesson").hidden = !explaining;
   $("answers").hidden = explaining;
   for (const button of document.querySelectorAll("[data-reply], #show-similar")) button.disabled = !card;
-  if ($("undo")) $("undo").disabled = !(deck.canUndo || lastReply);
+  if ($("undo")) $("undo").disabled = !(batch.canUndo || lastReply);
   if (card !== shown.card || !card) show(card);
   drawAbstract(card);
 }
@@ -129,10 +129,10 @@ function drawAbstract(card) {
 }
 
 async function showSimilar() {
-  const card = deck.current;
+  const card = batch.current;
   const panel = Object.assign($("similar"), { hidden: false, textContent: "Looking…" });
   const page = await fetch(`similar/${card.id}/`).then((reply) => reply.ok && reply.text()).catch(() => null);
-  if (card !== deck.current) return;
+  if (card !== batch.current) return;
   if (page) panel.innerHTML = page;
   else panel.textContent = "Similar sentences need a connection. You can go on without them.";
   panel.scrollIntoView({ block: "nearest" });

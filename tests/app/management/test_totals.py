@@ -141,6 +141,6 @@ def test_a_large_campaigns_dashboard_agrees_with_its_rows(growing, admin, crowd,
     assert page["counted_at"]
     assert (page["finished"], page["sentences"]) == (4, campaign.items.count())
     for left in (4, 3, 2, 1):
-        queue = moderation.queue_of(campaign)
+        queue = moderation.contested_items(campaign)
         assert admin.get(f"campaigns/{crowd.id}/").context["contested"] == queue.count() == left
         admin.post(f"campaigns/{crowd.id}/contested/", question=queue.first().question_id, ruling="yes")

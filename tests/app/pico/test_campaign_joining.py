@@ -111,8 +111,8 @@ def test_built_in_practice_explains_each_answer_and_the_test_shows_none(crowd, e
     assert sorted(map(known_answer, test)) == ["no"] * 5 + ["yes"] * 5
     assert {key for card in test for key in card} == {"id", "element", "revision", "text"}
 
-    hand = stranger.answer(test, known_answer)
-    assert (hand["stage"], hand["answered"], len(hand["cards"])) == ("labelling", 0, 12)
+    batch = stranger.answer(test, known_answer)
+    assert (batch["stage"], batch["answered"], len(batch["cards"])) == ("labelling", 0, 12)
     assert crowd.api("get").json()["paid_answers"] == 0
 
 

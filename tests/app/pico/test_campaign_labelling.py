@@ -23,8 +23,8 @@ def votes_by_sentence(crowd):
 def test_an_answer_counts_once_however_it_arrives(crowd):
     stranger = Stranger(crowd.open()).join()
     card = stranger.cards()[:1]
-    hands = at_once(lambda same: same.answer(card, always("no")), [stranger] * 4)
-    assert [hand["answered"] for hand in hands] == [1] * 4
+    batches = at_once(lambda same: same.answer(card, always("no")), [stranger] * 4)
+    assert [batch["answered"] for batch in batches] == [1] * 4
 
     undone = stranger.answer(card, always(""), revision=2)
     assert (undone["answered"], crowd.votes()) == (0, [])
@@ -61,7 +61,7 @@ def test_abandoned_work_returns_to_the_pool_and_a_late_answer_is_paid_but_not_co
     assert sum(target["minor"] == "1" for target in crowd.targets()) == 2
 
 
-def test_a_slow_worker_who_keeps_answering_keeps_their_hand(crowd):
+def test_a_slow_worker_who_keeps_answering_keeps_their_batch(crowd):
     campaign = crowd.open(votes_per_sentence=1)
     slow, other = Stranger(campaign).join(), Stranger(campaign).join()
     for card in slow.cards()[:3]:
@@ -70,7 +70,7 @@ def test_a_slow_worker_who_keeps_answering_keeps_their_hand(crowd):
         assert other.cards() == []
 
 
-def test_abandoned_hands_cannot_be_saved_up_for_pay(crowd):
+def test_abandoned_batches_cannot_be_saved_up_for_pay(crowd):
     campaign = crowd.open(abstracts=24, votes_per_sentence=1, cap=20)
     hoarder, saved = Stranger(campaign).join(), []
     for _ in range(4):
@@ -99,8 +99,8 @@ def test_a_stale_device_is_told_of_the_answers_that_could_not_be_kept(crowd):
     cards = phone.cards()
     laptop.answer(cards[:2], always("yes"))
     replies = iter(["yes", "no", "no", "no"])
-    hand = phone.answer([*cards[:3], {"id": 10**6}], lambda card: next(replies))
-    assert (hand["lost"], hand["answered"]) == (2, 3)
+    batch = phone.answer([*cards[:3], {"id": 10**6}], lambda card: next(replies))
+    assert (batch["lost"], batch["answered"]) == (2, 3)
     assert [vote["reply"] for vote in crowd.votes()] == ["yes", "yes", "no"]
 
 
@@ -129,7 +129,7 @@ def test_undo_survives_a_reload_and_the_last_answer(crowd):
     first, second, third = stranger.cards()
     for card in (second, first):
         stranger.answer([card])
-    behind = stranger.browser.get(stranger.home).context["hand"]["behind"]
+    behind = stranger.browser.get(stranger.home).context["batch"]["behind"]
     assert behind == [second | {"revision": 1}, first | {"revision": 1}]
 
     stranger.answer([third])
@@ -150,10 +150,10 @@ def test_a_members_undo_reopens_the_sentence_in_a_campaign(project, crowd, worke
     assert [card["text"] for card in stranger.cards()] == [question["sentence"]]
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="On PostgreSQL a deal holds up no answer")
-def test_on_sqlite_only_a_worker_who_is_running_out_is_dealt_straight_after_another(crowd, monkeypatch):
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="On PostgreSQL an assignment holds up no answer")
+def test_on_sqlite_only_a_worker_who_is_running_out_is_refilled_straight_after_another(crowd, monkeypatch):
     stranger = Stranger(crowd.open(abstracts=8)).join()
-    monkeypatch.setattr("annotation.pico.campaigns.dealing.BETWEEN_DEALS", timedelta(hours=1))
+    monkeypatch.setattr("annotation.pico.campaigns.assigning.BETWEEN_ASSIGNMENTS", timedelta(hours=1))
     cards = stranger.answer(stranger.cards()[:12])["cards"]
     assert len(cards) == 8
     assert len(stranger.answer(cards[:5])["cards"]) == 20

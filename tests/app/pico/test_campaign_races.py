@@ -8,6 +8,7 @@ import pytest
 from django.db import connection, transaction
 
 from annotation.pico.campaigns.assessment import start_assessment
+from annotation.pico.campaigns.locks import lock_items, lock_worker
 from annotation.pico.campaigns.models import PAID, Campaign, Task, Worker
 from annotation.pico.crowd.models import Question, Vote
 from tests.app.support.crowd import Stranger, always, at_once, truth
@@ -54,8 +55,8 @@ def test_answers_undos_and_an_admins_changes_all_at_once_leave_the_books_whole(a
     for campaign in Campaign.objects.all():
         answers = Task.objects.filter(PAID, worker__campaign=campaign).count()
         assert (campaign.paid_answers, campaign.spent) == (answers, answers * Decimal("0.01"))
-        dealt = Task.objects.filter(stage="labelling", worker__campaign=campaign).count()
-        assert campaign.promised == dealt * Decimal("0.01") <= campaign.budget
+        assigned = Task.objects.filter(stage="labelling", worker__campaign=campaign).count()
+        assert campaign.promised == assigned * Decimal("0.01") <= campaign.budget
         assert campaign.assessment.status == "done"
     answered = Task.objects.filter(PAID, question__isnull=False).values_list("question", "worker__voter")
     assert set(answered) == set(Vote.objects.filter(voter__user=None).values_list("question", "voter"))
@@ -73,15 +74,15 @@ def test_a_crowd_at_once_asks_no_more_of_a_sure_sentence(crowd):
 
 @pytest.mark.postgres
 @pytest.mark.skipif(connection.vendor == "sqlite", reason="SQLite runs one transaction at a time")
-def test_an_answer_waits_for_no_deal_and_no_other_worker(crowd):
+def test_an_answer_waits_for_no_assignment_and_no_other_worker(crowd):
     campaign = crowd.open(abstracts=8)
     Stranger(campaign).join()
     quick = Stranger(campaign).join()
     cards = quick.cards()
     with transaction.atomic():
         slow = Worker.objects.first()
-        slow.lock_work()
-        slow.campaign.lock_items()
-        (hand,) = at_once(lambda stranger: stranger.answer(cards[:12]), [quick])
-    assert (hand["answered"], hand["cards"]) == (12, cards[12:])
+        lock_worker(slow)
+        lock_items(slow.campaign)
+        (batch,) = at_once(lambda stranger: stranger.answer(cards[:12]), [quick])
+    assert (batch["answered"], batch["cards"]) == (12, cards[12:])
     assert len(quick.cards()) == 20

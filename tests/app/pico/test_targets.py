@@ -8,9 +8,9 @@ def sentence_with(*answers):
 
 
 def test_a_snapshot_counts_each_scheme_and_lists_the_disputes(admin, work):
-    ballots = [(1, 1, 1), (0, 0, 0), (1, 0, 0), (1, 1, 0), (1, None, None), (None, None, None)]
-    ballots += [(0, 0, 0, *[None] * unsure) for unsure in range(1, 5)]
-    admin.upload(tiny.as_lines(sentence_with(*answers) for answers in ballots))
+    by_sentence = [(1, 1, 1), (0, 0, 0), (1, 0, 0), (1, 1, 0), (1, None, None), (None, None, None)]
+    by_sentence += [(0, 0, 0, *[None] * unsure) for unsure in range(1, 5)]
+    admin.upload(tiny.as_lines(sentence_with(*answers) for answers in by_sentence))
     work()
     admin.post("targets/")
     work()

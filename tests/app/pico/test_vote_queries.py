@@ -22,21 +22,21 @@ def cost_of(action):
     return sum(not BOOKKEEPING.match(query["sql"]) for query in queries), result
 
 
-def test_a_workers_answer_and_their_next_hand(crowd):
+def test_a_workers_answer_and_their_next_batch(crowd):
     campaign = crowd.open(abstracts=12, stop_early=True, min_seconds=0.1, pay_per_answer="0.01", budget="9")
     gold, stranger = crowd.add_gold(13), Stranger(campaign).qualify()
-    hand = stranger.cards()
-    checks = [card for card in hand if card["text"] in gold]
-    real = [card for card in hand if card not in checks]
+    batch = stranger.cards()
+    checks = [card for card in batch if card["text"] in gold]
+    real = [card for card in batch if card not in checks]
 
     def answer(card):
-        return cost_of(lambda: stranger.answer([card], has=hand))
+        return cost_of(lambda: stranger.answer([card], has=batch))
 
     assert answer(checks[0])[0] == 9
     assert [answer(card)[0] for card in real[:8]] == [11] * 8
     queries, refilled = answer(real[8])
     assert len(refilled["cards"]) == 10
-    # It varies with the gold that is due, and with how many standings the answers changed.
+    # It varies with the gold that is due, and with how many states of items the answers changed.
     assert queries <= 40
 
 

@@ -126,9 +126,9 @@ class Stranger:
 
     def qualify(self):
         """Joins, and passes the test that a paid campaign draws from its gold."""
-        hand = self.join().send()
-        while hand["stage"] != "labelling" and hand["cards"]:
-            hand = self.answer(hand["cards"])
+        batch = self.join().send()
+        while batch["stage"] != "labelling" and batch["cards"]:
+            batch = self.answer(batch["cards"])
         return self
 
     def page(self):

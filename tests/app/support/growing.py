@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import F
 
 from annotation.management.overview import totals
-from annotation.pico.campaigns import standing
+from annotation.pico.campaigns import dashboard
 from annotation.pico.review import highlighting
 from annotation.pico.review.models import LiveModel
 from annotation.projects.models import Totals
@@ -18,7 +18,7 @@ class Growing(Marked):
     def __init__(self, admin, work, monkeypatch):
         super().__init__(admin, work)
         monkeypatch.setattr(totals, "LARGEST_COUNTED_LIVE", 0)
-        monkeypatch.setattr(standing, "LARGEST_COUNTED_LIVE", 0)
+        monkeypatch.setattr(dashboard, "LARGEST_COUNTED_LIVE", 0)
         monkeypatch.setattr(highlighting, "NEWEST", 1)
         for element in self.project.elements.all():
             LiveModel.objects.create(element=element, version=1)

@@ -9,16 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inference.aggregation.answer_chain import Chains, smooth
-from inference.aggregation.crowd_model import Ballot, CrowdModel, fit
+from inference.aggregation.crowd_model import CrowdModel, SentenceVotes, fit
 
 chances = st.floats(0.01, 0.99)
 chains = st.lists(st.tuples(chances, chances, chances | st.sampled_from([0.0, 1.0])), min_size=1, max_size=5)
-ballots = st.builds(
-    Ballot,
+sentences = st.builds(
+    SentenceVotes,
     st.dictionaries(st.integers(0, 4), st.booleans()).map(lambda votes: list(votes.items())),
     st.sampled_from([None, None, False, True]),
 )
-projects = st.lists(st.lists(ballots, max_size=6), max_size=4)
+projects = st.lists(st.lists(sentences, max_size=6), max_size=4)
 
 CAREFUL = [(0.9, 0.95)] * 3
 
@@ -27,10 +27,12 @@ def voted(truths, workers):
     """Every worker, given as (sensitivity, specificity), answers every sentence."""
     chance = random.Random(0)
 
-    def ballot(yes):
-        return Ballot([(n, chance.random() < (a if yes else 1 - b)) for n, (a, b) in enumerate(workers)])
+    def votes_on(yes):
+        return SentenceVotes(
+            [(n, chance.random() < (a if yes else 1 - b)) for n, (a, b) in enumerate(workers)]
+        )
 
-    return [[ballot(yes) for yes in truth] for truth in truths]
+    return [[votes_on(yes) for yes in truth] for truth in truths]
 
 
 def scattered(abstracts, length=10):
@@ -72,7 +74,7 @@ def test_it_recovers_each_workers_habits():
 
 def test_it_learns_where_in_an_abstract_the_element_comes():
     model = fit(voted([[True] + [False] * 8 + [True]] * 200, CAREFUL))
-    first, *middle, _ = model.beliefs([Ballot([])] * 10)
+    first, *middle, _ = model.beliefs([SentenceVotes([])] * 10)
     assert max(middle) < 0.1 < 0.9 < first
 
 
@@ -80,7 +82,9 @@ def test_neighbours_count_where_yeses_come_in_runs():
     def sway(truths):
         model = fit(voted(truths, CAREFUL))
         yes, no = (
-            model.beliefs([Ballot([], ruling)] * 5 + [Ballot([])] + [Ballot([], ruling)] * 4)[5]
+            model.beliefs(
+                [SentenceVotes([], ruling)] * 5 + [SentenceVotes([])] + [SentenceVotes([], ruling)] * 4
+            )[5]
             for ruling in (True, False)
         )
         return yes - no
@@ -96,19 +100,19 @@ def test_a_few_scattered_yeses_make_no_pattern():
 
 
 def test_rulings_show_which_of_two_workers_is_right():
-    abstracts = [[Ballot([(0, yes), (1, not yes)], yes) for yes in truth] for truth in scattered(10)]
-    assert fit(abstracts).beliefs([Ballot([(0, True), (1, False)])])[0] > 0.9
+    abstracts = [[SentenceVotes([(0, yes), (1, not yes)], yes) for yes in truth] for truth in scattered(10)]
+    assert fit(abstracts).beliefs([SentenceVotes([(0, True), (1, False)])])[0] > 0.9
 
 
 def test_sentences_that_wait_for_votes_teach_it_nothing():
     abstracts = voted(scattered(5), CAREFUL)
-    assert fit([*abstracts, [Ballot([])] * 10, []]) == fit(abstracts)
-    assert fit([]) == fit([[Ballot([])]]) == CrowdModel() == CrowdModel.from_json({})
+    assert fit([*abstracts, [SentenceVotes([])] * 10, []]) == fit(abstracts)
+    assert fit([]) == fit([[SentenceVotes([])]]) == CrowdModel() == CrowdModel.from_json({})
 
 
 def test_a_lone_worker_is_believed():
     model = fit(voted(scattered(30), [(1, 1)]))
-    no, yes = (model.beliefs([Ballot([(0, answer)])])[0] for answer in (False, True))
+    no, yes = (model.beliefs([SentenceVotes([(0, answer)])])[0] for answer in (False, True))
     assert no < 0.5 < yes
 
 
@@ -120,7 +124,7 @@ def test_a_very_long_text_does_not_underflow():
 
 def test_a_ruling_stands_against_a_huge_unanimous_crowd():
     crowd = [(worker, True) for worker in range(2000)]
-    abstract = [Ballot(crowd), Ballot(crowd, ruling=False), Ballot(crowd)]
+    abstract = [SentenceVotes(crowd), SentenceVotes(crowd, ruling=False), SentenceVotes(crowd)]
     assert fit([abstract]).beliefs(abstract) == pytest.approx([1, 0, 1])
 
 
@@ -130,6 +134,6 @@ def test_any_votes_give_probabilities_and_a_model_that_survives_storage(abstract
     model = fit(abstracts)
     assert CrowdModel.from_json(json.loads(json.dumps(model.to_json(), allow_nan=False))) == model
     for abstract in abstracts:
-        for ballot, belief in zip(abstract, model.beliefs(abstract), strict=True):
+        for sentence, belief in zip(abstract, model.beliefs(abstract), strict=True):
             assert 0 <= belief <= 1
-            assert ballot.ruling in (None, belief)
+            assert sentence.ruling in (None, belief)

@@ -1,14 +1,14 @@
 import pytest
 
-from inference.aggregation.crowd_model import Ballot, CrowdModel
-from inference.aggregation.stopping import MIN_VOTES, is_sure
+from inference.aggregation.crowd_model import CrowdModel, SentenceVotes
+from inference.aggregation.stopping_rule import MIN_VOTES, is_sure
 
 # Workers 0 and 1 are careful, 2 and 3 always say no, and 4 and 5 toss a coin.
 MODEL = CrowdModel(dict(enumerate([(0.9, 0.95)] * 2 + [(0.01, 0.99)] * 2 + [(0.5, 0.5)] * 2)))
 
 
 def unanimous(count, yes):
-    return Ballot([(worker, yes) for worker in range(count)])
+    return SentenceVotes([(worker, yes) for worker in range(count)])
 
 
 @pytest.mark.parametrize("yes", [False, True])
@@ -19,7 +19,7 @@ def test_even_a_certain_belief_needs_the_least_number_of_votes(yes):
 
 @pytest.mark.parametrize("yes", [False, True])
 def test_a_ruling_needs_no_votes(yes):
-    assert is_sure(Ballot([], yes), float(yes))
+    assert is_sure(SentenceVotes([], yes), float(yes))
 
 
 @pytest.mark.parametrize("yes", [False, True])
@@ -39,9 +39,9 @@ def test_it_keeps_asking_while_unanimous_votes_would_overrule_the_belief(yes):
     ],
 )
 def test_only_workers_known_to_be_careful_settle_a_sentence_quickly(votes, sure):
-    assert is_sure(Ballot(votes), *MODEL.beliefs([Ballot(votes)])) == sure
+    assert is_sure(SentenceVotes(votes), *MODEL.beliefs([SentenceVotes(votes)])) == sure
 
 
 def test_one_vote_against_one_is_never_sure():
-    assert not is_sure(Ballot([(1, True), (2, False)]), 0.001)
-    assert is_sure(Ballot([(1, True), (2, False), (3, False)]), 0.001)
+    assert not is_sure(SentenceVotes([(1, True), (2, False)]), 0.001)
+    assert is_sure(SentenceVotes([(1, True), (2, False), (3, False)]), 0.001)

@@ -1,3 +1,5 @@
+"""Filters for money and percentages on the campaigns' pages."""
+
 from decimal import Decimal
 
 from django import template
@@ -10,7 +12,7 @@ register = template.Library()
 
 @register.filter
 def money(amount: Decimal | float, campaign: Campaign) -> str:
-    """With more than two decimals only where it has them."""
+    """An amount in the campaign's currency, with more than two decimals only where it has them."""
     digits = f"{amount:,.4f}"
     return campaign.get_currency_display() + digits[:-2] + digits[-2:].rstrip("0")
 
