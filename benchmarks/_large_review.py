@@ -19,12 +19,11 @@ from sklearn.svm import LinearSVC
 from annotation.commands.simulate import finished_review
 from annotation.documents.corpus.models import Document
 from annotation.projects.services import create_project
-from annotation.reviews.screening.features import STORED_AS, pool_of
 from annotation.reviews.screening.models import Candidate, Embedding, Ranking, Review
 from annotation.reviews.screening.queue import next_document
-from annotation.reviews.screening.reviews import create_review
-from annotation.reviews.screening.tasks import rank
-from inference.spans.settings import embedder_name
+from annotation.reviews.screening.services import create_review
+from annotation.reviews.screening.tasks import VECTOR_DTYPE, features_of, rank
+from inference.ranking.settings import embedder_name
 from reviewapp.accounts.models import User
 from reviewapp.jobs.models import Job
 
@@ -58,7 +57,7 @@ def _build(data: Path, abstracts: int) -> tuple[Review, dict[int, bool]]:
         1000,
     )
     *vectors, asked = normalize(np.random.default_rng(0).normal(size=(abstracts + 1, DIMENSIONS))).astype(
-        STORED_AS
+        VECTOR_DTYPE
     )
     Embedding.objects.bulk_create(
         (
@@ -74,10 +73,10 @@ def _build(data: Path, abstracts: int) -> tuple[Review, dict[int, bool]]:
 
 
 def _compare(review: Review, included: dict[int, bool], count: int) -> dict[str, float]:
-    pool = pool_of(review.project)
-    joined = sparse.hstack([pool.words.matrix, sparse.csr_matrix(pool.meanings)], "csr")
-    rows = np.random.default_rng(0).permutation(len(pool.ids))[:count]
-    labels = {one: included[one] for one in pool.ids[rows].tolist()}
+    features = features_of(review.project)
+    joined = sparse.hstack([features.words.matrix, sparse.csr_matrix(features.embeddings)], "csr")
+    rows = np.random.default_rng(0).permutation(len(features.ids))[:count]
+    labels = {one: included[one] for one in features.ids[rows].tolist()}
     Candidate.objects.bulk_create(
         (
             Candidate(

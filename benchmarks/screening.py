@@ -15,17 +15,16 @@ import numpy as np
 from annotation.commands.simulate import embedded, finished_review
 from annotation.formats.tables.finished_review import read_question
 from benchmarks._harness import data_folder, picolight, score
-from inference.ranking.ranker import Question, Words, question_text
+from inference.ranking.ranker import ReviewQuestion, WordVectors, question_text, replay
 from inference.ranking.recall_test import p_value
-from inference.ranking.replay import replay
-from inference.spans.settings import RECALL_TARGET_PERCENT, STOP_BELOW
+from inference.ranking.settings import RECALL_TARGET_PERCENT, STOP_BELOW
 
 RECALL = RECALL_TARGET_PERCENT / 100
 # Each has a random four fifths of a review's records.
 SAMPLES = 4
 
 
-class Finished:
+class FinishedReview:
     """A review, replayed as `simulate` does it."""
 
     def __init__(self, path: Path) -> None:
@@ -34,16 +33,18 @@ class Finished:
         vectors = embedded([question_text(self.parts), *(record.text for record in self.records)])
         if vectors is None:
             sys.exit("This needs embeddings, so unset PICOLIGHT_EMBEDDER")
-        self.meaning, self.meanings = vectors[0], vectors[1:]
+        self.question_embedding, self.embeddings = vectors[0], vectors[1:]
 
-    def order(self, seed: int = 0, by_meaning: bool = True, span_words: Sequence[str] = ()) -> list[int]:
+    def order(self, seed: int = 0, with_embeddings: bool = True, span_words: Sequence[str] = ()) -> list[int]:
         """Any seed but 0 takes a sample."""
         rows = np.flatnonzero(np.random.default_rng(seed).random(len(self.records)) < (0.8 if seed else 1))
         added = list(span_words) or [""] * len(self.records)
-        words = Words((self.records[row].title, f"{self.records[row].abstract} {added[row]}") for row in rows)
+        words = WordVectors(
+            (self.records[row].title, f"{self.records[row].abstract} {added[row]}") for row in rows
+        )
         asked = question_text(self.parts) + (f" {_tagged(self.parts.items())}" if span_words else "")
-        question = Question(asked, self.meaning if by_meaning else None)
-        shown = replay(words, self.meanings[rows], question, lambda at: self.included[rows[at]], seed)
+        question = ReviewQuestion(asked, self.question_embedding if with_embeddings else None)
+        shown = replay(words, self.embeddings[rows], question, lambda at: self.included[rows[at]], seed)
         return rows[list(shown)].tolist()
 
     def work_saved(self, order: Sequence[int]) -> float:
@@ -66,9 +67,9 @@ def main() -> None:
     variants: dict[str, list[float]] = {}
     for path in sorted((data / "screening").glob("*.csv")):
         print(f"Replaying {path.stem}", file=sys.stderr)
-        review = Finished(path)
+        review = FinishedReview(path)
         orders = {"words_and_embeddings": [review.order(seed) for seed in range(SAMPLES + 1)]}
-        orders["words"] = [review.order(seed, by_meaning=False) for seed in range(SAMPLES + 1)]
+        orders["words"] = [review.order(seed, with_embeddings=False) for seed in range(SAMPLES + 1)]
         with TemporaryDirectory() as scratch:
             output = Path(scratch, "output")
             output.write_text("\n".join(review.records[row].id for row in orders["words_and_embeddings"][0]))

@@ -10,8 +10,7 @@ from tqdm import tqdm
 from annotation.commands.files import CommandError, read, read_records, refuse_to_overwrite, writing
 from annotation.formats.records import FormatError, Record
 from annotation.formats.tables.finished_review import decisions_in, read_question
-from inference.ranking.ranker import Question, Vectors, Words, question_text
-from inference.ranking.replay import replay
+from inference.ranking.ranker import ReviewQuestion, Vectors, WordVectors, question_text, replay
 from inference.spans.settings import embedder_name
 
 EMBEDDED_AT_ONCE = 256
@@ -21,10 +20,10 @@ def run(review: Path, question: Path, seed: int, output: Path) -> None:
     refuse_to_overwrite(output, review, question)
     asked = question_text(read(question, read_question))
     records, included = finished_review(review)
-    words = Words((record.title, record.abstract) for record in records)
+    words = WordVectors((record.title, record.abstract) for record in records)
     vectors = embedded([asked, *(record.text for record in records)])
     meaning, meanings = (None, None) if vectors is None else (vectors[0], vectors[1:])
-    shown = replay(words, meanings, Question(asked, meaning), included.__getitem__, seed)
+    shown = replay(words, meanings, ReviewQuestion(asked, meaning), included.__getitem__, seed)
     with writing(output) as file:
         bar = tqdm(shown, "Screening", len(records), unit="record", delay=1, mininterval=1)
         file.writelines(f"{records[row].id}\n" for row in bar)

@@ -1,0 +1,1 @@
+"""Systematic reviews: screening, full texts, PRISMA, files of decisions, and searches that stay current."""

@@ -1,4 +1,4 @@
-"""A vector for what each text means: the mean of a sentence encoder's last layer."""
+"""A vector for each text, for ranking: the mean of a sentence encoder's last layer."""
 
 from collections.abc import Sequence
 
@@ -15,6 +15,8 @@ MOST_PIECES = 256
 
 
 class Embedder(ElementModel):
+    """A backbone that is used only for its vectors."""
+
     outputs_per_element = 1
 
     def __init__(self, backbone: str) -> None:
@@ -25,7 +27,7 @@ class Embedder(ElementModel):
     @torch.no_grad()
     @explaining_lack_of_memory()
     def embed(self, texts: Sequence[str]) -> NDArray[np.float16]:
-        """Each row has length 1."""
+        """A row of length 1 for each text."""
         most = min(MOST_PIECES, self.max_pieces)
         sequences = self.tokenizer(list(texts), truncation=True, max_length=most)["input_ids"]
         return self.within_memory(lambda: self._pooled(sequences))

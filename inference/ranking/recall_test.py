@@ -10,13 +10,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import hypergeom
 
-from inference.spans.settings import RECALL_TARGET_PERCENT
+from inference.ranking.settings import RECALL_TARGET_PERCENT
 
 
 def p_value(relevant: Sequence[bool], unscreened: int, found_before: int = 0) -> float:
-    """The lowest over all stretches that end now. `relevant` is in the order of screening.
+    """The chance of so few finds if recall were under its target: the lowest of all stretches that end now.
 
-    `found_before` counts the relevant records that were not found by that screening.
+    `relevant` is in the order of screening. `found_before` counts the relevant records found in other ways.
     """
     latest_first = np.array(relevant[::-1], bool)
     found = found_before + int(latest_first.sum())

@@ -6,7 +6,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.findings.concepts.mentions import link_where_due
 from annotation.projects.services import create_project
-from annotation.reviews.living.scheduling import search_where_due
+from annotation.reviews.living.services import search_where_due
 from annotation.reviews.screening.models import Embedding
 from reviewapp.accounts.models import User
 from reviewapp.accounts.services import create_token

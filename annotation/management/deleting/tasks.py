@@ -20,7 +20,7 @@ from annotation.pico.review.models import Decision, DualReview, LiveModel, Remar
 from annotation.pico.training.chunks import HELPING
 from annotation.pico.training.leftovers import discard_checkpoints
 from annotation.projects.models import Deletion, Element, Project, Totals
-from annotation.reviews.screening.relearning import EMBEDDING, mark_stale
+from annotation.reviews.screening.queue import EMBEDDING, mark_stale
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs import services as jobs

@@ -1,1 +1,1 @@
-"""Keeping reviews up to date from PubMed."""
+"""Living reviews: importing from PubMed, once or on a schedule."""

@@ -1,8 +1,10 @@
+"""The API for fetches from PubMed, and for saved searches."""
+
 from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
-from rest_framework import mixins, serializers
+from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,16 +13,16 @@ from annotation.documents.importing.api import ImportSerializer
 from annotation.projects.api_base import JobSerializer, ProjectViewSet, valid
 from annotation.reviews.living import services
 from annotation.reviews.living.models import Fetch, SavedSearch
-from annotation.reviews.living.pasted import read_pmids, read_query
+from annotation.reviews.living.queries import read_pmids, read_query, validate_since
 
 
-class Query(serializers.CharField):
+class QueryField(serializers.CharField):
     def to_internal_value(self, data: Any) -> str:
         return read_query(super().to_internal_value(data))
 
 
 @extend_schema_field({"oneOf": [{"type": "string"}, {"type": "array", "items": {"type": "integer"}}]})
-class Pmids(serializers.Field):
+class PmidsField(serializers.Field):
     def to_internal_value(self, data: Any) -> list[int]:
         return read_pmids("\n".join(map(str, data)) if isinstance(data, list) else str(data))
 
@@ -40,9 +42,9 @@ class FetchSerializer(serializers.ModelSerializer):
 
 
 class NewFetchSerializer(serializers.Serializer):
-    query = Query(required=False)
-    since = serializers.DateField(required=False, allow_null=True, validators=[services.validate_since])
-    pmids = Pmids(required=False, help_text="A list, or text as it would be pasted.")
+    query = QueryField(required=False)
+    since = serializers.DateField(required=False, allow_null=True, validators=[validate_since])
+    pmids = PmidsField(required=False, help_text="A list, or text as it would be pasted.")
     name = serializers.CharField(max_length=120, required=False, allow_blank=True)
 
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -54,13 +56,13 @@ class NewFetchSerializer(serializers.Serializer):
 
 
 class SavedSearchSerializer(serializers.ModelSerializer):
-    query = Query()
+    query = QueryField()
 
     class Meta:
         model = SavedSearch
         read_only_fields = ["covered_until", "next_run_at", "failures"]
         fields = ["id", "name", "query", "since", "schedule", "is_paused", *read_only_fields]
-        extra_kwargs = {"since": {"validators": [services.validate_since]}}
+        extra_kwargs = {"since": {"validators": [validate_since]}}
 
 
 class SearchRunSerializer(serializers.Serializer):
@@ -91,14 +93,7 @@ class Fetches(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
         return self.accepted(services.fetch_again(self.member, self.get_object()))
 
 
-class SavedSearches(
-    mixins.ListModelMixin,
-    mixins.CreateModelMixin,
-    mixins.RetrieveModelMixin,
-    mixins.UpdateModelMixin,
-    mixins.DestroyModelMixin,
-    ProjectViewSet,
-):
+class SavedSearches(ProjectViewSet, viewsets.ModelViewSet):
     """PubMed queries that run on a schedule, and bring what is new to every review's inbox."""
 
     def get_serializer_class(self) -> type[serializers.ModelSerializer]:

@@ -5,7 +5,7 @@ from django.db.models import F, Q, QuerySet
 from annotation.documents.corpus.attachments import Attachments
 from annotation.documents.corpus.models import Document, Import
 from annotation.reviews.living.models import SavedSearch
-from annotation.reviews.living.terms import OVERLAP
+from annotation.reviews.living.queries import OVERLAP
 
 
 def _rewind_searches(source: Import, documents: QuerySet[Document]) -> None:

@@ -39,37 +39,27 @@ WARNINGS = {
 }
 
 
-class Hiccup(Refusal):
-    """Asking again may well work."""
+class TemporaryFailure(Refusal):
+    """A request to PubMed failed, and asking again may well work."""
 
 
 @dataclass(frozen=True)
 class Hits:
+    """What ESearch found."""
+
     count: int
     pmids: list[int]
     translation: str
     warnings: list[str]
 
 
-def take_turn() -> None:
-    """Every worker waits out the gap under one lock, so that together they keep to the limit."""
-    with across_hosts("pubmed"):
-        time.sleep(SECONDS_BETWEEN_REQUESTS_WITH_KEY if settings.PUBMED_KEY else SECONDS_BETWEEN_REQUESTS)
-
-
-class PacedRetry(Retry):
-    def sleep(self, response: BaseHTTPResponse | None = None) -> None:
-        if response and (self.get_retry_after(response) or 0) > LONGEST_WAIT_SECONDS:
-            raise Refusal("PubMed is busy, and asked to be left alone for a while.")
-        super().sleep(response)
-        take_turn()
-
-
 class PubMed(requests.Session):
+    """A session with PubMed. Its errors are `Refusal`s that a user can read."""
+
     def __init__(self) -> None:
         super().__init__()
         # Only quick failures are retried here. After a slow one the job first lets other fetches go.
-        retry = PacedRetry(
+        retry = _PacedRetry(
             total=2,
             connect=0,
             read=False,
@@ -88,9 +78,9 @@ class PubMed(requests.Session):
             count = int(reply.findtext("Count", ""))
             pmids = [int(one.text or "") for one in reply.iterfind("IdList/Id")]
         except ValueError:
-            raise Hiccup("PubMed's list of records was damaged.") from None
+            raise TemporaryFailure("PubMed's list of records was damaged.") from None
         if len(set(pmids)) != min(count, most):
-            raise Hiccup(f"PubMed counted {count:,} records, but listed {len(set(pmids)):,}.")
+            raise TemporaryFailure(f"PubMed counted {count:,} records, but listed {len(set(pmids)):,}.")
         notes = [*reply.iterfind("ErrorList/*"), *reply.iterfind("WarningList/*")]
         return Hits(
             count,
@@ -100,36 +90,37 @@ class PubMed(requests.Session):
         )
 
     def articles(self, pmids: Collection[int]) -> dict[int, bytes]:
-        """The XML of each. PubMed leaves out, without a word, those that it does not have."""
+        """The XML of each record. PubMed silently leaves out those that it does not have."""
         reply = self._ask("efetch", "PubmedArticleSet", id=",".join(map(str, pmids)))
         sent = {one.findtext("*/PMID", "").strip(): one for one in reply if one.tag in ARTICLES}
         return {pmid: tostring(sent[str(pmid)], "utf-8") for pmid in pmids if str(pmid) in sent}
 
     def _ask(self, utility: str, root: str, **fields: str) -> Element:
+        """The XML reply to one request, whose top element must be `root`."""
         status, body = self._post(utility, fields)
         reply = _parsed(body)
-        complaint = _complaint(body, reply)
-        if status == HTTPStatus.OK and not complaint:
+        error = _error_in(body, reply)
+        if status == HTTPStatus.OK and not error:
             if reply is None or reply.tag != root:
-                raise Hiccup("PubMed's reply was cut short, or was not the XML that it should be.")
+                raise TemporaryFailure("PubMed's reply was cut short, or was not the XML that it should be.")
             return reply
-        if "api key invalid" in complaint.lower():
+        if "api key invalid" in error.lower():
             raise Refusal("PubMed does not accept the key in PICOLIGHT_PUBMED_KEY. Correct or remove it.")
-        detail = f": {complaint.rstrip('.')}." if complaint else "."
+        detail = f": {error.rstrip('.')}." if error else "."
         if status == HTTPStatus.OK:
-            raise Hiccup(f"PubMed reported an error{detail}")
+            raise TemporaryFailure(f"PubMed reported an error{detail}")
         # It also answers 400 when its own back end times out.
         if status in (*BUSY, HTTPStatus.BAD_REQUEST):
-            raise Hiccup(f"PubMed answered with error {status}{detail}")
+            raise TemporaryFailure(f"PubMed answered with error {status}{detail}")
         raise Refusal(
             f"PubMed answered with status {status}{detail} Check PICOLIGHT_PUBMED_URL, if it is set."
         )
 
     def _post(self, utility: str, fields: dict[str, str]) -> tuple[int, bytes]:
-        """Always a POST: long queries and many ids need it, and it keeps the key out of logs."""
+        """The status and body. It is a POST, which long queries need and which keeps the key out of logs."""
         sender = {"tool": "picolight", "email": settings.PUBMED_EMAIL, "api_key": settings.PUBMED_KEY}
         form = {"db": "pubmed", "retmode": "xml", **fields, **{k: v for k, v in sender.items() if v}}
-        take_turn()
+        _wait_for_rate_limit()
         deadline, body = time.monotonic() + REPLY_SECONDS, bytearray()
         try:
             with self.post(
@@ -147,11 +138,11 @@ class PubMed(requests.Session):
                         raise requests.Timeout
                 return reply.status_code, bytes(body)
         except requests.Timeout:
-            raise Hiccup("PubMed did not answer in time.") from None
+            raise TemporaryFailure("PubMed did not answer in time.") from None
         except requests.exceptions.SSLError:
-            raise Hiccup("A secure connection to PubMed could not be made.") from None
+            raise TemporaryFailure("A secure connection to PubMed could not be made.") from None
         except requests.RequestException:
-            raise Hiccup("PubMed could not be reached, or the connection broke.") from None
+            raise TemporaryFailure("PubMed could not be reached, or the connection broke.") from None
 
 
 def _parsed(body: bytes) -> Element | None:
@@ -161,8 +152,8 @@ def _parsed(body: bytes) -> Element | None:
         return None
 
 
-def _complaint(body: bytes, reply: Element | None) -> str:
-    """The utilities report errors in XML, and the gateway in front of them in JSON."""
+def _error_in(body: bytes, reply: Element | None) -> str:
+    """PubMed's error message, if any. The utilities give it in XML, and their gateway in JSON."""
     if reply is None:
         with suppress(ValueError, LookupError, TypeError, RecursionError):
             return _fit_to_show(str(json.loads(body)["error"]))
@@ -177,6 +168,22 @@ def _warning(note: Element) -> str:
 
 
 def _fit_to_show(text: str, length: int = 300) -> str:
-    """NCBI's errors can quote the key."""
+    """PubMed's text, tidied and without the API key, which its errors can quote."""
     text = clean(text)
     return (text.replace(settings.PUBMED_KEY, "[the key]") if settings.PUBMED_KEY else text)[:length]
+
+
+def _wait_for_rate_limit() -> None:
+    """Waits out the gap between requests under one lock, so that all job workers together keep to it."""
+    with across_hosts("pubmed"):
+        time.sleep(SECONDS_BETWEEN_REQUESTS_WITH_KEY if settings.PUBMED_KEY else SECONDS_BETWEEN_REQUESTS)
+
+
+class _PacedRetry(Retry):
+    """Retries within NCBI's limit on requests."""
+
+    def sleep(self, response: BaseHTTPResponse | None = None) -> None:
+        if response and (self.get_retry_after(response) or 0) > LONGEST_WAIT_SECONDS:
+            raise Refusal("PubMed is busy, and asked to be left alone for a while.")
+        super().sleep(response)
+        _wait_for_rate_limit()

@@ -1,3 +1,5 @@
+"""Saved PubMed searches, and each fetch with its progress."""
+
 from datetime import timedelta
 
 from django.db import models
@@ -22,12 +24,14 @@ INTERVALS: dict[str, timedelta] = {
 }
 
 
-class SavedSearches(models.QuerySet["SavedSearch"]):
-    def due(self) -> "SavedSearches":
+class SavedSearchQuerySet(models.QuerySet["SavedSearch"]):
+    def due(self) -> "SavedSearchQuerySet":
         return self.filter(is_paused=False, next_run_at__lte=timezone.now())
 
 
 class SavedSearch(models.Model):
+    """A PubMed query that runs on a schedule, and brings what is new to every review's inbox."""
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="saved_searches")
     created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     name = models.CharField(max_length=120, blank=True, help_text="The query's start, if left empty.")
@@ -39,7 +43,7 @@ class SavedSearch(models.Model):
     next_run_at = models.DateTimeField()
     failures = models.PositiveIntegerField(default=0, help_text="Of its latest runs, in a row.")
 
-    objects = SavedSearches.as_manager()
+    objects = SavedSearchQuerySet.as_manager()
 
     class Meta:
         ordering = ["id"]
@@ -52,16 +56,17 @@ class SavedSearch(models.Model):
         return not self.is_paused and self.next_run_at <= timezone.now()
 
     def failed_runs(self) -> list["Fetch"]:
-        """Those that `failures` counts, the latest first."""
+        """The runs that `failures` counts, the latest first."""
         failed = self.runs.filter(status=Status.FAILED).select_related("job")
         return list(failed.only("search", "error", "job__created_at")[: self.failures])
 
 
-class Fetches(models.QuerySet["Fetch"]):
-    def under_way(self) -> "Fetches":
+class FetchQuerySet(models.QuerySet["Fetch"]):
+    def under_way(self) -> "FetchQuerySet":
         return self.filter(status=Status.RUNNING)
 
-    def for_lists(self) -> "Fetches":
+    def for_lists(self) -> "FetchQuerySet":
+        """With their jobs and imports, and without their long lists of ids."""
         parts = Part.objects.defer("pmids").select_related("source__job")
         return self.defer("pmids").select_related("job").prefetch_related(models.Prefetch("parts", parts))
 
@@ -98,7 +103,7 @@ class Fetch(models.Model):
     slices = models.JSONField(default=list, help_text="The parts of the search that are yet to be listed.")
     stumbles = models.PositiveSmallIntegerField(default=0, help_text="Failed requests in a row.")
 
-    objects = Fetches.as_manager()
+    objects = FetchQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]
@@ -123,7 +128,7 @@ class Fetch(models.Model):
 
     @property
     def current_job(self) -> Job:
-        """Its own, and then each import's."""
+        """The job to show: its own while that is active, and then each import's."""
         return next(
             (job for job in (self.job, *(one.job for one in self.imports)) if job.is_active), self.job
         )

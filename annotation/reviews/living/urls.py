@@ -1,3 +1,5 @@
+"""The addresses of the PubMed pages."""
+
 from django.urls import path
 
 from annotation.reviews.living import views

@@ -1,3 +1,6 @@
+"""The PubMed pages: searching, importing by id, saved searches, and each fetch's report."""
+
+from django import forms
 from django.contrib import messages
 from django.db.models import OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
@@ -7,16 +10,53 @@ from django.views.decorators.http import require_POST
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from annotation.reviews.living import services
-from annotation.reviews.living.forms import IdsForm, NewSearchForm, SearchForm
-from annotation.reviews.living.models import Fetch, SavedSearch
+from annotation.reviews.living.models import Fetch, SavedSearch, Schedule
+from annotation.reviews.living.queries import read_pmids, read_query, validate_since
 from reviewapp.pages import back, form_for, page_of, refusals_in
+
+
+class SavedSearchForm(forms.Form):
+    query = forms.CharField(
+        widget=forms.Textarea({"rows": 4, "spellcheck": "false", "class": "query"}),
+        help_text="As in PubMed's search box, such as asthma[mh] AND randomized controlled trial[pt].",
+    )
+    since = forms.DateField(
+        label="Added since",
+        required=False,
+        input_formats=["%Y-%m-%d"],
+        validators=[validate_since],
+        widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
+        help_text="Empty for all years.",
+    )
+    schedule = forms.ChoiceField(label="Run", choices=Schedule.choices)
+    name = forms.CharField(max_length=120, required=False, help_text="Optional.")
+
+    def clean_query(self) -> str:
+        return read_query(self.cleaned_data["query"])
+
+
+class NewSearchForm(SavedSearchForm):
+    """A search that may also run only once."""
+
+    schedule = forms.ChoiceField(label="Run", choices=[("", "Once"), *Schedule.choices], required=False)
+
+
+class PmidsForm(forms.Form):
+    pmids = forms.CharField(
+        label="PubMed ids",
+        widget=forms.Textarea({"rows": 4, "spellcheck": "false"}),
+        help_text="Numbers, links or citations with a PMID. Up to 100,000.",
+    )
+
+    def clean_pmids(self) -> list[int]:
+        return read_pmids(self.cleaned_data["pmids"])
 
 
 @project_view(Role.ADMIN)
 def index(request: HttpRequest, member: Membership) -> HttpResponse:
     by_ids = "pmids" in request.POST
     form = NewSearchForm() if by_ids else form_for(request, NewSearchForm)
-    ids_form = IdsForm(request.POST if by_ids else None)
+    ids_form = PmidsForm(request.POST if by_ids else None)
     if ids_form.is_valid():
         with refusals_in(ids_form):
             return _show(services.fetch_pmids(member, **ids_form.cleaned_data))
@@ -31,20 +71,20 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
         last_status=Subquery(latest.values("status")), last_error=Subquery(latest.values("error"))
     )
     context = {"form": form, "ids_form": ids_form, "searches": searches}
-    return render(request, "reviews/living/index.html", context | _runs(request, member))
+    return render(request, "reviews/living/index.html", context | _history(request, member))
 
 
 @project_view(Role.ADMIN)
 def saved_search(request: HttpRequest, member: Membership, search_id: int) -> HttpResponse:
     search = _search(member, search_id)
-    form = form_for(request, SearchForm, initial=vars(search))
+    form = form_for(request, SavedSearchForm, initial=vars(search))
     if form.is_valid():
         services.change_search(search, **form.cleaned_data)
         messages.success(request, "Saved.")
         return redirect(request.path)
     last = search.runs.first()
     context = {"form": form, "search": search, "last": last, "last_status": last and last.status}
-    return render(request, "reviews/living/search.html", context | _runs(request, member, search=search))
+    return render(request, "reviews/living/search.html", context | _history(request, member, search=search))
 
 
 @require_POST
@@ -85,7 +125,8 @@ def _show(fetch: Fetch) -> HttpResponse:
     return redirect("pubmed-fetch", fetch.project_id, fetch.id)
 
 
-def _runs(request: HttpRequest, member: Membership, **only: SavedSearch) -> dict[str, object]:
+def _history(request: HttpRequest, member: Membership, **only: SavedSearch) -> dict[str, object]:
+    """The list of fetches, which refreshes itself while one is running or due."""
     fetches = Fetch.objects.filter(project=member.project)
     live = fetches.under_way().exists() or member.project.saved_searches.due().exists()
     return {"page": page_of(request, fetches.filter(**only).for_lists()), "live": live}

@@ -1,3 +1,5 @@
+"""The API for full texts, the PRISMA diagram, and files of decisions."""
+
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
@@ -9,11 +11,13 @@ from rest_framework.response import Response
 
 from annotation.projects.api_base import AnyAccept, JobSerializer, ProjectViewSet, valid
 from annotation.projects.models import Role
-from annotation.reviews.reporting import exports, files, full_texts
-from annotation.reviews.reporting.drawing import svg_file
-from annotation.reviews.reporting.flow import flow_of
+from annotation.reviews.reporting import full_texts
+from annotation.reviews.reporting.decision_exports import SELECTIONS, export_file
+from annotation.reviews.reporting.decision_files import start_importing, undo_import
 from annotation.reviews.reporting.full_texts import AWAITING, MAX_REASON_CHARS, STATE_CHOICES
-from annotation.reviews.reporting.models import DecisionFile, FileRow, Outcome
+from annotation.reviews.reporting.models import DecisionFile, FileRow, RowOutcome
+from annotation.reviews.reporting.prisma_counts import flow_of
+from annotation.reviews.reporting.prisma_diagram import svg_file
 from annotation.reviews.screening.models import Candidate, Review
 from reviewapp.pages import MAX_SEARCH_CHARS
 
@@ -71,7 +75,7 @@ class FullTextDecisionSerializer(serializers.Serializer):
 
 
 class SelectionSerializer(serializers.Serializer):
-    records = serializers.ChoiceField(list(exports.SELECTIONS.items()), default="all")
+    records = serializers.ChoiceField(list(SELECTIONS.items()), default="all")
 
 
 class DecisionFileSerializer(serializers.ModelSerializer):
@@ -92,7 +96,7 @@ class FileRowSerializer(serializers.ModelSerializer):
 
 
 class RowFilterSerializer(serializers.Serializer):
-    outcome = serializers.ChoiceField(Outcome.choices, required=False)
+    outcome = serializers.ChoiceField(RowOutcome.choices, required=False)
 
 
 class KeptSerializer(serializers.Serializer):
@@ -149,9 +153,7 @@ class ReviewReports(ProjectViewSet):
     @action(["GET"], detail=True, url_path="export/<slug:extension>", content_negotiation_class=AnyAccept)
     def export(self, request: Request, extension: str, **path: int) -> StreamingHttpResponse:
         """The records with their decisions."""
-        return exports.export(
-            self.get_object(), extension, **valid(SelectionSerializer, request.query_params)
-        )
+        return export_file(self.get_object(), extension, **valid(SelectionSerializer, request.query_params))
 
     @extend_schema(responses=DecisionFileSerializer(many=True))
     @action(["GET"], detail=True, url_path="decision-files", parser_classes=[parsers.MultiPartParser])
@@ -163,9 +165,7 @@ class ReviewReports(ProjectViewSet):
     def import_decisions(self, request: Request, **path: int) -> Response:
         """Starts importing decisions that were made elsewhere. None that was made here is overwritten."""
         review = self.get_object()
-        source = files.start_importing(
-            review, self.member.user, **valid(DecisionFileSerializer, request.data)
-        )
+        source = start_importing(review, self.member.user, **valid(DecisionFileSerializer, request.data))
         return Response(DecisionFileSerializer(source).data, status.HTTP_202_ACCEPTED)
 
     @extend_schema(responses=DecisionFileSerializer)
@@ -184,4 +184,4 @@ class ReviewReports(ProjectViewSet):
     @action(["POST"], detail=True, url_path=f"{FILE}/undo")
     def undo_file(self, request: Request, file_id: int, **path: int) -> Response:
         """Takes back the decisions that the file applied."""
-        return Response({"kept": files.undo(self.file(file_id))})
+        return Response({"kept": undo_import(self.file(file_id))})

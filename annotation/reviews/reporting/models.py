@@ -1,3 +1,5 @@
+"""Uploaded files of decisions, and what became of each of their rows."""
+
 from django.db import models
 
 from annotation.documents.corpus.models import Document, upload_key
@@ -6,7 +8,7 @@ from reviewapp.accounts.models import User
 from reviewapp.jobs.models import Job
 
 
-class Outcome(models.TextChoices):
+class RowOutcome(models.TextChoices):
     APPLIED = "applied"
     UNCHANGED = "unchanged"
     UNDECIDED = "undecided"
@@ -36,18 +38,19 @@ class DecisionFile(models.Model):
 
     @property
     def counts(self) -> dict[str, int]:
+        """Its rows by outcome."""
         found = dict(self.rows.order_by().values_list("outcome").annotate(models.Count("id")))
-        return {outcome: found.get(outcome, 0) for outcome in Outcome.values}
+        return {outcome: found.get(outcome, 0) for outcome in RowOutcome.values}
 
 
 class FileRow(models.Model):
-    """What became of one row."""
+    """What became of one row of a file."""
 
     source = models.ForeignKey(DecisionFile, models.CASCADE, related_name="rows", db_index=False)
     line = models.PositiveIntegerField()
     heading = models.CharField(max_length=200, help_text="Its title in the file, or else an identifier.")
     document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")
-    outcome = models.CharField(max_length=10, choices=Outcome)
+    outcome = models.CharField(max_length=10, choices=RowOutcome)
     cause = models.TextField()
 
     class Meta:

@@ -1,9 +1,10 @@
+"""The job that imports a file of decisions."""
+
 from annotation.formats.records import FormatError
 from annotation.formats.tables.earlier_decisions import read_decisions
-from annotation.reviews.reporting.applying import apply, match, set_aside_contradictions
-from annotation.reviews.reporting.files import IMPORT_DECISIONS
-from annotation.reviews.reporting.matching import Catalogue
-from annotation.reviews.reporting.models import DecisionFile, Outcome
+from annotation.reviews.reporting.decision_files import IMPORT_DECISIONS, apply_rows
+from annotation.reviews.reporting.models import DecisionFile, RowOutcome
+from annotation.reviews.reporting.row_matching import RecordIndex, set_aside_contradictions
 from annotation.reviews.screening.models import Stage
 from reviewapp.errors import Refusal
 from reviewapp.jobs.running import Run, job_task
@@ -14,7 +15,7 @@ ROWS_PER_WRITE = 500
 
 @job_task(IMPORT_DECISIONS)
 def import_decisions(run: Run) -> None:
-    """The whole file is read and matched before anything is stored, so a refused file changes nothing."""
+    """Reads and matches the whole file before it stores anything, so a refused file changes nothing."""
     if not (source := DecisionFile.objects.filter(job_id=run.job_id).first()):
         raise Refusal("The review has been deleted.")
     run.say(f"Reading {source.filename}")
@@ -26,10 +27,10 @@ def import_decisions(run: Run) -> None:
     DecisionFile.objects.filter(id=source.id).update(found_in=found.found_in)
 
     run.say("Matching its rows to the project's records")
-    catalogue, matches = Catalogue(source.review.project), []
+    index, matches = RecordIndex(source.review.project), []
     for row in found.rows:
         run.check()
-        matches.append(match(catalogue, row))
+        matches.append(index.match(row))
     set_aside_contradictions(matches)
 
     run.say("Saving the decisions")
@@ -37,7 +38,7 @@ def import_decisions(run: Run) -> None:
     for start in range(source.rows.count(), len(matches), ROWS_PER_WRITE):
         run.advance(start, len(matches))
         with run.writing():
-            apply(source, matches[start : start + ROWS_PER_WRITE])
+            apply_rows(source, matches[start : start + ROWS_PER_WRITE])
     run.advance(len(matches), len(matches))
     with run.writing():
-        run.finish(f"Applied {source.counts[Outcome.APPLIED]:,} of {len(matches):,} rows")
+        run.finish(f"Applied {source.counts[RowOutcome.APPLIED]:,} of {len(matches):,} rows")

@@ -1,9 +1,11 @@
+"""The API for reviews and their screening."""
+
 from typing import Any
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
-from rest_framework import mixins, serializers, status
+from rest_framework import serializers, status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -13,10 +15,10 @@ from annotation.pico.review.api import SpanSerializer
 from annotation.pico.review.spans import documents_with_spans
 from annotation.projects.api_base import ProjectViewSet, valid
 from annotation.projects.models import Role
-from annotation.reviews.screening import opinions, progress, queue, reviews
-from annotation.reviews.screening.matching import matches_of
+from annotation.reviews.screening import opinions, progress, queue, services
 from annotation.reviews.screening.models import PARTS, Opinion, Review, Standing, Verdict
-from annotation.reviews.screening.records import record_of, records_of, standing_spans
+from annotation.reviews.screening.question_matches import matches_of, unrejected_spans
+from annotation.reviews.screening.standings import record_of
 from reviewapp.errors import Refusal
 from reviewapp.pages import MAX_SEARCH_CHARS
 
@@ -107,14 +109,7 @@ class ScreeningProgressSerializer(serializers.Serializer):
 RECORD = "records/<int:document_id>"
 
 
-class Reviews(
-    mixins.ListModelMixin,
-    mixins.CreateModelMixin,
-    mixins.RetrieveModelMixin,
-    mixins.UpdateModelMixin,
-    mixins.DestroyModelMixin,
-    ProjectViewSet,
-):
+class Reviews(ProjectViewSet, viewsets.ModelViewSet):
     """Questions, and the screening of the project's records for each."""
 
     serializer_class = ReviewSerializer
@@ -130,20 +125,21 @@ class Reviews(
         return self.project.reviews.all()
 
     def perform_create(self, serializer: serializers.BaseSerializer) -> None:
-        serializer.instance = reviews.create_review(self.project, **serializer.validated_data)
+        serializer.instance = services.create_review(self.project, **serializer.validated_data)
 
     def perform_update(self, serializer: serializers.BaseSerializer) -> None:
-        serializer.instance = reviews.change_review(self.get_object(), **serializer.validated_data)
+        serializer.instance = services.change_review(self.get_object(), **serializer.validated_data)
 
     def perform_destroy(self, instance: Review) -> None:
-        reviews.delete_review(instance)
+        services.delete_review(instance)
 
     def document(self, document_id: int) -> Document:
-        """The primary, for a merged copy."""
+        """The record that an id names, with its spans. A merged copy's id gives its primary."""
         given = get_object_or_404(self.project.documents, id=document_id)
         return documents_with_spans(self.project).get(id=given.primary_id)
 
-    def as_seen(self, document_id: int) -> Response:
+    def record_response(self, document_id: int) -> Response:
+        """The record as the caller may see it."""
         review, document = self.get_object(), self.document(document_id)
         screened = record_of(review, document)
         record: dict[str, Any] = {
@@ -151,7 +147,7 @@ class Reviews(
             "standing": screened.candidate.standing,
             "reason": screened.candidate.reason,
             "opinions": screened.visible_to(self.member.user),
-            "matches": matches_of(review, document, standing_spans(document)),
+            "matches": matches_of(review, document, unrejected_spans(document)),
         }
         return Response(ScreenedRecordSerializer(record).data)
 
@@ -163,19 +159,19 @@ class Reviews(
         if queue.ranking_of(review).is_awaited:
             raise Refusal("The records are being ranked for the first time. Ask again in a moment.")
         document = queue.next_document(review, self.member.user)
-        return self.as_seen(document.id) if document else Response(status=status.HTTP_204_NO_CONTENT)
+        return self.record_response(document.id) if document else Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(parameters=[ScreeningFilterSerializer], responses=ListedRecordSerializer(many=True))
     @action(["GET"], detail=True)
     def records(self, request: Request, **path: int) -> Response:
         filters = valid(ScreeningFilterSerializer, request.query_params)
-        page = self.paginate_queryset(records_of(self.member, self.get_object(), **filters))
+        page = self.paginate_queryset(queue.records_of(self.member, self.get_object(), **filters))
         return self.get_paginated_response(ListedRecordSerializer(page, many=True).data)
 
     @extend_schema(responses=ScreenedRecordSerializer, operation_id="projects_reviews_record_retrieve")
     @action(["GET"], detail=True, url_path=RECORD)
     def record(self, request: Request, document_id: int, **path: int) -> Response:
-        return self.as_seen(document_id)
+        return self.record_response(document_id)
 
     @extend_schema(request=VerdictSerializer, responses=ScreenedRecordSerializer)
     @record.mapping.put
@@ -183,14 +179,14 @@ class Reviews(
         """Gives your verdict, in place of any earlier one of yours."""
         review, document = self.get_object(), self.document(document_id)
         opinions.screen(review, document, self.member.user, **valid(VerdictSerializer, request.data))
-        return self.as_seen(document_id)
+        return self.record_response(document_id)
 
     @extend_schema(responses=ScreenedRecordSerializer, operation_id="projects_reviews_record_destroy")
     @record.mapping.delete
     def take_back(self, request: Request, document_id: int, **path: int) -> Response:
         """Takes back your ruling, or else your verdict."""
         opinions.take_back(self.get_object(), self.document(document_id), self.member.user)
-        return self.as_seen(document_id)
+        return self.record_response(document_id)
 
     @extend_schema(request=ScreeningRulingSerializer, responses=ScreenedRecordSerializer)
     @action(["POST"], detail=True, url_path=f"{RECORD}/rule")
@@ -198,14 +194,14 @@ class Reviews(
         """Settles a conflict, or overrules the screeners."""
         review, document = self.get_object(), self.document(document_id)
         opinions.rule(review, document, self.member.user, **valid(ScreeningRulingSerializer, request.data))
-        return self.as_seen(document_id)
+        return self.record_response(document_id)
 
     @extend_schema(request=None, responses=ScreenedRecordSerializer)
     @action(["POST"], detail=True, url_path=f"{RECORD}/undo")
     def undo(self, request: Request, document_id: int, **path: int) -> Response:
         """Takes back your last action on it, at either stage. 409 if you have none, or it was built on."""
         opinions.undo(self.get_object(), self.document(document_id), self.member.user)
-        return self.as_seen(document_id)
+        return self.record_response(document_id)
 
     @extend_schema(responses=ArrivalSerializer(many=True))
     @action(["GET"], detail=True)
@@ -227,7 +223,7 @@ class Reviews(
             "p_value": ranking.p_value,
             "may_stop": ranking.may_stop,
             "is_relearning": ranking.is_relearning,
-            "screeners": progress.shares_of(review, counts),
+            "screeners": progress.progress_by_screener(review, counts),
             "agreements": progress.agreements_of(review),
         }
         return Response(ScreeningProgressSerializer(found).data)

@@ -10,14 +10,14 @@ Two records that have both been screened are merged only by a person, never by t
 from annotation.documents.corpus.attachments import Attachments, Regrouping, Work
 from annotation.documents.corpus.models import Import
 from annotation.reviews.screening.models import Candidate, Embedding, Hold, Opinion
-from annotation.reviews.screening.records import restate
-from annotation.reviews.screening.relearning import mark_stale
+from annotation.reviews.screening.queue import mark_stale
+from annotation.reviews.screening.standings import update_standings
 
 
 def _regroup(change: Regrouping) -> None:
     """Works out each regrouped record's standing again, in every review."""
     for review in change.project.reviews.select_for_update(no_key=True):
-        restate(review, change.groups)
+        update_standings(review, change.groups)
         if change.hidden or change.returned:
             mark_stale(review)
 

@@ -1,3 +1,5 @@
+"""The forms of the screening pages."""
+
 from django import forms
 
 from annotation.reviews.screening.models import Review, Standing, Verdict
@@ -29,7 +31,7 @@ class ReviewForm(forms.ModelForm):
 
 
 class VerdictForm(forms.Form):
-    """Sent by one button. A reason's button means exclude."""
+    """A verdict or ruling, sent by one button. A reason's button means exclude."""
 
     document = forms.IntegerField()
     verdict = forms.TypedChoiceField(choices=Verdict.choices, required=False, empty_value=Verdict.EXCLUDE)
@@ -37,7 +39,7 @@ class VerdictForm(forms.Form):
     was = forms.ChoiceField(choices=Standing.choices, required=False)
 
 
-class UndoForm(forms.Form):
+class UndoOpinionForm(forms.Form):
     """A document, and the action on it that the page offered to undo."""
 
     undo = forms.IntegerField()

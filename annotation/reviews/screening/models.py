@@ -1,9 +1,11 @@
+"""Reviews, people's opinions on each record, and what is derived from those."""
+
 from django.db import models
 
 from annotation.documents.corpus.models import Document
 from annotation.documents.undo.models import Undoable
 from annotation.projects.models import Project
-from inference.spans.settings import STOP_BELOW
+from inference.ranking.settings import STOP_BELOW
 from reviewapp.accounts.models import User
 from reviewapp.jobs.models import Job
 
@@ -12,7 +14,7 @@ USUAL_REASONS = "Wrong population\nWrong intervention\nWrong outcome\nWrong stud
 
 
 class Review(models.Model):
-    """A question, for which each of the project's listed documents is to be screened."""
+    """A question, for which each of the project's records is to be screened."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="reviews")
     name = models.CharField(max_length=120)
@@ -45,17 +47,21 @@ class Review(models.Model):
         return list(dict.fromkeys(filter(None, map(str.strip, self.reasons.splitlines()))))
 
     def lock(self) -> None:
-        """Until the transaction ends, others who lock this review wait."""
+        """Makes others who lock this review wait until the transaction ends."""
         list(Review.objects.select_for_update(no_key=True).filter(id=self.id).values_list("id"))
 
 
 class Verdict(models.TextChoices):
+    """What one person says of a title and abstract."""
+
     INCLUDE = "include"
     MAYBE = "maybe"
     EXCLUDE = "exclude"
 
 
 class Standing(models.TextChoices):
+    """Where all of the verdicts and rulings on a record leave it."""
+
     OPEN = "open", "Not screened"
     HALF = "half", "Awaits a second screener"
     CONFLICT = "conflict", "In conflict"
@@ -64,12 +70,17 @@ class Standing(models.TextChoices):
     EXCLUDE = "exclude", "Excluded"
 
 
+# These have their decision on the title and abstract.
 SETTLED = (Standing.INCLUDE, Standing.MAYBE, Standing.EXCLUDE)
 # These go on to the full text.
 PASSED = (Standing.INCLUDE, Standing.MAYBE)
+# These still need a screener.
+UNFINISHED = (Standing.OPEN, Standing.HALF)
 
 
 class FullText(models.TextChoices):
+    """A decision on the full text of a record that passed screening."""
+
     INCLUDED = "included"
     EXCLUDED = "excluded"
     NOT_RETRIEVED = "not-retrieved", "Not retrieved"
@@ -81,9 +92,9 @@ class Stage(models.TextChoices):
 
 
 class Candidate(models.Model):
-    """Where a record stands in a review. One without a row is open, and a merged copy's row is not read.
+    """A record's standing in a review. One without a row is open, and a merged copy's row is not read.
 
-    All but its arrival and its score follows from the opinions: see `records.ScreenedRecord`.
+    All but its arrival and its score follows from the opinions: see `standings.ScreenedRecord`.
     """
 
     review = models.ForeignKey(Review, models.CASCADE, related_name="candidates", db_index=False)
@@ -132,7 +143,8 @@ class Opinion(Undoable):
         return self.screener.username if self.screener else self.imported_name or "Someone"
 
     @property
-    def giver(self) -> int | str:
+    def screener_key(self) -> int | str:
+        """What tells screeners apart, whether they are members or names in a file."""
         return self.screener_id or self.imported_name.casefold()
 
     @property
@@ -158,6 +170,7 @@ class Ranking(models.Model):
 
     @property
     def is_awaited(self) -> bool:
+        """Whether the first order is still being made, so that there is nothing to screen yet."""
         return self.documents is None and self.is_relearning
 
     @property
@@ -178,7 +191,7 @@ class Hold(models.Model):
 
 
 class Embedding(models.Model):
-    """What a document means to the encoder. Derived."""
+    """A document's vector from the sentence encoder, for ranking. Derived."""
 
     document = models.OneToOneField(Document, models.CASCADE, related_name="embedding")
     encoder = models.CharField(max_length=255)

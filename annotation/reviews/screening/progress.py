@@ -1,10 +1,11 @@
 """How far a review is, who has what left, and how well its screeners agree."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
-from operator import itemgetter
+from itertools import accumulate, groupby
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from django.db.models import Count, Q
@@ -12,13 +13,15 @@ from django.db.models.functions import Coalesce
 
 from annotation.documents.corpus.models import primary_of
 from annotation.pico.review.assignments import reviewers_of
-from annotation.reviews.screening.models import Opinion, Review, Stage, Standing, Verdict
+from annotation.reviews.screening.models import UNFINISHED, Opinion, Review, Stage, Standing, Verdict
 from annotation.reviews.screening.queue import candidates_of, unscreened, verdicts_in
+from annotation.reviews.screening.standings import GivenOn, also_on_by_opinion
 from inference.aggregation.agreement import kappa
+from reviewapp.plots import WIDTH, polyline
 
 
 @dataclass(frozen=True)
-class Share:
+class ScreenerProgress:
     username: str
     screened: int
     left: int
@@ -32,34 +35,29 @@ class PairAgreement:
     kappa: float | None
 
 
-class Given(NamedTuple):
+class _GivenVerdict(NamedTuple):
     name: str
     verdict: str
     was_blind: bool
     given_at: datetime
     withdrawn_at: datetime | None
-    id: int
-    document: int
+    given_on: GivenOn
 
 
-@dataclass(frozen=True)
-class Course:
-    """The screening so far, as the stopping test needs it."""
-
-    relevant: list[bool]
-    unscreened: int
-    found_before: int
+def count_candidates(review: Review) -> Counter[str]:
+    """The candidates by standing. Most open records have none, and `counts_of` has those too."""
+    return Counter(dict(candidates_of(review).order_by().values_list("standing").annotate(Count("id"))))
 
 
 def counts_of(review: Review) -> dict[str, int]:
-    """By standing. They add up to the project's listed documents."""
-    counted = dict(candidates_of(review).order_by().values_list("standing").annotate(Count("id")))
-    counts = {standing: counted.get(standing, 0) for standing in Standing.values} | {Standing.OPEN.value: 0}
-    return counts | {Standing.OPEN.value: review.project.documents.listed().count() - sum(counts.values())}
+    """All of the project's records, by standing."""
+    counted = count_candidates(review)
+    counted[Standing.OPEN] += review.project.documents.listed().count() - counted.total()
+    return {standing: counted[standing] for standing in Standing.values}
 
 
-def shares_of(review: Review, counts: dict[str, int]) -> list[Share]:
-    """Records are not assigned, so what a person has left is all that they could still screen."""
+def progress_by_screener(review: Review, counts: dict[str, int]) -> list[ScreenerProgress]:
+    """What each person has screened, and could still screen, since records are not assigned."""
     verdicts = verdicts_in(review).alias(record=primary_of("candidate__document"))
     is_half = Q(record__in=candidates_of(review).filter(standing=Standing.HALF).values("document"))
     rows = verdicts.order_by().values_list("screener__username")
@@ -67,32 +65,33 @@ def shares_of(review: Review, counts: dict[str, int]) -> list[Share]:
         all=Count("record", distinct=True), halves=Count("record", filter=is_half, distinct=True)
     )
     done = {name: (screened, own) for name, screened, own in tallies}
-    wanting = counts[Standing.OPEN] + counts[Standing.HALF]
+    unfinished = counts[Standing.OPEN] + counts[Standing.HALF]
     return [
-        Share(person.username, screened, wanting - own_halves)
+        ScreenerProgress(person.username, screened, unfinished - own_halves)
         for person in reviewers_of(review.project)
         for screened, own_halves in [done.get(person.username, (0, 0))]
     ]
 
 
 def agreements_of(review: Review) -> list[PairAgreement]:
-    """On whether a record goes on to the full text, before either had seen the other's verdict."""
-    said = Opinion.ever.filter(candidate__review=review, stage=Stage.SCREENING, is_ruling=False)
-    rows = said.values_list(
-        primary_of("candidate__document"),
-        Coalesce("screener__username", "imported_name"),
-        *("verdict", "was_blind", "created_at", "withdrawn_at", "id", "candidate__document"),
+    """How often each pair agreed on keeping or excluding a record, before either saw the other's verdict."""
+    verdicts = Opinion.ever.filter(candidate__review=review, stage=Stage.SCREENING, is_ruling=False)
+    record = primary_of("candidate__document")
+    rows = verdicts.order_by(record, "id").values_list(
+        *(record, "id", "candidate__document", Coalesce("screener__username", "imported_name")),
+        *("verdict", "was_blind", "created_at", "withdrawn_at"),
     )
-    copies = Opinion.also_on.through.objects.filter(opinion__candidate__review=review)
-    also_on = set(copies.values_list("opinion", "document"))
+    also_on = also_on_by_opinion(opinion__candidate__review=review)
     tables: dict[tuple[str, str], Counter[tuple[bool, bool]]] = defaultdict(Counter)
-    in_order = rows.order_by(primary_of("candidate__document"), "id")
-    for _, own in groupby(in_order.iterator(), itemgetter(0)):
-        if pair := _first_to_meet([Given(*row[1:]) for row in own], also_on):
-            one, other = sorted(pair)
-            tables[one.name, other.name][
-                one.verdict != Verdict.EXCLUDE, other.verdict != Verdict.EXCLUDE
-            ] += 1
+    for _, own in groupby(rows.iterator(), itemgetter(0)):
+        given = [
+            _GivenVerdict._make([*fields, GivenOn(document, also_on.get(opinion, ()))])
+            for _, opinion, document, *fields in own
+        ]
+        if pair := _first_blind_pair(given):
+            one, other = sorted(pair, key=attrgetter("name"))
+            keeps = one.verdict != Verdict.EXCLUDE, other.verdict != Verdict.EXCLUDE
+            tables[one.name, other.name][keeps] += 1
     return [
         PairAgreement(
             pair,
@@ -104,24 +103,24 @@ def agreements_of(review: Review) -> list[PairAgreement]:
     ]
 
 
-def _first_to_meet(verdicts: list[Given], also_on: set[tuple[int, int]]) -> tuple[Given, Given] | None:
-    """The first two that stood on one record at once. Whatever came later was not independent."""
-    for count, one in enumerate(verdicts):
-        for other in reversed(verdicts[:count]):
-            is_in_force = not other.withdrawn_at or other.withdrawn_at > one.given_at
-            was_merged = other.document == one.document or (one.id, other.document) in also_on
-            if is_in_force and was_merged and other.name.casefold() != one.name.casefold():
-                return (other, one) if one.was_blind and other.was_blind else None
-    return None
-
-
 def relevance_in_order(review: Review) -> list[bool]:
-    """A record that anyone would keep counts as relevant, until a ruling says otherwise."""
+    """For each screened record in turn, whether anyone would keep it, unless a ruling says otherwise."""
     return [standing != Standing.EXCLUDE for standing, _, _ in _screened(review)]
 
 
-def course_of(review: Review, records: int) -> Course:
-    """Only what the queue put ahead of every unscreened record says anything about those."""
+def recall_line(relevant: Sequence[bool], records: int) -> str:
+    """The plot of relevant records against screened ones, with at most one point for each unit of width."""
+    found = [0, *accumulate(map(int, relevant))]
+    places = [*range(0, len(relevant), records // WIDTH + 1), len(relevant)]
+    return polyline(((at, found[at]) for at in places), records, max(found[-1], 1))
+
+
+def stopping_test_inputs(review: Review, records: int) -> tuple[list[bool], int, int]:
+    """The screening so far, as the arguments of `recall_test.p_value`.
+
+    Only what the queue put ahead of every unscreened record says anything about those. A relevant record
+    that was picked, imported, or screened before the newest unscreened one came counts as found before.
+    """
     newest = unscreened(review).values_list("source__job__created_at", flat=True).last()
     screened, relevant, found_before = _screened(review), [], 0
     for standing, was_ranked, at in screened:
@@ -129,10 +128,23 @@ def course_of(review: Review, records: int) -> Course:
             relevant.append(standing != Standing.EXCLUDE)
         else:
             found_before += standing != Standing.EXCLUDE
-    return Course(relevant, max(0, records - len(screened)), found_before)
+    return relevant, max(0, records - len(screened)), found_before
+
+
+def _first_blind_pair(verdicts: list[_GivenVerdict]) -> tuple[_GivenVerdict, _GivenVerdict] | None:
+    """The first two people's verdicts that were on one record at once, if both were given blind.
+
+    Whatever came after those was not independent.
+    """
+    for count, later in enumerate(verdicts):
+        for earlier in reversed(verdicts[:count]):
+            was_in_force = not earlier.withdrawn_at or earlier.withdrawn_at > later.given_at
+            is_anothers = earlier.name.casefold() != later.name.casefold()
+            if was_in_force and is_anothers and later.given_on.shared_a_record_with(earlier.given_on):
+                return (earlier, later) if earlier.was_blind and later.was_blind else None
+    return None
 
 
 def _screened(review: Review) -> list[tuple]:
-    screened = candidates_of(review).exclude(standing__in=[Standing.OPEN, Standing.HALF])
-    in_order = screened.order_by("first_screened_at", "id")
+    in_order = candidates_of(review).exclude(standing__in=UNFINISHED).order_by("first_screened_at", "id")
     return list(in_order.values_list("standing", "was_ranked", "first_screened_at"))

@@ -1,15 +1,17 @@
+"""The jobs that rank a review's records, and that embed a project's records for the ranking."""
+
 import time
+from collections.abc import Iterator
 from functools import lru_cache
 from heapq import nlargest
 
 import numpy as np
-from numpy.typing import NDArray
+from django.db.models import Count, Max, Sum
 
 from annotation.documents.corpus.models import primary_of
 from annotation.pico.review import highlighting
 from annotation.projects.models import Project
-from annotation.reviews.screening import relearning
-from annotation.reviews.screening.features import STORED_AS, Pool, pool_of
+from annotation.reviews.screening import queue
 from annotation.reviews.screening.models import (
     PARTS,
     Candidate,
@@ -19,24 +21,80 @@ from annotation.reviews.screening.models import (
     Standing,
     Verdict,
 )
-from annotation.reviews.screening.progress import course_of
-from annotation.reviews.screening.queue import candidates_of, verdicts_in
+from annotation.reviews.screening.progress import stopping_test_inputs
 from inference.errors import ModelError
 from inference.ranking import recall_test
 from inference.ranking.embedding import Embedder
-from inference.ranking.ranker import Question, question_text, scores
-from inference.spans.settings import embedder_name
+from inference.ranking.ranker import ReviewQuestion, Vectors, WordVectors, question_text, scores
+from inference.ranking.settings import embedder_name
 from reviewapp.errors import Refusal
 from reviewapp.jobs.running import Run, job_task
 
+# How embeddings are stored.
+VECTOR_DTYPE = "<f2"
+# Embeddings are used once this share of records has one. The rest get the mean of those.
+LEAST_SHARE_EMBEDDED = 0.9
+PROJECTS_CACHED = 2
+# A ranking keeps only the head of the queue.
 QUEUE_LENGTH = 300
 HIGHLIGHTED_AHEAD = 10
 EMBEDDED_AT_ONCE = 128
+# Embedding can take hours, so it lets other jobs go first this often.
 TURN_SECONDS = 15
 
 
-@job_task(relearning.RANKING)
+class RecordFeatures:
+    """A project's records as the ranker sees them: ascending `ids`, and a row of features for each."""
+
+    def __init__(self, project: Project) -> None:
+        ids, listed = [], project.documents.listed()
+
+        def texts() -> Iterator[tuple[str, str]]:
+            for one, title, abstract in listed.values_list("id", "title", "abstract").iterator():
+                ids.append(one)
+                yield title, abstract
+
+        self.project = project
+        self.words = WordVectors(texts())
+        self.ids = np.array(ids, np.int64)
+        self.embeddings: Vectors | None = None
+        self.embedded = 0
+
+    @property
+    def lacks_embeddings(self) -> bool:
+        return self.embedded < len(self.ids)
+
+    def load_new_embeddings(self) -> None:
+        stored = Embedding.objects.filter(
+            document__in=self.project.documents.listed(), encoder=embedder_name()
+        )
+        count = stored.count()
+        if count > self.embedded and count >= LEAST_SHARE_EMBEDDED * len(self.ids):
+            rows = stored.values_list("document", "vector").iterator()
+            vectors = {one: np.frombuffer(vector, VECTOR_DTYPE) for one, vector in rows}
+            mean = np.mean(list(vectors.values()), 0, np.float32)
+            self.embeddings = np.array([vectors.get(one, mean) for one in self.ids.tolist()], np.float32)
+            self.embedded = count
+
+
+def features_of(project: Project) -> RecordFeatures:
+    """The project's features, which the job worker keeps in memory so that ranking again is only a fit."""
+    # Texts never change, so these tell whether the listed documents are still the same.
+    listed = project.documents.listed().aggregate(Count("id"), Max("id"), Sum("id"))
+    features = _cached_features(project, project.created_at, *listed.values())
+    if features.lacks_embeddings and embedder_name():
+        features.load_new_embeddings()
+    return features
+
+
+@lru_cache(PROJECTS_CACHED)
+def _cached_features(project: Project, *state: object) -> RecordFeatures:
+    return RecordFeatures(project)
+
+
+@job_task(queue.RANKING)
 def rank(run: Run) -> None:
+    """Learns a new order from the decisions so far, and runs the stopping test."""
     own = Ranking.objects.filter(job=run.job_id)
     own.update(is_stale=False)
     if not (ranking := own.select_related("review__project").first()):
@@ -45,61 +103,63 @@ def rank(run: Run) -> None:
     review = ranking.review
     if ranking.documents is None:
         run.say("Reading the records' words")
-    pool, labels = pool_of(review.project), _labels(review)
+    features, labels = features_of(review.project), _labels(review)
     vector = ranking.question_vector
-    meaning = np.frombuffer(vector, STORED_AS) if vector and pool.meanings is not None else None
-    scored = _scores(pool, Question(question_text(review.question), meaning), labels)
-    course = course_of(review, len(pool.ids))
-    p_value = recall_test.p_value(course.relevant, course.unscreened, course.found_before)
-    head = _best(pool, scored, labels)
+    embedding = np.frombuffer(vector, VECTOR_DTYPE) if vector and features.embeddings is not None else None
+    scored = _scores(features, ReviewQuestion(question_text(review.question), embedding), labels)
+    p_value = recall_test.p_value(*stopping_test_inputs(review, len(features.ids)))
+    head = _head_of_queue(features, scored, labels)
 
     highlighting.request_highlights_for(review.project, head[:HIGHLIGHTED_AHEAD])
-    if pool.lacks_embeddings or (len(pool.ids) and not vector):
-        relearning.start_embedding(review.project)
+    if features.lacks_embeddings or (len(features.ids) and not vector):
+        queue.start_embedding(review.project)
     with run.writing():
         review.lock()
-        _score_inbox(review, pool, scored)
+        _score_inbox(review, features, scored)
         own.update(
-            documents=head, learnt_from=len(labels), uses_embeddings=meaning is not None, p_value=p_value
+            documents=head, learnt_from=len(labels), uses_embeddings=embedding is not None, p_value=p_value
         )
+        # A decision came in meanwhile, so the job runs again.
         if own.filter(is_stale=True).exists():
             return run.step_aside()
         return run.finish("Ranked")
 
 
 def _labels(review: Review) -> dict[int, bool]:
-    """By document: whether anyone would keep it, unless a ruling has said otherwise."""
-    begun = candidates_of(review).exclude(standing=Standing.OPEN)
+    """For each screened document, whether anyone would keep it, unless a ruling has said otherwise."""
+    begun = queue.candidates_of(review).exclude(standing=Standing.OPEN)
     labels = {
         one: standing != Standing.EXCLUDE for one, standing in begun.values_list("document", "standing")
     }
     halves = begun.filter(standing=Standing.HALF).values("document")
-    said = verdicts_in(review).annotate(record=primary_of("candidate__document")).filter(record__in=halves)
-    return labels | {
-        one: verdict != Verdict.EXCLUDE for one, verdict in said.values_list("record", "verdict")
-    }
+    verdicts = queue.verdicts_in(review).annotate(record=primary_of("candidate__document"))
+    first_verdicts = verdicts.filter(record__in=halves).values_list("record", "verdict")
+    return labels | {one: verdict != Verdict.EXCLUDE for one, verdict in first_verdicts}
 
 
-def _scores(pool: Pool, question: Question, labels: dict[int, bool]) -> NDArray[np.float32]:
-    rows = np.flatnonzero(np.isin(pool.ids, list(labels)))
-    by_row = dict(zip(rows.tolist(), map(labels.__getitem__, pool.ids[rows].tolist()), strict=True))
-    return scores(pool.words, pool.meanings, question, by_row)
+def _scores(features: RecordFeatures, question: ReviewQuestion, labels: dict[int, bool]) -> Vectors:
+    rows = np.flatnonzero(np.isin(features.ids, list(labels)))
+    by_row = dict(zip(rows.tolist(), map(labels.__getitem__, features.ids[rows].tolist()), strict=True))
+    return scores(features.words, features.embeddings, question, by_row)
 
 
-def _best(pool: Pool, scored: NDArray[np.float32], labels: dict[int, bool]) -> list[int]:
-    rows = np.flatnonzero(~np.isin(pool.ids, list(labels)))
+def _head_of_queue(features: RecordFeatures, scored: Vectors, labels: dict[int, bool]) -> list[int]:
+    rows = np.flatnonzero(~np.isin(features.ids, list(labels)))
     if len(rows) > QUEUE_LENGTH:
         rows = rows[np.argpartition(-scored[rows], QUEUE_LENGTH)[:QUEUE_LENGTH]]
-    return pool.ids[rows[np.argsort(-scored[rows], kind="stable")]].tolist()
+    return features.ids[rows[np.argsort(-scored[rows], kind="stable")]].tolist()
 
 
-def _score_inbox(review: Review, pool: Pool, scored: NDArray[np.float32]) -> None:
-    """The new, and those that were or are near the top. A screened one's score would betray its verdict."""
+def _score_inbox(review: Review, features: RecordFeatures, scored: Vectors) -> None:
+    """Stores the scores of new arrivals, and of those that were or are near the top of the inbox.
+
+    One that has a first verdict keeps its old score, since a new one would betray that verdict.
+    """
     arrivals = list(
         review.candidates.filter(standing=Standing.OPEN).exclude(arrived_at=None).only("document", "score")
     )
-    rows = np.flatnonzero(np.isin(pool.ids, [one.document_id for one in arrivals]))
-    now = dict(zip(pool.ids[rows].tolist(), scored[rows].tolist(), strict=True))
+    rows = np.flatnonzero(np.isin(features.ids, [one.document_id for one in arrivals]))
+    now = dict(zip(features.ids[rows].tolist(), scored[rows].tolist(), strict=True))
     listed = [one for one in arrivals if one.document_id in now]
     changed = {
         *(one for one in listed if one.score is None),
@@ -111,8 +171,9 @@ def _score_inbox(review: Review, pool: Pool, scored: NDArray[np.float32]) -> Non
     Candidate.objects.bulk_update(changed, ["score"], batch_size=500)
 
 
-@job_task(relearning.EMBEDDING)
+@job_task(queue.EMBEDDING)
 def embed(run: Run) -> None:
+    """Stores an embedding of each record that lacks one, and of each review's question."""
     project = Project.objects.get(jobs=run.job_id)
     try:
         while _embed_for_a_turn(run, project):
@@ -123,7 +184,7 @@ def embed(run: Run) -> None:
     with run.writing():
         run.finish("Every record has been read")
     # Afterwards, so that a ranking that finds more to embed can start another job.
-    return relearning.mark_stale(*project.reviews.all())
+    return queue.mark_stale(*project.reviews.all())
 
 
 @lru_cache(1)
@@ -132,19 +193,19 @@ def _embedder(name: str) -> Embedder:
 
 
 def _embed_for_a_turn(run: Run, project: Project) -> bool:
-    """Whether there is more to do."""
+    """Embeds records for `TURN_SECONDS`, and returns whether there are more."""
     if not (name := embedder_name()):
         raise Refusal("PICOLIGHT_EMBEDDER has switched embeddings off on this worker.")
-    embedder, lacking = _embedder(name), relearning.lacking_embeddings(project)
+    embedder, lacking = _embedder(name), queue.lacking_embeddings(project)
     for review in project.reviews.all():
-        (vector,) = embedder.embed([question_text(review.question)]).astype(STORED_AS)
+        (vector,) = embedder.embed([question_text(review.question)]).astype(VECTOR_DTYPE)
         unchanged = project.reviews.filter(id=review.id, **{part: getattr(review, part) for part in PARTS})
         Ranking.objects.filter(review__in=unchanged).update(question_vector=vector.tobytes())
     total = project.documents.listed().count()
     done, last_id, deadline = total - lacking.count(), 0, time.monotonic() + TURN_SECONDS
     while texts := dict(lacking.filter(id__gt=last_id).values_list("id", "text")[:EMBEDDED_AT_ONCE]):
         run.advance(min(done, total), total)
-        vectors = dict(zip(texts, embedder.embed(list(texts.values())).astype(STORED_AS), strict=True))
+        vectors = dict(zip(texts, embedder.embed(list(texts.values())).astype(VECTOR_DTYPE), strict=True))
         with run.writing():
             project.lock()
             Embedding.objects.filter(document__in=texts).delete()

@@ -1,12 +1,12 @@
-// The next record can arrive between two presses of a stuttering finger. Nobody reads that fast.
-const STUTTER_MS = 250;
+// A double press must not decide the next record too, so a verdict this soon after it appears is ignored.
+const DOUBLE_PRESS_MS = 250;
 let shownAt = -Infinity;
 
 document.addEventListener(
   "click",
   (event) => {
     const isVerdict = event.target.closest("[name=verdict], [name=reason]");
-    if (isVerdict && event.timeStamp - shownAt < STUTTER_MS) event.preventDefault();
+    if (isVerdict && event.timeStamp - shownAt < DOUBLE_PRESS_MS) event.preventDefault();
   },
   { capture: true },
 );

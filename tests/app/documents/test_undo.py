@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from annotation.reviews.screening.inbox import deliver
+from annotation.reviews.screening.queue import add_to_inboxes
 from tests.app.support.marked import Marked
 from tests.app.support.reporting import Team
 from tests.app.support.workspaces import FILE, accepted, change, finish, history, mark, send
@@ -185,7 +185,7 @@ def test_z_in_the_queue_leaves_a_ruling_alone(team, admin, reviewer, judge):
 
 
 def test_a_record_with_a_full_text_decision_is_not_reopened(team, admin, reviewer):
-    deliver(team.project, [team.id_of("Zinc")])
+    add_to_inboxes(team.project, [team.id_of("Zinc")])
     team.screen("Zinc", "include")
     team.decide("Zinc", "included", reviewer)
     assert "full text has been decided" in press_z(admin, team, "inbox").text

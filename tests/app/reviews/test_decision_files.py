@@ -4,7 +4,7 @@ import io
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.reviews.reporting import tasks
-from annotation.reviews.screening.records import restate
+from annotation.reviews.screening.standings import update_standings
 from reviewapp.jobs.models import Job
 from tests.app.support.reporting import Team, finish, table
 
@@ -49,7 +49,7 @@ def test_every_row_is_accounted_for_and_nothing_is_overwritten(admin, reviewer):
     for candidate in team.review.candidates.all():
         assert candidate.first_screened_at
         assert not candidate.was_ranked
-        restate(team.review, [candidate.document_id])
+        update_standings(team.review, [candidate.document_id])
     assert team.states() == expected
     assert "applied" not in outcomes(team.import_decisions(data))
 
@@ -170,9 +170,9 @@ def test_an_interrupted_import_resumes(admin, monkeypatch):
     team = Team(admin)
     team.add_titles(*"ABC")
     monkeypatch.setattr(tasks, "ROWS_PER_WRITE", 2)
-    apply = tasks.apply
+    apply = tasks.apply_rows
     with monkeypatch.context() as patch:
-        patch.setattr(tasks, "apply", lambda source, some: apply(source, some) if some[1:] else 1 / 0)
+        patch.setattr(tasks, "apply_rows", lambda source, some: apply(source, some) if some[1:] else 1 / 0)
         assert len(team.import_decisions(b"title,included\nA,1\nB,0\nC,1")) == 2
     Job.objects.filter(status="failed").update(status="waiting")
     finish("import-decisions")

@@ -13,12 +13,12 @@ from django.core.files.base import ContentFile
 
 from annotation.documents.importing.services import start_import
 from annotation.projects.services import create_project
-from annotation.reviews.living import eutilities, fetching, tasks
+from annotation.reviews.living import eutilities, tasks
 from annotation.reviews.living.models import Batch, Fetch
-from annotation.reviews.living.pasted import read_pmids, read_query
-from annotation.reviews.living.scheduling import search_where_due
+from annotation.reviews.living.queries import read_pmids, read_query
+from annotation.reviews.living.services import search_where_due
 from annotation.reviews.screening.models import Candidate
-from annotation.reviews.screening.relearning import mark_stale
+from annotation.reviews.screening.queue import mark_stale
 from reviewapp.accounts.models import User
 from reviewapp.celery import app as celery
 from reviewapp.jobs import services as jobs
@@ -33,7 +33,7 @@ DOWN = (503, "<html>Service unavailable</html>", {})
 
 
 class World:
-    """PubMed, the clock, and the supervisor with its light worker."""
+    """PubMed, the clock, and the scheduler with a job worker."""
 
     def __init__(self, admin, pubmed):
         self.admin, self.pubmed, self.project, self.now = admin, pubmed, admin.project, START
@@ -193,7 +193,7 @@ def test_bad_input_is_explained_and_kept(world, admin):
 
 def test_a_search_past_the_ceiling_is_split_by_date_and_then_by_id_into_files(world, monkeypatch):
     monkeypatch.setattr(eutilities, "MAX_HITS", 12)
-    monkeypatch.setattr(fetching, "BYTES_PER_FILE", 5000)
+    monkeypatch.setattr(tasks, "BYTES_PER_FILE", 5000)
     world.pubmed.ceiling, chance = 12, random.Random(0)
     for pmid in chance.sample(range(1, 40_000_000), 50):
         world.publish(pmid, days_ago=chance.choice([3, 3, -1, chance.randrange(80_000)]))
@@ -266,7 +266,7 @@ def test_a_long_retry_after_and_a_redirect_are_not_followed_up(world):
 
 @pytest.mark.parametrize(("key", "per_second"), [("", 3), (KEY, 10)])
 @pytest.mark.postgres
-def test_workers_share_the_limit_on_requests_and_say_who_they_are(settings, monkeypatch, key, per_second):
+def test_job_workers_share_the_limit_on_requests_and_say_who_they_are(settings, monkeypatch, key, per_second):
     sleepers, turns = [], []
 
     def sleep(seconds):
@@ -293,7 +293,7 @@ def test_workers_share_the_limit_on_requests_and_say_who_they_are(settings, monk
 
 def test_a_fetch_steps_aside_for_another_and_goes_on_where_it_was(world, admin, monkeypatch):
     monkeypatch.setattr(tasks, "TURN_SECONDS", 0)
-    monkeypatch.setattr(fetching, "IDS_PER_REQUEST", 2)
+    monkeypatch.setattr(tasks, "IDS_PER_REQUEST", 2)
     for pmid in range(1, 6):
         world.publish(pmid)
     admin.api("post", "pubmed-fetches", {"query": "asthma"})
@@ -311,7 +311,7 @@ def test_a_fetch_steps_aside_for_another_and_goes_on_where_it_was(world, admin, 
 @pytest.mark.postgres
 def test_a_silent_pubmed_holds_up_no_ranking(world, admin):
     def send(job):
-        """As a worker is given it."""
+        """As a job worker is given it."""
         celery.tasks[job.task].apply([job.id])
 
     def hang(*_):
@@ -424,8 +424,8 @@ def test_a_failure_is_shown_and_retried_and_holds_the_window(world, admin):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_no_outage_loses_or_repeats_a_record(world, monkeypatch, seed):
-    monkeypatch.setattr(fetching, "IDS_PER_REQUEST", 1)
-    monkeypatch.setattr(fetching, "BYTES_PER_FILE", 700)
+    monkeypatch.setattr(tasks, "IDS_PER_REQUEST", 1)
+    monkeypatch.setattr(tasks, "BYTES_PER_FILE", 700)
     monkeypatch.setattr(eutilities, "BUSY", (429,))
     chance, review = random.Random(seed), world.project.reviews.create(name="A")
     world.save()

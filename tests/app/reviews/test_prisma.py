@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from annotation.reviews.reporting.wrapping import width_of
+from annotation.reviews.reporting.prisma_diagram import width_of
 from tests import tiny
 from tests.app.support.crowd import at_once
 from tests.app.support.reporting import Team, finish

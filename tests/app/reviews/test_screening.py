@@ -1,7 +1,7 @@
 import pytest
 
-from annotation.reviews.screening.inbox import deliver
 from annotation.reviews.screening.models import Ranking
+from annotation.reviews.screening.queue import add_to_inboxes
 from tests import tiny
 from tests.app.support.crowd import at_once
 
@@ -196,7 +196,7 @@ def test_arrivals_are_scored_for_each_review_and_leave_its_inbox_when_screened(s
     colds, _ = start()
     crops = Screener(admin, admin.api("post", "reviews", {"name": "Crops", "outcome": "wheat"}).json())
     upload(admin, work, ["More wheat", "More zinc"])
-    deliver(project, project.imports.first().documents.values_list("id", flat=True))
+    add_to_inboxes(project, project.imports.first().documents.values_list("id", flat=True))
     work()
 
     def inbox(screener):

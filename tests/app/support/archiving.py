@@ -16,7 +16,7 @@ from annotation.management.archives.models import Restoration
 from annotation.management.archives.tables import TABLES
 from annotation.management.audit.models import Entry
 from annotation.projects.models import Project
-from annotation.reviews.screening.relearning import RANKING
+from annotation.reviews.screening.queue import RANKING
 from reviewapp.jobs.models import Job
 from tests.app.conftest import Person
 

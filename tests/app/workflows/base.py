@@ -11,8 +11,8 @@ from annotation.pico.review import decisions, history
 from annotation.pico.review.workspace import workspace_of
 from annotation.projects.services import create_project
 from annotation.reviews.screening import opinions
-from annotation.reviews.screening.records import load
-from annotation.reviews.screening.reviews import create_review
+from annotation.reviews.screening.services import create_review
+from annotation.reviews.screening.standings import load_records
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import Job
@@ -141,7 +141,7 @@ class Base(RuleBasedStateMachine):
             spans = [(span.key, span.status, span.reviewer) for span in workspace.spans]
             seen += [spans, workspace.is_complete, workspace.is_locked, history.history_of(workspace)]
         for review in self.reviews.values():
-            screened = load(review, [documents[0].id])[documents[0].id]
+            screened = load_records(review, [documents[0].id])[documents[0].id]
             own = screened.candidate
             seen += [own.standing, own.reason, own.full_text, own.full_text_reason, screened.opinions]
         return seen

@@ -6,10 +6,10 @@ from django.core.files.base import ContentFile
 from hypothesis import strategies as st
 from hypothesis.stateful import rule
 
-from annotation.reviews.reporting import files, full_texts
-from annotation.reviews.reporting.flow import flow_of
+from annotation.reviews.reporting import decision_files, full_texts
+from annotation.reviews.reporting.prisma_counts import flow_of
 from annotation.reviews.screening import opinions, progress
-from annotation.reviews.screening.records import load
+from annotation.reviews.screening.standings import load_records
 from tests.app.support.reporting import finish, table
 from tests.app.workflows.base import NAMES, TALLY, Base, any_one, anyone, has_records
 from tests.app.workflows.model import PASSED, Event
@@ -48,8 +48,8 @@ class Screening(Base):
     def take_back(self, name, is_dual, number, then_undo):
         event, *where = self.opinion("take back", name, is_dual, number)
         own = {"documents": event.scope, "review": event.review, "person": name}
-        said = self.model.in_force(["ruling"], **own) or self.model.in_force(["verdict"], **own)
-        event.withdraws = [one for one in said if not one.is_imported] or said
+        given = self.model.in_force(["ruling"], **own) or self.model.in_force(["verdict"], **own)
+        event.withdraws = [one for one in given if not one.is_imported] or given
         self.act("take back", event, opinions.take_back, *where, then_undo=then_undo)
 
     @has_records
@@ -80,7 +80,7 @@ class Screening(Base):
         )
         note = f'RAYYAN-INCLUSION: {{"{name}"=>"{verdict.capitalize()}d"}}'
         content = table(["picolight_id", "title", "notes"], [document.id, document.title, note])
-        source = files.start_importing(review, user, ContentFile(content, name="articles.csv"))
+        source = decision_files.start_importing(review, user, ContentFile(content, name="articles.csv"))
         finish("import-decisions")
         outcome, event.person = source.rows.get().outcome, name
         TALLY[f"imported verdict: {outcome}"] += 1
@@ -91,7 +91,7 @@ class Screening(Base):
             self.note_what_is_revealed()
 
     def check_screening(self, review, is_dual):
-        model, loaded = self.model, load(review, list(self.records))
+        model, loaded = self.model, load_records(review, list(self.records))
         stored = {one.document_id: (one.standing, one.full_text) for one in review.candidates.all()}
         standings, decided = Counter(), Counter()
         for primary, record in self.records.items():
@@ -100,8 +100,8 @@ class Screening(Base):
                 model.full_text(review.id, record),
             )
             assert stored.get(primary, ("open", "")) == (standing, full_text.replace("awaiting", ""))
-            said = [(one.name, one.verdict) for one in loaded[primary].current()]
-            assert said == [(one.person, one.value) for one in model.opinions(review.id, record)]
+            given = [(one.name, one.verdict) for one in loaded[primary].current()]
+            assert given == [(one.person, one.value) for one in model.opinions(review.id, record)]
             standings[standing] += 1
             decided[full_text] += standing in PASSED
         assert +Counter(progress.counts_of(review)) == standings

@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference.ranking.ranker import Question, Words, scores
+from inference.ranking.ranker import ReviewQuestion, WordVectors, replay, scores
 from inference.ranking.recall_test import p_value
-from inference.ranking.replay import replay
 
 
 def by_definition(relevant, unscreened, found_before):
@@ -37,21 +36,21 @@ def test_a_long_lean_run_passes_the_test_and_a_short_one_does_not():
 
 
 def test_embeddings_find_what_shares_no_word_with_the_question():
-    words = Words([("Zinc", ""), ("Honey", ""), ("Garlic", "")])
-    meanings = np.eye(3, dtype=np.float32)
-    assert scores(words, meanings, Question("allium", meanings[2]), {0: False}).argmax() == 2
+    words = WordVectors([("Zinc", ""), ("Honey", ""), ("Garlic", "")])
+    embeddings = np.eye(3, dtype=np.float32)
+    assert scores(words, embeddings, ReviewQuestion("allium", embeddings[2]), {0: False}).argmax() == 2
 
 
 def test_a_replay_cannot_know_a_label_before_it_shows_the_record():
     chance = random.Random(0)
-    words = Words(
+    words = WordVectors(
         (" ".join(chance.sample(["zinc", "honey", "cold", "pain", "rat"], 2)), "") for _ in range(60)
     )
     labels = [chance.random() < 0.3 for _ in range(60)]
-    order = list(replay(words, None, Question("zinc"), labels.__getitem__, 0))
+    order = list(replay(words, None, ReviewQuestion("zinc"), labels.__getitem__, 0))
     for row in order[20:]:
         labels[row] = not labels[row]
-    other = list(replay(words, None, Question("zinc"), labels.__getitem__, 0))
+    other = list(replay(words, None, ReviewQuestion("zinc"), labels.__getitem__, 0))
     assert other[:21] == order[:21]
     assert other != order
     assert sorted(other) == list(range(60))

@@ -1,0 +1,1 @@
+"""Parts of pages that belong to saved searches."""

@@ -1,3 +1,5 @@
+"""The notice about saved searches that are failing."""
+
 from typing import Any
 
 from django import template
@@ -7,7 +9,7 @@ register = template.Library()
 
 @register.inclusion_tag("reviews/living/failing.html", takes_context=True)
 def failing_searches(context: template.Context) -> dict[str, Any]:
-    """For screeners, to whom an empty inbox would say that nothing new has been published."""
+    """Warns screeners, who would take an empty inbox to mean that nothing new has been published."""
     member = context["member"]
     failing = [
         {"search": search, "since": runs[-1].job.created_at, "why": runs[0].error}

@@ -1,3 +1,5 @@
+"""The menu that each of a review's pages has."""
+
 from typing import Any
 
 from django import template
@@ -10,7 +12,7 @@ register = template.Library()
 
 @register.inclusion_tag("reviews/screening/sections.html", takes_context=True)
 def review_sections(context: template.Context) -> dict[str, Any]:
-    """The inbox and the conflicts show only while they hold something."""
+    """Links to the review's pages. The inbox and the conflicts show only while they hold something."""
     review, member, here = context["review"], context["member"], context["request"].path
     waiting = {"inbox": inbox_of(review, member.user).count(), "conflicts": conflicts_of(review).count()}
     labels = {

@@ -1,4 +1,4 @@
-"""A review's records with their decisions, as CSV and RIS."""
+"""Exporting a review's records with their decisions, as CSV or RIS."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from annotation.formats.writers.lines import csv_file
 from annotation.formats.writers.ris_writer import RIS_START, keyword, note
 from annotation.reviews.reporting.full_texts import AWAITING, sought
 from annotation.reviews.screening.models import PASSED, SETTLED, FullText, Opinion, Review, Standing
-from annotation.reviews.screening.records import ScreenedRecord, load
+from annotation.reviews.screening.standings import ScreenedRecord, load_records
 from reviewapp.pages import download
 
 SELECTIONS = {
@@ -28,7 +28,8 @@ DECISIONS = [
 DOCUMENTS_PER_QUERY = 500
 
 
-def export(review: Review, extension: str, records: str = "all") -> StreamingHttpResponse:
+def export_file(review: Review, extension: str, records: str = "all") -> StreamingHttpResponse:
+    """The download of one of the `SELECTIONS`."""
     rows = _with_decisions(review, records)
     if extension == "csv":
         lines = csv_file([*CITATION, *DECISIONS, "abstract"], (_csv_row(*row) for row in rows))
@@ -45,19 +46,19 @@ def _with_decisions(review: Review, records: str) -> Iterator[tuple[Document, di
     else:
         ids = list(sought(review, "" if records == "passed" else records).values_list("document", flat=True))
     for start in range(0, len(ids), DOCUMENTS_PER_QUERY):
-        screened = load(review, ids[start : start + DOCUMENTS_PER_QUERY])
-        documents = Document.objects.filter(id__in=ids[start : start + DOCUMENTS_PER_QUERY]).listed()
+        batch = ids[start : start + DOCUMENTS_PER_QUERY]
+        screened, documents = load_records(review, batch), Document.objects.filter(id__in=batch).listed()
         for document in documents.prefetch_related("source", "study", "copies"):
             yield document, _decisions(screened[document.id])
 
 
 def _decisions(record: ScreenedRecord) -> dict[str, str]:
-    """A record that awaits its second screener shows nothing of the first."""
+    """The values of the `DECISIONS` columns. A record that awaits its second screener shows no verdict."""
     candidate = record.candidate
     values = dict.fromkeys(DECISIONS, "") | {"screening_standing": candidate.get_standing_display()}
     if candidate.standing in (*SETTLED, Standing.CONFLICT):
         values["screeners"] = screeners_value(
-            (one.name, _how(one), one.verdict, one.reasons) for one in record.current()
+            (one.name, _how_given(one), one.verdict, one.reasons) for one in record.current()
         )
     if candidate.standing in SETTLED:
         values |= {"screening_decision": candidate.standing, "screening_reason": candidate.reason}
@@ -68,14 +69,14 @@ def _decisions(record: ScreenedRecord) -> dict[str, str]:
     return values
 
 
-def _how(opinion: Opinion) -> str:
-    return (
-        "ruled" if opinion.is_ruling else opinion.imported_from and f"imported from {opinion.imported_from}"
-    )
+def _how_given(opinion: Opinion) -> str:
+    if opinion.is_ruling:
+        return "ruled"
+    return opinion.imported_from and f"imported from {opinion.imported_from}"
 
 
 def _abstract(document: Document) -> str:
-    """A corpus line may have only its text."""
+    """Its abstract, or else its text, which is all that a line of a corpus may have."""
     return document.abstract or ("" if document.title else document.text)
 
 
@@ -104,12 +105,12 @@ def _ris_file(review: Review, rows: Iterator[tuple[Document, dict[str, str]]]) -
         ]
         # Another tool would take the decisions that came with the record for this review's.
         document.original_fields = {
-            name: _undecided(value) for name, value in document.original_fields.items()
+            name: _without_decisions(value) for name, value in document.original_fields.items()
         }
         yield reference_of(document, more)
 
 
-def _undecided(field: object) -> object:
+def _without_decisions(field: object) -> object:
     if isinstance(field, list):
-        return list(map(_undecided, field))
+        return list(map(_without_decisions, field))
     return without_decisions(field) if isinstance(field, str) else field

@@ -1,4 +1,4 @@
-"""Which parts of a review's question a record's spans speak of."""
+"""The highlights that a screener sees on a record, and which parts of the review's question they match."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from annotation.documents.corpus.models import Document
 from annotation.findings.concepts.lookup import link_expression
 from annotation.findings.concepts.span_links import SpanLink, links_of
-from annotation.pico.review.spans import ReviewSpan
+from annotation.pico.review.models import SpanVerdict
+from annotation.pico.review.spans import ReviewSpan, spans_of
 from annotation.projects.models import Element
 from annotation.reviews.screening.models import Review
 from inference.concepts.criteria import Criterion
@@ -15,25 +16,34 @@ from inference.concepts.linking import AnalysedPhrase
 
 
 @dataclass(frozen=True)
-class Match:
+class QuestionMatch:
+    """One part of the question, with what the review asks of it."""
+
     element: Element
     asked: str
     # The span that fits best, if any fits.
     span: ReviewSpan | None
 
 
-def matches_of(review: Review, document: Document, spans: Sequence[ReviewSpan]) -> list[Match]:
-    """The links are worked out afresh, so a tick does not wait for the job that stores them."""
+def unrejected_spans(document: Document) -> list[ReviewSpan]:
+    return [span for span in spans_of(document) if span.status != SpanVerdict.REJECTED]
+
+
+def matches_of(review: Review, document: Document, spans: Sequence[ReviewSpan]) -> list[QuestionMatch]:
+    """For each part of the question, the record's span that fits it best.
+
+    The links to concepts are worked out afresh, so a match does not wait for the job that stores them.
+    """
     elements = {element.key: element for element in review.project.elements.filter(key__in=review.question)}
     links, _ = links_of(review.project, {document: spans})
     return [
-        Match(elements[part], asked, _best(elements[part], asked, links))
+        QuestionMatch(elements[part], asked, _best_span(elements[part], asked, links))
         for part, asked in review.question.items()
         if part in elements
     ]
 
 
-def _best(element: Element, text: str, links: Sequence[SpanLink]) -> ReviewSpan | None:
+def _best_span(element: Element, text: str, links: Sequence[SpanLink]) -> ReviewSpan | None:
     if not (own := [link for link in links if link.span.element == element]):
         return None
     asked, readings, _ = link_expression(element, text, parse_question)
@@ -42,6 +52,6 @@ def _best(element: Element, text: str, links: Sequence[SpanLink]) -> ReviewSpan 
 
 
 def _as_linked(link: SpanLink) -> AnalysedPhrase:
-    """With the concepts that reviewers chose, where they differ from the vocabulary's."""
+    """What a span names, with the concepts that reviewers chose where they differ from the vocabulary's."""
     senses = [sense for sense in link.senses if sense.code]
     return link.phrase if senses == link.phrase.senses else link.phrase.with_senses(senses)

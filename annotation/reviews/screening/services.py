@@ -6,9 +6,8 @@ from django.db import transaction
 
 from annotation.projects.models import Project
 from annotation.reviews.screening.models import PARTS, Opinion, Ranking, Review, Standing
-from annotation.reviews.screening.queue import candidates_of
-from annotation.reviews.screening.records import restate
-from annotation.reviews.screening.relearning import mark_stale
+from annotation.reviews.screening.queue import candidates_of, mark_stale
+from annotation.reviews.screening.standings import update_standings
 from reviewapp.errors import Refusal
 
 MAX_REVIEWS = 100
@@ -19,7 +18,7 @@ def create_review(project: Project, **fields: Any) -> Review:
     project.lock()
     if project.reviews.count() >= MAX_REVIEWS:
         raise Refusal(f"A project can have at most {MAX_REVIEWS} reviews.")
-    return _saved(Review(project=project, **fields))
+    return _check_and_save(Review(project=project, **fields))
 
 
 @transaction.atomic
@@ -31,22 +30,11 @@ def change_review(review: Review, **fields: Any) -> Review:
         setattr(review, name, fields[name])
     if "is_dual" in changed:
         # One verdict settles a record in single screening, and is half of the work in dual.
-        restate(
-            review, candidates_of(review).exclude(standing=Standing.OPEN).values_list("document", flat=True)
-        )
+        screened = candidates_of(review).exclude(standing=Standing.OPEN)
+        update_standings(review, screened.values_list("document", flat=True))
     if changed & set(PARTS):
         Ranking.objects.filter(review=review).update(question_vector=None)
-    return _saved(review)
-
-
-def _saved(review: Review) -> Review:
-    if not review.question:
-        raise Refusal("Give at least one part of the question: population, intervention or outcome.")
-    if any(len(reason) > 200 for reason in review.reason_list):
-        raise Refusal("A reason to exclude can have at most 200 characters. Put each on its own line.")
-    review.save()
-    mark_stale(review)
-    return review
+    return _check_and_save(review)
 
 
 @transaction.atomic
@@ -55,3 +43,13 @@ def delete_review(review: Review) -> None:
     if Opinion.objects.filter(candidate__review=review).exists():
         raise Refusal("People have screened records for this review, so it is kept.")
     review.delete()
+
+
+def _check_and_save(review: Review) -> Review:
+    if not review.question:
+        raise Refusal("Give at least one part of the question: population, intervention or outcome.")
+    if any(len(reason) > 200 for reason in review.reason_list):
+        raise Refusal("A reason to exclude can have at most 200 characters. Put each on its own line.")
+    review.save()
+    mark_stale(review)
+    return review

@@ -1,0 +1,219 @@
+"""A review's pages after screening: full texts, the PRISMA diagram, and files of decisions."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import urlencode
+from django.views.decorators.http import require_POST
+
+from annotation.pico.review.markup import marked_text
+from annotation.pico.review.spans import documents_with_spans
+from annotation.projects.access import project_view
+from annotation.projects.models import Membership, Role
+from annotation.reviews.reporting import decision_files, full_texts
+from annotation.reviews.reporting.decision_exports import SELECTIONS, export_file
+from annotation.reviews.reporting.full_texts import AWAITING, MAX_REASON_CHARS, STATE_CHOICES, STATES, sought
+from annotation.reviews.reporting.models import DecisionFile, RowOutcome
+from annotation.reviews.reporting.prisma_counts import flow_of
+from annotation.reviews.reporting.prisma_diagram import NARROW, WIDE, diagram_rows, draw, svg_file
+from annotation.reviews.screening import opinions
+from annotation.reviews.screening.forms import UndoOpinionForm
+from annotation.reviews.screening.models import FullText, Review, Stage
+from annotation.reviews.screening.opinions import ActionKind
+from annotation.reviews.screening.question_matches import unrejected_spans
+from annotation.reviews.screening.standings import record_of
+from reviewapp.errors import Refusal
+from reviewapp.jobs.models import ACTIVE
+from reviewapp.pages import MAX_SEARCH_CHARS, cleaned, form_for, page_of, refusals_in
+
+
+class FullTextForm(forms.Form):
+    """A full-text decision, sent by one button. A reason's button means excluded."""
+
+    document = forms.IntegerField()
+    verdict = forms.TypedChoiceField(choices=STATE_CHOICES, required=False, empty_value=FullText.EXCLUDED)
+    reason = forms.CharField(required=False, max_length=MAX_REASON_CHARS)
+    was = forms.ChoiceField(choices=STATE_CHOICES)
+    was_reason = forms.CharField(required=False)
+
+
+class FullTextFilter(forms.Form):
+    state = forms.ChoiceField(choices=STATE_CHOICES, required=False)
+    search = forms.CharField(required=False, max_length=MAX_SEARCH_CHARS)
+    document = forms.IntegerField(required=False, min_value=1, max_value=2**62)
+    after = forms.IntegerField(required=False, min_value=1, max_value=2**62)
+
+
+class DecisionFileForm(forms.Form):
+    file = forms.FileField(
+        help_text="An export of Rayyan, ASReview or Picolight as CSV, Excel or RIS. Or your own table, "
+        "with the columns title (or doi, or pmid), decision and reason."
+    )
+    stage = forms.ChoiceField(
+        label="Its decisions were made on",
+        choices=Stage.choices,
+        initial=Stage.SCREENING,
+        widget=forms.RadioSelect,
+        help_text="In Picolight's own export, this applies only to what another tool has added.",
+    )
+
+
+class ExportForm(forms.Form):
+    records = forms.TypedChoiceField(choices=SELECTIONS.items(), required=False, empty_value="all")
+
+
+class RowFilter(forms.Form):
+    outcome = forms.ChoiceField(choices=RowOutcome.choices, required=False)
+
+
+@project_view(Role.REVIEWER)
+def full_text(request: HttpRequest, member: Membership, review_id: int) -> HttpResponse:
+    """Shows one report to decide on, above the list that it comes from."""
+    review = get_object_or_404(member.project.reviews, id=review_id)
+    asked = cleaned(FullTextFilter(request.GET))
+    asked["state"] = asked["state"] or AWAITING
+    problem = ""
+    if request.method == "POST":
+        is_undo = "undo" in request.POST
+        given = cleaned((UndoOpinionForm if is_undo else FullTextForm)(request.POST))
+        document = get_object_or_404(
+            member.project.documents, id=given.pop("undo" if is_undo else "document")
+        )
+        try:
+            if is_undo:
+                opinions.undo(review, document, member.user, [ActionKind.FULL_TEXT], given["action"])
+            else:
+                given["decision"] = given.pop("verdict")
+                full_texts.decide(review, document, member.user, **given)
+        except Refusal as refusal:
+            # The report is shown as it is now, so that the next choice is an informed one.
+            problem, asked["document"] = str(refusal), document.primary_id
+        else:
+            place = {"document" if is_undo or given["decision"] == AWAITING else "after": document.primary_id}
+            return redirect(f"{request.path}?{urlencode({'state': asked['state'], **place})}")
+    action, last = opinions.last_action(review, member.user, [ActionKind.FULL_TEXT])
+    context = {
+        "review": review,
+        "problem": problem,
+        "action": action,
+        "last": last,
+        **asked,
+        **_reports_context(request, review, **asked),
+    }
+    return render(request, "reviews/reporting/full_text.html", context)
+
+
+@project_view(Role.REVIEWER)
+def prisma(request: HttpRequest, member: Membership, review_id: int) -> HttpResponse:
+    review = get_object_or_404(member.project.reviews, id=review_id)
+    flow = flow_of(review)
+    rows = diagram_rows(flow)
+    context = {
+        "review": review,
+        "flow": flow,
+        "rows": rows,
+        "wide": draw(review, rows, WIDE),
+        "narrow": draw(review, rows, NARROW),
+        "is_importing": member.project.imports.filter(job__status__in=ACTIVE).exists(),
+    }
+    return render(request, "reviews/reporting/prisma.html", context)
+
+
+@project_view(Role.REVIEWER)
+def prisma_svg(request: HttpRequest, member: Membership, review_id: int) -> HttpResponseBase:
+    return svg_file(get_object_or_404(member.project.reviews, id=review_id))
+
+
+@project_view(Role.REVIEWER)
+def list_files(request: HttpRequest, member: Membership, review_id: int) -> HttpResponse:
+    """Offers the exports, and lets an admin import a file of decisions."""
+    if request.method == "POST" and not member.is_admin:
+        raise PermissionDenied("Only an admin can import decisions.")
+    review = get_object_or_404(member.project.reviews, id=review_id)
+    form = form_for(request, DecisionFileForm, initial=request.GET.dict())
+    if form.is_valid():
+        with refusals_in(form):
+            source = decision_files.start_importing(review, member.user, **form.cleaned_data)
+            return redirect("decision-file", member.project_id, review.id, source.id)
+    page = page_of(request, review.decision_files.select_related("job", "created_by"))
+    context = {
+        "review": review,
+        "form": form,
+        "selections": SELECTIONS,
+        "page": page,
+        "live": any(source.job.is_active for source in page),
+    }
+    return render(request, "reviews/reporting/decision_files.html", context)
+
+
+@project_view(Role.REVIEWER)
+def export_decisions(
+    request: HttpRequest, member: Membership, review_id: int, extension: str
+) -> HttpResponseBase:
+    review = get_object_or_404(member.project.reviews, id=review_id)
+    return export_file(review, extension, **cleaned(ExportForm(request.GET)))
+
+
+@project_view(Role.ADMIN)
+def file_report(request: HttpRequest, member: Membership, review_id: int, file_id: int) -> HttpResponse:
+    """What became of each row of an imported file."""
+    source = _decision_file(member, review_id, file_id)
+    counts, outcome = source.counts, cleaned(RowFilter(request.GET))["outcome"]
+    context = {
+        "review": source.review,
+        "source": source,
+        "counts": counts,
+        "read": sum(counts.values()),
+        "outcomes": [(name, label, counts[name]) for name, label in RowOutcome.choices],
+        "outcome": outcome,
+        "page": page_of(request, source.rows.filter(outcome=outcome) if outcome else source.rows.all()),
+        "live": source.job.is_active,
+    }
+    return render(request, "reviews/reporting/decision_file.html", context)
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def undo_file(request: HttpRequest, member: Membership, review_id: int, file_id: int) -> HttpResponse:
+    if kept := decision_files.undo_import(_decision_file(member, review_id, file_id)):
+        messages.warning(
+            request, f"The file's verdict stays where people have decided since: {kept:,} in all."
+        )
+    return redirect("decision-file", member.project_id, review_id, file_id)
+
+
+def _reports_context(
+    request: HttpRequest, review: Review, state: str, search: str, document: int | None, after: int | None
+) -> dict[str, Any]:
+    """The list, and the report to show: `document`, or else the one that follows `after`, or the first."""
+    listed, passed = sought(review, state, search), sought(review).select_related("document")
+    current = passed.filter(document_id=document).first() if document else None
+    current = current or listed.filter(document__gt=after or 0).first() or listed.first()
+    counts = full_texts.count_by_state(review)
+    shown = {
+        "states": [(name, label, counts[name]) for name, label in STATES.items()],
+        "has_passed": any(counts.values()),
+        "page": page_of(request, listed.select_related("document")),
+        "candidate": current,
+        "document": None,
+    }
+    if not current:
+        return shown
+    report = documents_with_spans(review.project).get(id=current.document_id)
+    ids = listed.values_list("document", flat=True)
+    return shown | {
+        "document": report,
+        "opinions": record_of(review, report).counted(Stage.FULL_TEXT),
+        **marked_text(report, unrejected_spans(report)),
+        "previous": ids.filter(document__lt=report.id).last(),
+        "following": ids.filter(document__gt=report.id).first(),
+    }
+
+
+def _decision_file(member: Membership, review_id: int, file_id: int) -> DecisionFile:
+    review = get_object_or_404(member.project.reviews, id=review_id)
+    return get_object_or_404(review.decision_files.select_related("job"), id=file_id)

@@ -1,0 +1,202 @@
+"""The screening pages: a project's reviews, and each one's settings, records, progress and queue."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.documents.corpus.models import Document
+from annotation.pico.review import highlighting
+from annotation.pico.review.markup import marked_text
+from annotation.pico.review.spans import documents_with_spans
+from annotation.projects.access import project_view
+from annotation.projects.models import Membership, Role
+from annotation.reviews.screening import opinions, progress, queue, services
+from annotation.reviews.screening.forms import (
+    RecordFilter,
+    ReviewForm,
+    TakeBackForm,
+    UndoOpinionForm,
+    VerdictForm,
+)
+from annotation.reviews.screening.models import SETTLED, Review, Stage, Standing
+from annotation.reviews.screening.opinions import ActionKind
+from annotation.reviews.screening.question_matches import matches_of, unrejected_spans
+from annotation.reviews.screening.standings import record_of
+from inference.ranking.settings import RECALL_TARGET_PERCENT, STOP_BELOW
+from reviewapp.pages import cleaned, form_for, page_of, refusals_in, wants_fragment
+
+# What the Undo button takes back, by where the page gets its records.
+UNDONE_IN = {
+    "queue": [ActionKind.VERDICT],
+    "inbox": [ActionKind.VERDICT],
+    "conflicts": [ActionKind.RULING],
+    "list": [ActionKind.VERDICT, ActionKind.RULING],
+}
+
+
+@project_view(Role.REVIEWER)
+def index(request: HttpRequest, member: Membership) -> HttpResponse:
+    page = page_of(request, member.project.reviews.all())
+    rows = [
+        {
+            "review": review,
+            "counts": counts,
+            "settled": sum(counts[review_progress] for review_progress in SETTLED),
+            "records": sum(counts.values()),
+            "inbox": queue.inbox_of(review, member.user).count(),
+        }
+        for review in page
+        for counts in [progress.counts_of(review)]
+    ]
+    return render(request, "reviews/screening/index.html", {"page": page, "rows": rows})
+
+
+@project_view(Role.ADMIN)
+def settings(request: HttpRequest, member: Membership, review_id: int | None = None) -> HttpResponse:
+    """Creates a review, or changes one."""
+    own = member.project.reviews
+    review = None if review_id is None else get_object_or_404(own, id=review_id)
+    # A copy, since validation writes to the form's instance.
+    form = form_for(request, ReviewForm, instance=review and own.get(id=review.id))
+    if form.is_valid():
+        with refusals_in(form):
+            if review:
+                services.change_review(review, **form.cleaned_data)
+                messages.success(request, f"Saved {review}.")
+            else:
+                review = services.create_review(member.project, **form.cleaned_data)
+            return redirect("screen", member.project_id, review.id)
+    return render(request, "reviews/screening/settings.html", {"form": form, "review": review})
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def delete(request: HttpRequest, member: Membership, review_id: int) -> HttpResponse:
+    services.delete_review(get_object_or_404(member.project.reviews, id=review_id))
+    return redirect("reviews", member.project_id)
+
+
+@project_view(Role.REVIEWER)
+def list_records(request: HttpRequest, member: Membership, review_id: int) -> HttpResponse:
+    review = get_object_or_404(member.project.reviews, id=review_id)
+    filters, counts = cleaned(RecordFilter(request.GET)), progress.counts_of(review)
+    context = {
+        "review": review,
+        "filters": filters,
+        "standings": [(one, counts[one]) for one in Standing if counts[one] or one == filters["standing"]],
+        "page": page_of(request, queue.records_of(member, review, **filters)),
+    }
+    return render(request, "reviews/screening/records.html", context)
+
+
+@project_view(Role.REVIEWER)
+def review_progress(request: HttpRequest, member: Membership, review_id: int) -> HttpResponse:
+    review = get_object_or_404(member.project.reviews, id=review_id)
+    counts, relevant = progress.counts_of(review), progress.relevance_in_order(review)
+    ranking, list_records = queue.ranking_of(review), sum(counts.values())
+    context = {
+        "review": review,
+        "counts": [(one.label, counts[one], one.value) for one in Standing if counts[one] or one in SETTLED],
+        "records": list_records,
+        "left": counts[Standing.OPEN] + counts[Standing.HALF],
+        "screened": len(relevant),
+        "found": sum(relevant),
+        "line": relevant and progress.recall_line(relevant, list_records),
+        "ranking": ranking,
+        "target": RECALL_TARGET_PERCENT,
+        "stop_below": STOP_BELOW,
+        "screeners": progress.progress_by_screener(review, counts),
+        "agreements": progress.agreements_of(review),
+        "live": ranking.is_relearning,
+    }
+    return render(request, "reviews/screening/progress.html", context)
+
+
+@project_view(Role.REVIEWER)
+def decide(
+    request: HttpRequest, member: Membership, review_id: int, source: str, document_id: int | None = None
+) -> HttpResponse:
+    """Shows one record to decide on. `source` is the queue, the inbox, the conflicts or the list."""
+    review = get_object_or_404(member.project.reviews, id=review_id)
+    if request.method == "POST":
+        document_id = _handle_post(request, member, review, source) or document_id
+        if not wants_fragment(request):
+            return redirect(request.path)
+    ranking, counts = queue.ranking_of(review), progress.counts_of(review)
+    if document_id is None:
+        document_id = _next_id(review, member, source)
+    document = (
+        get_object_or_404(documents_with_spans(member.project), id=document_id) if document_id else None
+    )
+    if document and document.is_copy:
+        return redirect("screen-record", member.project_id, review.id, document.primary_id)
+    halves = queue.awaiting(review, member.user).filter(standing=Standing.HALF)
+    only_on = document if source == "list" else None
+    action, last = opinions.last_action(review, member.user, UNDONE_IN[source], only_on)
+    context = {
+        "review": review,
+        "source": source,
+        "ranking": ranking,
+        "is_unranked": source == "queue" and ranking.is_awaited,
+        "embedding": None if ranking.uses_embeddings else queue.latest_embedding_job(member.project),
+        "counts": counts,
+        "left": counts[Standing.OPEN] + halves.count(),
+        "action": action,
+        "last": last,
+        **(_record_context(review, member, document) if document else {}),
+    }
+    return render(request, "reviews/screening/decide.html", context)
+
+
+def _handle_post(request: HttpRequest, member: Membership, review: Review, source: str) -> int | None:
+    """Does what the pressed button says, and returns the document that an undo brings back."""
+    documents = member.project.documents
+    if "undo" in request.POST:
+        asked = cleaned(UndoOpinionForm(request.POST))
+        document = get_object_or_404(documents, id=asked["undo"])
+        opinions.undo(review, document, member.user, UNDONE_IN[source], asked["action"])
+        return document.primary_id
+    if "take_back" in request.POST:
+        document = get_object_or_404(documents, id=cleaned(TakeBackForm(request.POST))["take_back"])
+        opinions.take_back(review, document, member.user)
+        return document.primary_id
+    given = cleaned(VerdictForm(request.POST))
+    document, was = get_object_or_404(documents, id=given.pop("document")), given.pop("was")
+    if was:
+        opinions.rule(review, document, member.user, was=was, **given)
+    else:
+        opinions.screen(review, document, member.user, **given)
+    return None
+
+
+def _next_id(review: Review, member: Membership, source: str) -> int | None:
+    if source == "queue":
+        document = queue.next_document(review, member.user)
+        return document.id if document else None
+    waiting = queue.inbox_of(review, member.user) if source == "inbox" else queue.conflicts_of(review)
+    return waiting.values_list("document", flat=True).first()
+
+
+def _record_context(review: Review, member: Membership, document: Document) -> dict[str, Any]:
+    spans = unrejected_spans(document)
+    record = record_of(review, document)
+    visible = record.visible_to(member.user)
+    own = [one for one in visible if one.screener_id == member.user_id]
+    has_ruled = any(one.is_ruling for one in own)
+    is_conflict = record.candidate.standing == Standing.CONFLICT
+    return {
+        "document": document,
+        **marked_text(document, spans),
+        "waits": highlighting.request_highlights(document),
+        "matches": matches_of(review, document, spans),
+        "candidate": record.candidate,
+        "opinions": visible,
+        "may_rule": any(one.is_ruling or one not in own for one in visible),
+        "counted": record.counted(Stage.SCREENING),
+        # Someone who comes back to their own verdict means to change that.
+        "is_ruling": has_ruled or (is_conflict and not own),
+        "may_take_back": has_ruled or (own and not any(one.is_ruling for one in visible)),
+    }

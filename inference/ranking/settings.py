@@ -1,0 +1,15 @@
+"""What ranking and its stopping test are set to. Free of heavy imports, so that pages can share it."""
+
+import os
+
+from inference.spans.settings import SMALL_BACKBONE
+
+RECALL_TARGET_PERCENT = 95
+# Screening may stop once the stopping test's p-value is below this.
+STOP_BELOW = 0.05
+
+
+def embedder_name() -> str:
+    """The encoder that embeds records. Empty where screening is to rank by words alone."""
+    chosen = os.environ.get("PICOLIGHT_EMBEDDER") or SMALL_BACKBONE
+    return "" if chosen.casefold() == "none" else chosen
