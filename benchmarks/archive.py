@@ -1,6 +1,6 @@
 """Archives and restores projects of 10,000 and 100,000 abstracts through the running app.
 
-The abstracts are EBM-NLP's, repeated under new titles. Times are the worker's CPU seconds.
+The abstracts are EBM-NLP's, repeated under new titles. Times are the job worker's CPU seconds.
 """
 
 import gzip
@@ -61,7 +61,7 @@ def _round_trip(app: Installation, records: Path) -> dict[str, Any]:
 
 
 def _measured(app: Installation, route: str, files: Callable[[], dict]) -> tuple[Any, dict[str, int]]:
-    """After a restart, so that the worker's memory is this job's alone."""
+    """After a restart, so that the job worker's memory is this job's alone."""
     with app:
         path = f"{route}/{app.api('POST', route, files=files())['id']}"
         wait_for(lambda: app.api("GET", path)["job"]["status"] != "waiting")

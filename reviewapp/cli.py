@@ -32,8 +32,8 @@ SERVER_COMMANDS = {
     "scheduler": "reviewapp.scheduler.run",
     "upgrade": "reviewapp.processes.starting.upgrade_alone",
     "doctor": "reviewapp.operations.doctor.run",
-    "backup": "reviewapp.backups.commands.backup",
-    "restore": "reviewapp.backups.commands.restore",
+    "backup": "reviewapp.backups.saving.backup",
+    "restore": "reviewapp.backups.restoring.restore",
 }
 
 
@@ -189,9 +189,9 @@ def _add_server_commands(commands: Any) -> None:
     upgrade.add_argument("--no-backup", dest="back_up", action="store_false", help="you have your own")
     upgrade.add_argument("--ignore-clients", action="store_true", help="what is connected is not Picolight")
     backup = commands.add_parser("backup", help="write the database, models and uploads to one file")
-    backup.add_argument("archive", type=Path, metavar="FILE")
+    backup.add_argument("path", type=Path, metavar="FILE")
     restore = commands.add_parser("restore", help="fill an empty installation from a backup")
-    restore.add_argument("archive", type=Path, metavar="FILE")
+    restore.add_argument("path", type=Path, metavar="FILE")
     restore.add_argument(
         "--no-upgrade", dest="upgrade", action="store_false", help="leave it as the backup's release expects"
     )

@@ -12,7 +12,7 @@ from django.db import Error, connection
 
 from annotation.documents.importing.services import discard_abandoned_uploads
 from annotation.findings.concepts.mentions import link_where_due
-from annotation.management.archives.clearing import clear_away
+from annotation.management.archives.services import clean_up_restorations
 from annotation.management.deleting.services import resume_deletions
 from annotation.management.overview.totals import count_where_due
 from annotation.pico.campaigns.assessment import assess_where_due
@@ -33,7 +33,7 @@ Duty = Callable[[], object]
 # Each with the seconds between its runs.
 DUTIES: dict[Duty, int] = {
     jobs.sweep: 1,
-    clear_away: 1,
+    clean_up_restorations: 1,
     search_where_due: 2,
     link_where_due: 2,
     count_where_due: 2,

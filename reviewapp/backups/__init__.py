@@ -1,1 +1,1 @@
-"""Backs up, restores and upgrades a whole installation. docs/backups.md describes the archive."""
+"""Backs up, restores and upgrades a whole installation."""

@@ -1,4 +1,4 @@
-"""The database's state of migration, which may be older than the code's."""
+"""Reads and moves the database's state of migration, which may be older than the code's."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
@@ -17,7 +17,7 @@ from django.db.models import Model
 from reviewapp.errors import Refusal
 
 # An app's label and the migration's name.
-Key = tuple[str, str]
+MigrationKey = tuple[str, str]
 Table = type[Model]
 
 # Recorded like a migration, so that it is committed with a restore's rows and seen by every host.
@@ -25,7 +25,7 @@ RESTORING = ("backups", "restoring")
 
 
 class Schema:
-    """What the code knows and the database has applied, as of now."""
+    """The migrations that the code knows and those that the database has applied, as of now."""
 
     def __init__(self) -> None:
         self._executor = MigrationExecutor(connection)
@@ -34,7 +34,7 @@ class Schema:
         self.is_half_restored = RESTORING in recorded
         self.applied = recorded - {RESTORING}
 
-    def unknown(self, migrations: Collection[Key]) -> list[str]:
+    def unknown(self, migrations: Collection[MigrationKey]) -> list[str]:
         on_disk = self._loader.disk_migrations
         squashed = {key for migration in on_disk.values() for key in migration.replaces}
         return sorted(".".join(key) for key in migrations if key not in on_disk and key not in squashed)
@@ -55,13 +55,14 @@ class Schema:
         plan = self._executor.migration_plan(self._loader.graph.leaf_nodes())
         return [str(migration) for migration, _ in plan]
 
-    def is_reachable(self, migrations: Collection[Key]) -> bool:
+    def is_reachable(self, migrations: Collection[MigrationKey]) -> bool:
+        """Whether each of these migrations comes with all that it depends on."""
         nodes = self._loader.graph.node_map
         return all(
             parent.key in migrations for key in migrations if key in nodes for parent in nodes[key].parents
         )
 
-    def tables(self, migrations: Collection[Key]) -> list[Table]:
+    def tables(self, migrations: Collection[MigrationKey]) -> list[Table]:
         """The models as those migrations leave them, each after those that it must point at."""
         nodes = [key for key in migrations if key in self._loader.graph.nodes]
         models = self._loader.project_state(nodes).apps.get_models(include_auto_created=True)
@@ -82,48 +83,52 @@ class Schema:
         self._loader.check_consistent_history(connection)
         self.move_to(self.applied.union(self._loader.graph.nodes))
 
-    def move_to(self, migrations: Collection[Key]) -> None:
-        """Backwards too, which `migrate` does for only one app at a time."""
+    def move_to(self, migrations: Collection[MigrationKey]) -> None:
+        """Migrates to exactly this set. It can go backwards, which `migrate` does only one app at a time."""
         steps = self._executor.migration_plan(self._loader.graph.leaf_nodes(), clean_start=True)
         in_order = [((one.app_label, one.name), one) for one, _ in steps]
         surplus, lacking = self.applied - set(migrations), set(migrations) - self.applied
         back = [(one, True) for key, one in reversed(in_order) if key in surplus]
         forth = [(one, False) for key, one in in_order if key in lacking]
         for plan in filter(None, (back, forth)):
-            state = WholeSteps(connection).migrate(None, plan)
+            state = _AtomicExecutor(connection).migrate(None, plan)
             state.clear_delayed_apps_cache()
             emit_post_migrate_signal(0, False, connection.alias, apps=state.apps, plan=plan)
 
 
-class WholeSteps(MigrationExecutor):
-    """Django records most migrations only after committing them. If it is stopped in between, every later
-    attempt fails on tables that exist already. Here the record is in the same transaction."""
+class _AtomicExecutor(MigrationExecutor):
+    """Records a migration in the transaction that applies it.
+
+    Django records most only after committing them. If it is stopped in between, every later attempt fails on
+    tables that exist already.
+    """
 
     def apply_migration(self, state: ProjectState, migration: Migration, *args: Any, **kwargs: Any) -> Any:
-        with _whole(migration):
+        with _atomic(migration):
             return super().apply_migration(state, migration, *args, **kwargs)
 
     def unapply_migration(self, state: ProjectState, migration: Migration, *args: Any, **kwargs: Any) -> Any:
-        with _whole(migration):
+        with _atomic(migration):
             return super().unapply_migration(state, migration, *args, **kwargs)
 
 
 @contextmanager
-def _whole(migration: Migration) -> Iterator[None]:
+def _atomic(migration: Migration) -> Iterator[None]:
     # SQLite's schema editor needs the checks off, and cannot switch them inside a transaction.
     with connection.constraint_checks_disabled(), transaction.atomic() if migration.atomic else nullcontext():
         yield
 
 
 def mark_restoring(is_restoring: bool) -> None:
+    """Marks the database as half restored, or takes the mark off."""
     recorder = MigrationRecorder(connection)
     recorder.record_unapplied(*RESTORING)
     if is_restoring:
         recorder.record_applied(*RESTORING)
 
 
-def is_in_use() -> bool:
-    """A first start stores a setup link and the like, but no work is done without an account."""
+def has_accounts() -> bool:
+    """Whether the installation is in use. A first start stores some rows, but work needs an account."""
     table = settings.AUTH_USER_MODEL.lower().replace(".", "_")
     if table not in connection.introspection.table_names():
         return False

@@ -10,11 +10,12 @@ from django.conf import settings
 from django.db import Error
 from django.utils import timezone
 
-from reviewapp.backups import databases, saving, zips
-from reviewapp.backups.progress import cause_of, explained, say
-from reviewapp.backups.schema import Schema, is_in_use
+from reviewapp.backups import dialects, saving
+from reviewapp.backups.console import cause_of, explained, say
+from reviewapp.backups.schema import Schema, has_accounts
 from reviewapp.errors import Refusal
 from reviewapp.locks import data_folder_lock, schema_lock
+from reviewapp.storage import UNFINISHED
 
 FOLDER = "backups"
 # A file that names the backup of an upgrade that has not yet succeeded.
@@ -24,13 +25,14 @@ KEPT_FOR = timedelta(days=14)
 
 
 def pending_migrations() -> list[str]:
-    """As `app.name`, in the order in which they would run. Refuses a database that this release can't use."""
+    """The migrations still to run, as `app.name`. Refuses a database that this release can't use."""
     schema = Schema()
     schema.require_usable()
     return schema.pending()
 
 
 def upgrade(back_up: bool = True, ignore_clients: bool = False) -> None:
+    """Backs up and migrates, if this release has changed the database."""
     # Asked first without the lock, so that a long backup holds up no start.
     if pending_migrations():
         with schema_lock():
@@ -41,7 +43,10 @@ def upgrade(back_up: bool = True, ignore_clients: bool = False) -> None:
 
 
 def discard_old_backups() -> None:
-    """They hold people's data that may have been erased since. Call it only when no upgrade is pending."""
+    """Deletes upgrades' backups after `KEPT_FOR`, since they hold data that may have been erased.
+
+    Call it only when no upgrade is pending.
+    """
     oldest = _name_at(timezone.now() - KEPT_FOR)
     _discard({path.name for path in _backups() if path.name < oldest})
 
@@ -50,7 +55,7 @@ def _migrate(back_up: bool, ignore_clients: bool) -> None:
     backup = None
     if not ignore_clients:
         _require_stopped()
-    if is_in_use():
+    if has_accounts():
         if back_up:
             backup = _back_up(_folder())
             if not ignore_clients:
@@ -72,8 +77,8 @@ def _migrate(back_up: bool, ignore_clients: bool) -> None:
 
 
 def _require_stopped() -> None:
-    """The earlier release would fail on the new tables or write rows that no migration has seen."""
-    if Schema().applied and databases.persists(databases.current().has_app_connected):
+    """Refuses while the earlier release runs. It would fail on the new tables, or write rows the old way."""
+    if Schema().applied and dialects.stays_connected(dialects.current().has_app_connected):
         raise Refusal(
             "Picolight seems to be running on this database, so nothing was upgraded. Stop its web, worker "
             "and scheduler processes on every host, and try again. If what is connected is something else, "
@@ -90,12 +95,15 @@ def _name_at(moment: datetime) -> str:
 
 
 def _backups() -> list[Path]:
-    """Not one that its owner has renamed."""
+    """The backups that upgrades made, apart from any that has been renamed."""
     return [path for path in _folder().glob("*.zip") if BACKUP_NAME.fullmatch(path.name)]
 
 
 def _of_this_upgrade() -> set[str]:
-    """One for each state that its attempts began from. Only the first is as the earlier release expects."""
+    """The backups of this upgrade's attempts, one for each state that they began from.
+
+    Only the first is as the earlier release expects.
+    """
     return {attempt.read_text() for attempt in _folder().glob(f"{ATTEMPT}*")}
 
 
@@ -108,14 +116,16 @@ def _discard(names: set[str]) -> None:
 
 
 def _back_up(folder: Path) -> Path:
-    """Each attempt makes its own, since work may have gone on in between. It then replaces that of the
-    last attempt from the same state, so a migration that keeps failing does not fill the disk."""
+    """Backs up before an attempt to upgrade. Each makes its own, since work may have gone on in between.
+
+    It replaces that of the last attempt from the same state, so repeated failures do not fill the disk.
+    """
     path = folder / _name_at(timezone.now())
     say(f"This release changes the database. Backing up first, to {path}")
     try:
         with explained("backup"):
             folder.mkdir(mode=0o700, exist_ok=True)
-            for abandoned in folder.glob(f"before-upgrade-*{zips.UNFINISHED}"):
+            for abandoned in folder.glob(f"before-upgrade-*{UNFINISHED}"):
                 abandoned.unlink()
             saving.save(path, with_key=False)
             attempt = folder / f"{ATTEMPT}{_state_of_this_database()}"
@@ -131,4 +141,4 @@ def _back_up(folder: Path) -> Path:
 
 
 def _state_of_this_database() -> str:
-    return hashlib.sha256(repr([databases.address(), sorted(Schema().applied)]).encode()).hexdigest()[:16]
+    return hashlib.sha256(repr([dialects.address(), sorted(Schema().applied)]).encode()).hexdigest()[:16]

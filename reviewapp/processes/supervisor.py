@@ -15,7 +15,7 @@ from waitress.parser import HTTPRequestParser
 
 from reviewapp import scheduler
 from reviewapp.accounts.services import remember_port, setup_link
-from reviewapp.backups import keys
+from reviewapp.backups import secret_key
 from reviewapp.backups.upgrading import upgrade
 from reviewapp.jobs import services as jobs
 from reviewapp.locks import data_folder_lock
@@ -35,7 +35,7 @@ def serve(port: int, open_browser: bool) -> None:
         running.enter_context(data_folder_lock())
         starting.require_database()
         upgrade()
-        keys.record_use()
+        secret_key.record_use()
         # The embedded broker never deletes a message. Jobs are rows, so it can begin empty.
         settings.EMBEDDED_BROKER.unlink(missing_ok=True)
         starting.require_broker()

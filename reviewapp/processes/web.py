@@ -15,7 +15,7 @@ from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
 from reviewapp.accounts.services import remember_port
-from reviewapp.backups import keys
+from reviewapp.backups import secret_key
 from reviewapp.processes import starting
 
 PROCESSES_PER_CORE = 2
@@ -31,7 +31,7 @@ GUNICORN_LOGGERS = {
 
 def run(host: str, port: int, processes: int | None, threads: int) -> None:
     starting.require_current_database()
-    keys.record_use()
+    secret_key.record_use()
     connection.close()  # Forked processes must not share it.
     listener = starting.listen(host, port)
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

@@ -15,7 +15,7 @@ from annotation.findings.concepts.mentions import link_where_due
 from annotation.projects.models import Project
 from annotation.reviews.screening.models import Embedding
 from reviewapp.accounts.models import User
-from reviewapp.backups.commands import restore
+from reviewapp.backups.restoring import restore
 from reviewapp.backups.upgrading import pending_migrations, upgrade
 from tests import tiny
 from tests.app.conftest import Person
@@ -91,10 +91,10 @@ def check_it_is_whole(stored, installations, work):
 
 
 @pytest.mark.postgres
-@pytest.mark.parametrize("archive", BACKUPS, ids=lambda path: path.parent.name)
-def test_a_releases_backup_opens(archive, installations, work):
-    restore(archive)
-    check_it_is_whole(archive, installations, work)
+@pytest.mark.parametrize("stored", BACKUPS, ids=lambda path: path.parent.name)
+def test_a_releases_backup_opens(stored, installations, work):
+    restore(stored)
+    check_it_is_whole(stored, installations, work)
 
 
 @pytest.mark.postgres

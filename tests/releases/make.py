@@ -47,7 +47,7 @@ def main(name):
     folder = Path(__file__).resolve().parent / name
     with TemporaryDirectory() as scratch, chdir(scratch), FakePubMed() as pubmed:
         set_up(pubmed)
-        from reviewapp.backups.commands import backup
+        from reviewapp.backups.saving import backup
         from tests.releases.contents import fill
 
         known, archive = fill(pubmed)

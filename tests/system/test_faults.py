@@ -26,7 +26,7 @@ def test_a_worker_killed_in_training_is_replaced_and_the_model_still_comes(app):
         worker.kill()
 
     model = app.finished("projects/1/models/1")
-    assert "The worker stopped unexpectedly. Trying again (2 of 3)" in model["job"]["log"]
+    assert "The job worker stopped unexpectedly. Trying again (2 of 3)" in model["job"]["log"]
     assert app.api("POST", "projects/1/models/1/promote")["live_for"] == list(tiny.CUES)
     wait_for(lambda: app.api("GET", "projects/1/documents/30")["spans"])
 

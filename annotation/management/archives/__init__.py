@@ -1,1 +1,1 @@
-"""A whole project as one file, out and in again."""
+"""Archives: a whole project as one file, which can be restored as a new project on any installation."""

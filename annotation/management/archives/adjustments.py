@@ -1,5 +1,10 @@
-"""How a restored row differs from the archived one. Its foreign keys have their new values by then."""
+"""How a restored row differs from the archived one: it has a new id, and starts no work by itself.
 
+A row's foreign keys have their new values by the time that it is adjusted.
+"""
+
+from array import array
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,7 +15,6 @@ from typing import Any
 from django.apps import apps
 from django.db.models import Model
 
-from annotation.management.archives.ids import IdMap
 from annotation.pico.campaigns.models import State
 from annotation.pico.crowd.models import Vote, Voter
 from annotation.pico.training.models import Start
@@ -18,15 +22,50 @@ from annotation.projects.models import Project
 from reviewapp.jobs.models import ACTIVE, Status
 
 Row = dict[str, Any]
+# The app, number and module of each data migration that an older archive's rows need too.
 DATA_MIGRATIONS = [
     ("reporting", 3, "annotation.reviews.reporting.migrations.0003_earlier_decisions"),
     ("campaigns", 4, "annotation.pico.campaigns.migrations.0004_earlier_earnings"),
 ]
 
 
+class IdMap:
+    """From the ids that rows have in an archive to those that they get here.
+
+    It holds runs that are consecutive on both sides, so millions of rows take little memory.
+    """
+
+    def __init__(self) -> None:
+        self._firsts, self._lasts, self._shifts = array("q"), array("q"), array("q")
+
+    def add(self, old: int, new: int) -> None:
+        if type(old) is not int or old <= (self._lasts[-1] if self._lasts else 0):
+            raise ValueError("the ids do not rise")
+        if self._lasts and old == self._lasts[-1] + 1 and new - old == self._shifts[-1]:
+            self._lasts[-1] = old
+        else:
+            self._firsts.append(old)
+            self._lasts.append(old)
+            self._shifts.append(new - old)
+
+    def get(self, old: int) -> int | None:
+        run = bisect_right(self._firsts, old) - 1
+        return old + self._shifts[run] if run >= 0 and old <= self._lasts[run] else None
+
+    def require(self, old: object) -> int:
+        if type(old) is not int or (new := self.get(old)) is None:
+            raise ValueError("it points at a row that the archive lacks")
+        return new
+
+    def newest_up_to(self, old: int) -> int:
+        """The new id of the last row at or before `old`, or 0."""
+        run = bisect_right(self._firsts, old) - 1
+        return min(old, self._lasts[run]) + self._shifts[run] if run >= 0 else 0
+
+
 @dataclass
-class Arrival:
-    """What a restoration knows so far."""
+class RestoreContext:
+    """What a restoration knows so far: the new ids, and what to tell the admin."""
 
     archived_at: datetime
     ids: dict[type[Model], IdMap] = field(default_factory=lambda: defaultdict(IdMap))
@@ -37,28 +76,29 @@ class Arrival:
         self.notes[text] = None
 
 
-def end_job(job: Row, arrival: Arrival) -> None:
+def end_job(job: Row, context: RestoreContext) -> None:
     if job["status"] in ACTIVE:
-        job.update(status=Status.CANCELLED.value, seconds_left=None, finished_at=arrival.archived_at)
-        job["log"] += f"{arrival.archived_at:%H:%M:%S}  The project was archived before this had finished\n"
-        arrival.note("Jobs that were unfinished are marked cancelled.")
+        job.update(status=Status.CANCELLED.value, seconds_left=None, finished_at=context.archived_at)
+        job["log"] += f"{context.archived_at:%H:%M:%S}  The project was archived before this had finished\n"
+        context.note("Jobs that were unfinished are marked cancelled.")
 
 
-def settle_campaign(campaign: Row, arrival: Arrival) -> None:
-    campaign["last_vote_seen"] = arrival.ids[Vote].newest_up_to(campaign["last_vote_seen"])
+def pause_campaign(campaign: Row, context: RestoreContext) -> None:
+    campaign["last_vote_seen"] = context.ids[Vote].newest_up_to(campaign["last_vote_seen"])
     if campaign["state"] == State.OPEN:
         campaign["state"] = State.PAUSED.value
     if campaign["state"] != State.CLOSED:
-        arrival.note("Open campaigns are paused, and none has a link until you make a new one.")
+        context.note("Open campaigns are paused, and none has a link until you make a new one.")
 
 
-def pause_search(search: Row, arrival: Arrival) -> None:
+def pause_search(search: Row, context: RestoreContext) -> None:
     search["is_paused"] = True
-    arrival.note("Saved PubMed searches are paused until you resume them.")
+    context.note("Saved PubMed searches are paused until you resume them.")
 
 
-def renumber_voters(fit: Row, arrival: Arrival) -> None:
-    model, voters = fit["crowd_model"], arrival.ids[Voter]
+def renumber_voters(fit: Row, context: RestoreContext) -> None:
+    """Gives the voters in a crowd fit their new ids."""
+    model, voters = fit["crowd_model"], context.ids[Voter]
     if "workers" in model:
         model["workers"] = [[new, *rates] for old, *rates in model["workers"] if (new := voters.get(old))]
 
@@ -70,11 +110,11 @@ def upgrade_rows(project: Project, migrations: Mapping[str, int]) -> None:
             import_module(module).upgrade_project(apps, project.id)
 
 
-def hold_retraining(project: Project, arrival: Arrival) -> None:
-    """Or an archive could have a worker fetch any backbone that it names, unasked."""
+def switch_off_retraining(project: Project, context: RestoreContext) -> None:
+    """Switches off retraining, or an archive could have a job worker fetch any backbone that it names."""
     last = project.model_versions.first()
     if project.retrain_after and last and last.start == Start.BACKBONE:
-        arrival.note(
+        context.note(
             f"It retrained by itself after {project.retrain_after:,} new votes, from the backbone "
             f"“{last.backbone:.200}”. That is off until you set it again."
         )

@@ -1,3 +1,5 @@
+"""The API for archives, restorations and the people that an archive names."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -10,7 +12,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.management.archives import people, services
+from annotation.management.archives import contributors, services
 from annotation.management.archives.models import Archive, Contributor, Restoration
 from annotation.projects.api_base import AnyAccept, JobSerializer, ProjectViewSet, valid
 from annotation.projects.services import require_site_admin
@@ -81,7 +83,7 @@ class Contributors(mixins.ListModelMixin, ProjectViewSet):
     serializer_class = ContributorSerializer
 
     def get_queryset(self) -> QuerySet[Contributor]:
-        return people.absent_from(self.project)
+        return contributors.absent_from(self.project)
 
     @extend_schema(request=HeirSerializer, responses={204: None})
     @action(["POST"], detail=True, url_path="hand-over")
@@ -90,7 +92,7 @@ class Contributors(mixins.ListModelMixin, ProjectViewSet):
         contributor, given = self.get_object(), valid(HeirSerializer, request.data)
         if "member" in given:
             given["username"] = get_object_or_404(self.project.memberships, id=given["member"]).user.username
-        people.hand_over(self.member, contributor, given["username"])
+        contributors.hand_over(self.member, contributor, given["username"])
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

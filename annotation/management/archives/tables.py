@@ -26,6 +26,8 @@ from reviewapp.jobs.models import Job
 
 @dataclass(frozen=True)
 class Table:
+    """How one model is archived."""
+
     model: type[Model]
     # The lookup from a row to its project, or else a test of the row.
     owner: str | Callable[[Project], Q]
@@ -34,7 +36,7 @@ class Table:
     # Columns that earlier releases wrote, and that are passed over.
     retired: Collection[str] = ()
     # Changes a row on its way back in. It is also the place for ids that are not foreign keys.
-    adjust: Callable[[adjustments.Row, adjustments.Arrival], None] | None = None
+    adjust: Callable[[adjustments.Row, adjustments.RestoreContext], None] | None = None
 
     @property
     def name(self) -> str:
@@ -55,11 +57,12 @@ class Table:
 
 
 def _listed_jobs(project: Project) -> Q:
+    """The project's list of jobs, without those that make archives."""
     return Q(project=project) & ~Q(job__task=ARCHIVING.task)
 
 
 def _jobs(project: Project) -> Q:
-    """Those that any of its rows point at."""
+    """The jobs that any of the project's rows point at."""
     wanted = Q()
     for table in TABLES:
         for column in table.links_to(Job):
@@ -102,7 +105,7 @@ TABLES: tuple[Table, ...] = (
         "project",
         without=["link_secret"],
         retired=["reserved"],
-        adjust=adjustments.settle_campaign,
+        adjust=adjustments.pause_campaign,
     ),
     Table(campaigns.Campaign.elements.through, "campaign__project"),
     Table(campaigns.Campaign.documents.through, "campaign__project"),
@@ -146,7 +149,7 @@ RENAMED_COLUMNS = {
 
 # Every other table, by its name or its app's, with the reason.
 LEFT_OUT = {
-    "accounts": "secrets; people.py carries the names",
+    "accounts": "secrets; contributors.py carries the names",
     "audit": "the installation's own",
     "auth": "unused",
     "contenttypes": "unused",
@@ -154,7 +157,7 @@ LEFT_OUT = {
     "archives": "archives do not nest",
     "jobs.keyproof": "the installation's own",
     "jobs.workerdevice": "the installation's own",
-    "projects.membership": "it gives access; people.py carries the roles",
+    "projects.membership": "it gives access; contributors.py carries the roles",
     "projects.invitation": "secrets",
     "projects.deletion": "the installation's own",
     "projects.totals": "they are counted again",

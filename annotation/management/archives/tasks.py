@@ -1,3 +1,5 @@
+"""The jobs that make an archive and restore one."""
+
 from tempfile import TemporaryFile
 from uuid import uuid4
 
@@ -5,12 +7,10 @@ from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from annotation.management.archives.clearing import undo
-from annotation.management.archives.manifest import Manifest
+from annotation.management.archives.archive_zip import ArchiveManifest, ArchiveReader
 from annotation.management.archives.models import ARCHIVING, RESTORING, Archive, Restoration
 from annotation.management.archives.packing import pack
-from annotation.management.archives.reading import Reader
-from annotation.management.archives.services import drop
+from annotation.management.archives.services import drop, undo_step
 from annotation.management.archives.unpacking import Unpacker
 from reviewapp.errors import Refusal
 from reviewapp.jobs.running import Run, job_task
@@ -40,7 +40,7 @@ def make_archive(run: Run) -> None:
         drop(older)
 
 
-def _summary(manifest: Manifest) -> str:
+def _summary(manifest: ArchiveManifest) -> str:
     summary = f"Archived {manifest.rows:,} rows"
     if lost := len(manifest.lost_files):
         summary += f". Files missing from the data folder, and so from the archive: {lost:,}"
@@ -53,7 +53,7 @@ def restore(run: Run) -> None:
     _take_out(run, restoration)  # What an attempt that was cut short had stored.
     try:
         with restoration.file.open("rb") as file:
-            Unpacker(run, restoration, Reader(file)).unpack()
+            Unpacker(run, restoration, ArchiveReader(file)).unpack()
     except Refusal:
         _take_out(run, restoration)
         raise
@@ -65,4 +65,4 @@ def _take_out(run: Run, restoration: Restoration) -> None:
     for done, step in enumerate(steps):
         run.advance(done, len(steps))
         with run.writing():
-            undo(step)
+            undo_step(step)

@@ -6,7 +6,7 @@ records a `Step`, by which it can be undone.
 
 from array import array
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, cast
 from uuid import uuid4
 
@@ -15,16 +15,20 @@ from django.core.files.storage import default_storage
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, FileField, Model
 
-from annotation.management.archives import checks, people, values
-from annotation.management.archives.adjustments import Arrival, Row, hold_retraining, upgrade_rows
-from annotation.management.archives.ids import runs_of
-from annotation.management.archives.manifest import PEOPLE, Damaged
+from annotation.management.archives import checks, contributors
+from annotation.management.archives.adjustments import (
+    RestoreContext,
+    Row,
+    switch_off_retraining,
+    upgrade_rows,
+)
+from annotation.management.archives.archive_zip import PEOPLE, ArchiveReader
 from annotation.management.archives.models import Contributor, Restoration, Step
-from annotation.management.archives.reading import Reader
 from annotation.management.archives.tables import TABLES, Table
 from annotation.projects.models import Project, Role
 from annotation.projects.people import appoint
 from reviewapp.accounts.models import User
+from reviewapp.checked_zips import ARCHIVE
 from reviewapp.jobs.running import Run
 
 # Small enough that a vote never waits long for SQLite's one write lock. It takes 32,766 values at most.
@@ -34,12 +38,14 @@ LINKS_PER_WRITE = 2_000
 
 
 class Unpacker:
-    def __init__(self, run: Run, restoration: Restoration, reader: Reader) -> None:
+    """One attempt at restoring an archive."""
+
+    def __init__(self, run: Run, restoration: Restoration, reader: ArchiveReader) -> None:
         self.run, self.restoration, self.reader = run, restoration, reader
         self.connection = connections[DEFAULT_DB_ALIAS]
-        self.arrival = Arrival(reader.manifest.made_at)
+        self.context = RestoreContext(reader.manifest.made_at)
         self.rows_done = 0
-        self.people: list[tuple[people.Person, User]] = []
+        self.people: list[tuple[contributors.ArchivedPerson, User]] = []
         # New keys in the storage, by path in the archive.
         self.file_keys: dict[str, str] = {}
         # By column, the archive's ids of rows and of the later rows that they point at.
@@ -47,13 +53,13 @@ class Unpacker:
 
     def unpack(self) -> None:
         self.run.say("Restoring the tables")
-        with values.checking(PEOPLE):
+        with checks.checking(PEOPLE):
             self._add_people()
         for place, table in enumerate(TABLES):
-            with values.checking(table.name):
+            with checks.checking(table.name):
                 self._add_table(table, ahead={later.model for later in TABLES[place:]})
         for field, (rows, targets) in self.links_ahead.items():
-            with values.checking(field.model._meta.label_lower):
+            with checks.checking(field.model._meta.label_lower):
                 self._link(field, rows, targets)
         self.run.say("Restoring the imported files and the models")
         self._add_files()
@@ -65,17 +71,17 @@ class Unpacker:
             self._open_project(project)
 
     def _add_people(self) -> None:
-        named = people.people_in(self.reader)
+        named = contributors.people_in(self.reader)
         with self.run.writing():
-            users = people.users_for(named, self.restoration.matches)
+            users = contributors.users_for(named, self.restoration.matches)
             stand_ins = User.objects.bulk_create([user for user in users if user.pk is None])
             self._record(User, [user.pk for user in stand_ins])
         for person, user in zip(named, users, strict=True):
-            self.arrival.ids[User].add(person.id, user.pk)
+            self.context.ids[User].add(person.id, user.pk)
             self.people.append((person, user))
         self.rows_done += len(named)
         if stand_ins:
-            self.arrival.note(
+            self.context.note(
                 "People who were matched to no account here keep their work under names that end in "
                 "“(archived)”, until you hand it over on the Archive page."
             )
@@ -96,7 +102,7 @@ class Unpacker:
             self._insert(table.model, fields, batch)
 
     def _rows(self, table: Table, fields: list[Field], ahead: set[type[Model]]) -> Iterator[tuple[Row, int]]:
-        """As they are to be stored, but for their own ids."""
+        """A table's rows as they are to be stored, but for their own ids, each with its size."""
         given = self.reader.manifest.tables.get(table.name, {}).get("columns", ())
         parsers = [
             (f, f.name, self._parser(f)) for f in fields if f.name in given and f.related_model not in ahead
@@ -108,8 +114,8 @@ class Unpacker:
                 try:
                     if row[name] is not None or not field.null:
                         row[name] = parse(row[name])
-                except values.BAD_VALUE as error:
-                    raise Damaged(f"row {number:,} of {table.name} has a wrong {name}") from error
+                except checks.BAD_VALUE as error:
+                    raise ARCHIVE.damaged(f"row {number:,} of {table.name} has a wrong {name}") from error
             for field in later:
                 if row[field.name] is not None:
                     rows, targets = self.links_ahead.setdefault(field, (array("q"), array("q")))
@@ -119,29 +125,29 @@ class Unpacker:
             for field in lacking:
                 row[field.name] = self._default(field)
             if table.adjust:
-                table.adjust(row, self.arrival)
+                table.adjust(row, self.context)
             yield row, size
 
-    def _parser(self, field: Field) -> values.Parser:
-        """A link can only become a row that was just made, and a file only a key that was."""
+    def _parser(self, field: Field) -> checks.Parser:
+        """A column's parser. A link can only lead to a row that was just made, and a file to a new key."""
         if field.related_model:
-            return self.arrival.ids[field.related_model].require
-        return self._file_key if isinstance(field, FileField) else values.parser_for(field)
+            return self.context.ids[field.related_model].require
+        return self._file_key if isinstance(field, FileField) else checks.parser_for(field)
 
     def _file_key(self, path: str) -> str:
-        if not values.parse_text(path):
+        if not checks.parse_text(path):
             return ""
         if path not in self.reader.manifest.checksums and path not in self.reader.manifest.lost_files:
             raise ValueError("the archive lacks that file")
         return self.file_keys.setdefault(path, f"restored/{uuid4().hex}")
 
     def _default(self, field: Field) -> Any:
-        """For a column that stayed behind, or is newer than the archive."""
+        """The value of a column that stayed behind, or is newer than the archive."""
         is_stamped = getattr(field, "auto_now", False) or getattr(field, "auto_now_add", False)
-        return self.arrival.archived_at if is_stamped else field.get_default()
+        return self.context.archived_at if is_stamped else field.get_default()
 
     def _insert(self, model: type[Model], fields: list[Field], rows: list[Row]) -> None:
-        """In SQL, since `bulk_create` would stamp the rows with the present time, and is much slower."""
+        """Stores a batch. It uses SQL, since `bulk_create` stamps the present time, and is much slower."""
         quote = self.connection.ops.quote_name
         names = ", ".join(quote(str(field.column)) for field in fields)
         places = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(rows))
@@ -152,7 +158,7 @@ class Unpacker:
             cursor.execute(statement, parameters)
             new_ids = sorted(new for (new,) in cursor.fetchall())
             self._record(model, new_ids)
-        ids = self.arrival.ids[model]
+        ids = self.context.ids[model]
         for row, new in zip(rows, new_ids, strict=True):
             ids.add(row["id"], new)
         self.rows_done += len(rows)
@@ -162,18 +168,20 @@ class Unpacker:
         column = [row[field.name] for row in rows]
         return (
             column
-            if values.is_plain(field)
+            if checks.is_plain(field)
             else [field.get_db_prep_save(one, self.connection) for one in column]
         )
 
     def _record(self, model: type[Model], ids: Sequence[int]) -> None:
+        """Notes the new rows as steps, by which they can be taken out."""
         Step.objects.bulk_create(
             Step(restoration=self.restoration, table=model._meta.label_lower, first_row=first, last_row=last)
-            for first, last in runs_of(ids)
+            for first, last in _runs_of(ids)
         )
 
     def _link(self, field: Field, rows: array, targets: array) -> None:
-        own, theirs = self.arrival.ids[field.model], self.arrival.ids[cast(type[Model], field.related_model)]
+        """Fills in a foreign key that points ahead, now that those rows are stored."""
+        own, theirs = self.context.ids[field.model], self.context.ids[cast(type[Model], field.related_model)]
         quote = self.connection.ops.quote_name
         statement = (
             f"UPDATE {quote(field.model._meta.db_table)} SET {quote(str(field.column))} = %s WHERE id = %s"
@@ -189,7 +197,7 @@ class Unpacker:
         for done, (path, key) in enumerate(self.file_keys.items()):
             self.run.advance(done, len(self.file_keys))
             if path not in self.reader.manifest.checksums:
-                self.arrival.note("Some imported files or models were already lost when it was archived.")
+                self.context.note("Some imported files or models were already lost when it was archived.")
                 continue
             with self.run.writing():
                 self.restoration.steps.create(file=key)
@@ -197,9 +205,10 @@ class Unpacker:
                 default_storage.save(key, File(content))
 
     def _open_project(self, project: Project) -> None:
+        """Gives the project its members, and so makes it visible."""
         restoration = self.restoration
         project.name = restoration.name or project.name
-        hold_retraining(project, self.arrival)
+        switch_off_retraining(project, self.context)
         project.save()
         Contributor.objects.bulk_create(
             Contributor(project=project, user=user, role=person.role) for person, user in self.people
@@ -208,8 +217,15 @@ class Unpacker:
         for person, user in self.people if restoration.keep_members else ():
             if person.role and user.is_active and user != restoration.created_by:
                 appoint(project, user, person.role, by=restoration.created_by)
-        restoration.project, restoration.notes = project, list(self.arrival.notes)
+        restoration.project, restoration.notes = project, list(self.context.notes)
         restoration.save(update_fields=["project", "notes"])
         restoration.steps.all().delete()
         self.run.advance(self.rows_done, self.rows_done)
         self.run.finish(f"Restored {project.name}")
+
+
+def _runs_of(ids: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """The first and last of each stretch of consecutive ids."""
+    for _, stretch in groupby(enumerate(ids), key=lambda pair: pair[1] - pair[0]):
+        run = list(stretch)
+        yield run[0][1], run[-1][1]

@@ -1,11 +1,14 @@
+"""The Archive page of a project, and the page “Restore a project”."""
+
+from django import forms
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from annotation.management.archives import limits, people, services
-from annotation.management.archives.blinding import would_unblind
-from annotation.management.archives.forms import HandOverForm, RestoreForm
+from annotation.management.archives import contributors, services
+from annotation.management.archives.archive_zip import MAX_UPLOAD_BYTES
+from annotation.management.archives.models import Restoration
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from annotation.projects.services import require_site_admin
@@ -15,6 +18,23 @@ from reviewapp.jobs.models import Status
 from reviewapp.pages import cleaned, form_for, page_of, refusals_in
 
 
+class RestoreForm(forms.ModelForm):
+    file = forms.FileField(
+        label="Archive", help_text="The zip from a project's Archive page, on any installation."
+    )
+    field_order = ["file"]
+
+    class Meta:
+        model = Restoration
+        fields = ["name", "keep_members"]
+
+
+class HeirForm(forms.Form):
+    """Names the account that gets a stand-in's work."""
+
+    username = forms.CharField(max_length=150)
+
+
 @project_view(Role.ADMIN)
 def index(request: HttpRequest, member: Membership) -> HttpResponse:
     if request.method == "POST":
@@ -22,16 +42,19 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
         return redirect("archive", member.project_id)
     archives = member.project.archives.select_related("job")
     latest, ready = archives.first(), archives.filter(job__status=Status.DONE).first()
-    absent = list(people.absent_from(member.project))
+    absent = list(contributors.absent_from(member.project))
+    stand_ins = set(contributors.stand_ins_of(member.project_id))
     context = {
         "latest": latest,
         "ready": ready,
-        "would_unblind": ready and would_unblind(ready, member.user),
-        "most_uploaded": limits.MAX_UPLOAD_BYTES,
+        "would_unblind": ready and services.would_unblind(ready, member.user),
+        "max_upload_bytes": MAX_UPLOAD_BYTES,
         "live": latest and latest.job.is_active,
-        "absent": [(one, people.is_stand_in(one.user), people.own_name(one.user.username)) for one in absent],
-        "heirs": list(people.possible_heirs(member).values_list("username", flat=True)) if absent else [],
-        "keeps_members": absent and people.keeps_members(member.project),
+        "absent": [(one, one.user in stand_ins, contributors.own_name(one.user.username)) for one in absent],
+        "heirs": list(contributors.possible_heirs(member).values_list("username", flat=True))
+        if absent
+        else [],
+        "keeps_members": absent and contributors.keeps_members(member.project),
     }
     return render(request, "management/archives/index.html", context)
 
@@ -54,8 +77,8 @@ def delete(request: HttpRequest, member: Membership, archive_id: int) -> HttpRes
 @project_view(Role.ADMIN)
 def hand_over(request: HttpRequest, member: Membership, contributor_id: int) -> HttpResponse:
     contributor = get_object_or_404(member.project.contributors, id=contributor_id)
-    username = cleaned(HandOverForm(request.POST))["username"]
-    people.hand_over(member, contributor, username)
+    username = cleaned(HeirForm(request.POST))["username"]
+    contributors.hand_over(member, contributor, username)
     messages.success(request, f"The work of {contributor.user} now belongs to {username}.")
     return redirect("archive", member.project_id)
 
@@ -68,7 +91,7 @@ def restore(request: HttpRequest) -> HttpResponse:
             services.restore_upload(user, **form.cleaned_data)
             return redirect("restore-project")
     page = page_of(request, user.restorations.select_related("job"))
-    rows = [(one, one.project_id and people.stand_ins_of(one.project_id).count()) for one in page]
+    rows = [(one, one.project_id and contributors.stand_ins_of(one.project_id).count()) for one in page]
     context = {"form": form, "page": page, "rows": rows, "live": any(one.job.is_active for one in page)}
     return render(request, "management/archives/restore.html", context)
 

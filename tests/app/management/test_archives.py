@@ -11,12 +11,13 @@ from django.core.management import CommandError, call_command
 from django.db import models
 from django.test import Client
 
-from annotation.management.archives import packing, unpacking
+from annotation.management.archives import unpacking
 from annotation.management.archives.tables import LEFT_OUT, RENAMED_TABLES, TABLES
 from annotation.pico.campaigns.models import CrowdFit
 from annotation.projects.models import Project
 from annotation.projects.services import create_project
 from reviewapp.accounts.models import ApiToken, User
+from reviewapp.checked_zips import ZipWriter
 from tests import tiny
 from tests.app.conftest import Person
 from tests.app.management.test_audit import log
@@ -81,7 +82,9 @@ def test_every_table_is_archived_or_left_out_for_a_reason():
         for model in apps.get_models(include_auto_created=True)
         if model not in archived and not {model._meta.app_label, model._meta.label_lower} & set(LEFT_OUT)
     ]
-    assert not forgotten, "Give each a line in TABLES or LEFT_OUT, in annotation/archives/tables.py"
+    assert not forgotten, (
+        "Give each a line in TABLES or LEFT_OUT, in annotation/management/archives/tables.py"
+    )
 
 
 def test_every_archived_table_can_be_restored_in_its_turn():
@@ -162,8 +165,8 @@ def test_no_secret_travels_and_a_campaign_waits_for_a_new_link(admin, crowd, arc
     copy = archivist.restore(content)
     (restored,) = copy.api("get", "campaigns").json()["results"]
     assert (restored["state"], bool(restored["link"])) == ("paused", False)
-    weighed = CrowdFit.objects.get(element__project=copy.project).crowd_model["workers"]
-    assert [voter for voter, *_ in weighed] == [copy.project.voters.get().id]
+    fitted = CrowdFit.objects.get(element__project=copy.project).crowd_model["workers"]
+    assert [voter for voter, *_ in fitted] == [copy.project.voters.get().id]
 
     path = f"campaigns/{restored['id']}"
     copy.api("post", f"{path}/link")
@@ -295,14 +298,14 @@ def test_two_who_screened_one_record_are_not_made_one_person(admin, reviewer, ar
 def test_an_archive_is_of_one_moment_while_others_work(admin, archivist, work, monkeypatch):
     admin.upload(tiny.corpus(2, elements=()))
     work()
-    original, document, add = contents(admin.project), admin.project.documents.first(), packing.Packer._add
+    original, document, add = contents(admin.project), admin.project.documents.first(), ZipWriter.add
 
-    def add_after_a_decision(packer, path, chunks):
+    def add_after_a_decision(writer, path, chunks):
         if "corpus.document" in path:
             at_once(lambda person: decide(person, document), [admin])
-        add(packer, path, chunks)
+        add(writer, path, chunks)
 
-    monkeypatch.setattr(packing.Packer, "_add", add_after_a_decision)
+    monkeypatch.setattr(ZipWriter, "add", add_after_a_decision)
     assert contents(archivist.restore(archivist.archive()).project) == original
     assert reviewers(admin) == ["admin"]
 
@@ -326,6 +329,27 @@ def test_the_first_releases_archive_opens_whole(archivist):
     ]
     for page in ("", "review/", "imports/", "campaigns/", "targets/", "models/", "settings/archive/"):
         assert copy.get(page).status_code == 200, page
+
+
+@pytest.mark.postgres
+def test_the_first_releases_renamed_columns_keep_their_values(archivist):
+    # Its items are all in their first round and uncontested, as a dropped column would also leave them.
+    given = Edited(FIRST_ARCHIVE.read_bytes()).change("campaigns.item", wave=2, lap=3, contested_at=0.625)
+    project = archivist.restore(given.zipped()).project
+    found = comparable(project)
+
+    def columns(rows, *names):
+        return [[row[name] for name in names] for row in rows]
+
+    items = columns(found["campaigns.item"], "priority", "vote_round", "tie_break", "contested_probability")
+    assert items == columns(given.rows("campaigns.item"), "wave", "lap", "lot", "contested_at")
+    dispatched = [job["rung_at"] for job in given.rows("jobs.job")]
+    # The upgrade adds a job of its own.
+    assert [job["dispatched_at"].isoformat() for job in found["jobs.job"]][: len(dispatched)] == dispatched
+    (stored,), (fit,) = given.rows("campaigns.weighing"), found["campaigns.crowdfit"]
+    voters = [voter["id"] for voter in given.rows("crowd.voter")]
+    workers = [[voters.index(voter), *rates] for voter, *rates in stored["crowd_model"]["workers"]]
+    assert fit["crowd_model"] == stored["crowd_model"] | {"workers": workers}
 
 
 def test_columns_that_an_archive_lacks_get_their_defaults(admin, aggregated, archivist):

@@ -6,12 +6,12 @@ import zipfile
 
 import pytest
 
-from annotation.management.archives import limits, unpacking
-from annotation.management.archives.manifest import NAME
+from annotation.management.archives import archive_zip, unpacking
 from annotation.management.archives.models import Restoration
 from annotation.pico.campaigns.assessment import assess_where_due
 from annotation.pico.training.retraining import retrain_where_due
 from annotation.projects.models import Project
+from reviewapp.checked_zips import ARCHIVE
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import Job
 from tests import tiny
@@ -19,6 +19,7 @@ from tests.app.management.test_archives import FIRST_ARCHIVE
 from tests.app.support.archiving import Archivist, Edited, contents, everything_stored, unzipped, zipped
 
 GOOD = FIRST_ARCHIVE.read_bytes()
+NAME = ARCHIVE.manifest_name
 
 
 @pytest.fixture
@@ -72,12 +73,12 @@ def test_what_the_zip_or_its_manifest_gives_away_is_refused_at_once(archivist):
     [("UPLOAD", "manage restore"), ("UNPACKED", "when unpacked"), ("INDEX", "list of files")],
 )
 def test_each_limit_on_size_holds(archivist, monkeypatch, limit, cause):
-    monkeypatch.setattr(limits, f"MAX_{limit}_BYTES", 1_000)
+    monkeypatch.setattr(archive_zip, f"MAX_{limit}_BYTES", 1_000)
     assert cause in archivist.send(GOOD).json()["detail"]
 
 
 def test_the_most_repetitive_project_is_not_taken_for_a_bomb(admin, archivist, work):
-    admin.upload(b"\0" * 2 * limits.BYTES_AT_ANY_RATIO)
+    admin.upload(b"\0" * 2 * archive_zip.BYTES_AT_ANY_RATIO)
     admin.api("post", f"jobs/{admin.project.jobs.get().id}/cancel")
     assert contents(archivist.restore(archivist.archive()).project) == contents(admin.project)
 
@@ -106,7 +107,7 @@ def test_a_wrong_row_fails_the_job_and_leaves_nothing_behind(admin, archivist, w
         ("review.prediction", {"score": float("nan")}, "has a wrong score"),
         ("review.decision", {"reviewer": stranger}, "has a wrong reviewer"),
         ("campaigns.campaign", {"spent": "1e99"}, "has a wrong spent"),
-        ("campaigns.crowdfit", {"crowd_model": {"workers": 7}}, "cannot be stored"),
+        ("campaigns.weighing", {"crowd_model": {"workers": 7}}, "cannot be stored"),
         ("people", {"role": "owner"}, "cannot be stored"),
     ]:
         restoration = archivist.finish(archivist.send(Edited(GOOD).change(table, **change).zipped()))

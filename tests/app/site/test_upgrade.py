@@ -15,8 +15,9 @@ from filelock import FileLock
 from annotation.pico.crowd.models import Lease, Target, Vote
 from annotation.projects.models import Project
 from reviewapp import locks
-from reviewapp.backups import databases
-from reviewapp.backups.commands import backup, restore
+from reviewapp.backups import dialects
+from reviewapp.backups.restoring import restore
+from reviewapp.backups.saving import backup
 from reviewapp.backups.upgrading import discard_old_backups, pending_migrations, upgrade
 from reviewapp.errors import Refusal
 from tests.app.support.archiving import unzipped
@@ -142,7 +143,7 @@ def test_an_upgrades_backup_goes_at_the_next_one_or_in_two_weeks(project, steps,
 
 @pytest.mark.postgres
 def test_nothing_is_upgraded_while_the_earlier_release_runs(project, steps, settings, monkeypatch):
-    monkeypatch.setattr(databases, "LINGERING_SECONDS", 0)
+    monkeypatch.setattr(dialects, "LINGERING_SECONDS", 0)
     with FileLock(settings.DATA / "running.lock"), pytest.raises(Refusal, match="already running"):
         upgrade()
     with closing(connection.copy()) as worker:

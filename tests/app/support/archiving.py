@@ -10,13 +10,13 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db.models import FileField
 
-from annotation.management.archives.clearing import clear_away
-from annotation.management.archives.manifest import NAME, path_of
 from annotation.management.archives.models import Restoration
+from annotation.management.archives.services import clean_up_restorations
 from annotation.management.archives.tables import TABLES
 from annotation.management.audit.models import Entry
 from annotation.projects.models import Project
 from annotation.reviews.screening.queue import RANKING
+from reviewapp.checked_zips import ARCHIVE, table_path
 from reviewapp.jobs.models import Job
 from tests.app.conftest import Person
 
@@ -41,7 +41,7 @@ class Archivist:
         assert reply.status_code == 202, reply.json()
         self.work()
         while Restoration.objects.exclude(file="").exists():
-            clear_away()
+            clean_up_restorations()
         return self.admin.script.get(f"/api/v1/restorations/{reply.json()['id']}/").json()
 
     def restore(self, content, **fields):
@@ -68,24 +68,26 @@ class Edited:
 
     def __init__(self, content):
         self.parts = unzipped(content)
-        self.manifest = json.loads(self.parts.pop(NAME))
+        self.manifest = json.loads(self.parts.pop(ARCHIVE.manifest_name))
 
     def rows(self, table):
         columns = self.manifest["tables"][table]["columns"]
-        lines = self.parts[path_of(table)].splitlines()
+        lines = self.parts[table_path(table)].splitlines()
         return [dict(zip(columns, json.loads(line), strict=True)) for line in lines]
 
     def change(self, table, **values):
         """In its last row."""
         *others, last = self.rows(table)
-        self.parts[path_of(table)] = "".join(
+        self.parts[table_path(table)] = "".join(
             json.dumps(list(row.values())) + "\n" for row in [*others, last | values]
         ).encode()
         return self
 
     def zipped(self):
         checksums = {path: hashlib.sha256(part).hexdigest() for path, part in self.parts.items()}
-        return zipped({**self.parts, NAME: json.dumps(self.manifest | {"checksums": checksums})})
+        return zipped(
+            {**self.parts, ARCHIVE.manifest_name: json.dumps(self.manifest | {"checksums": checksums})}
+        )
 
 
 def contents(project):

@@ -11,8 +11,8 @@ from django.apps import apps
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 
-from reviewapp.backups.files import stored_keys
-from reviewapp.backups.manifest import NAME
+from reviewapp.backups.stored_files import stored_keys
+from reviewapp.checked_zips import BACKUP
 from reviewapp.environment import secret_key
 from tests.app.support.archiving import unzipped, zipped
 
@@ -67,7 +67,7 @@ class EditedBackup:
 
     def __init__(self, path):
         self.path, self.parts = path, unzipped(path.read_bytes())
-        self.manifest = json.loads(self.parts.pop(NAME))
+        self.manifest = json.loads(self.parts.pop(BACKUP.manifest_name))
 
     def change(self, table, **values):
         """In its last row."""
@@ -78,4 +78,4 @@ class EditedBackup:
     def save(self):
         checksums = {path: hashlib.sha256(part).hexdigest() for path, part in self.parts.items()}
         manifest = json.dumps(self.manifest | {"checksums": checksums})
-        self.path.write_bytes(zipped({**self.parts, NAME: manifest}))
+        self.path.write_bytes(zipped({**self.parts, BACKUP.manifest_name: manifest}))

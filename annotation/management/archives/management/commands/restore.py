@@ -1,3 +1,5 @@
+"""`picolight manage restore` restores an archive that lies on the server."""
+
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -5,8 +7,8 @@ from typing import Any
 from django.core.files import File
 from django.core.management import BaseCommand, CommandError
 
-from annotation.management.archives import people
-from annotation.management.archives.reading import Reader
+from annotation.management.archives import contributors
+from annotation.management.archives.archive_zip import ArchiveReader
 from annotation.management.archives.services import start_restoring
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
@@ -38,15 +40,15 @@ class Command(BaseCommand):
         try:
             with archive.open("rb") as file:
                 if list_people:
-                    self._list_people(Reader(file), match)
+                    self._list_people(ArchiveReader(file), match)
                 else:
                     start_restoring(user, File(file, archive.name), keep_members=keep_members, match=match)
                     self.stdout.write("The job has been sent. Follow it on the page “Restore a project”.")
         except (OSError, Refusal) as error:
             raise CommandError(f"{archive}: {error}") from error
 
-    def _list_people(self, reader: Reader, match: list[str]) -> None:
-        named = people.people_in(reader)
-        users = people.users_for(named, people.read_matches(reader, match))
+    def _list_people(self, reader: ArchiveReader, match: list[str]) -> None:
+        named = contributors.people_in(reader)
+        users = contributors.users_for(named, contributors.read_matches(reader, match))
         for person, user in zip(named, users, strict=True):
             self.stdout.write(f"{person.username}\t{person.role or 'had left'}\t{user}")

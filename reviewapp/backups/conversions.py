@@ -1,4 +1,4 @@
-"""A column's values as JSON that is the same whichever database they came from, and back."""
+"""Turns a column's values into JSON that is the same from either database, and back."""
 
 import json
 import re
@@ -14,15 +14,11 @@ from django.db import connection, models
 Convert = Callable[[Any], Any]
 
 # PostgreSQL stores neither a NUL nor half of a surrogate pair. One character for one keeps every offset.
-UNSTORABLE, STAND_IN = re.compile(r"[\x00\ud800-\udfff]"), "\ufffd"
-
-
-def kind_of(field: models.Field) -> models.Field:
-    """A link holds values of the column that it points at."""
-    return kind_of(field.target_field) if isinstance(field, models.ForeignKey) else field
+UNSTORABLE, REPLACEMENT = re.compile(r"[\x00\ud800-\udfff]"), "\ufffd"
 
 
 def converted(rows: Iterable[Sequence[Any]], converters: Sequence[Convert | None]) -> Iterator[list[Any]]:
+    """The rows with each column's converter applied, where it has one. Nulls stay."""
     needed = [(place, convert) for place, convert in enumerate(converters) if convert]
     for given in rows:
         row = list(given)
@@ -32,9 +28,9 @@ def converted(rows: Iterable[Sequence[Any]], converters: Sequence[Convert | None
         yield row
 
 
-def to_archive(field: models.Field) -> Convert | None:
-    """From what the database's driver returns. None where that will do as it is."""
-    match kind_of(field):
+def to_backup(field: models.Field) -> Convert | None:
+    """The converter from what the database's driver returns. None where that will do as it is."""
+    match _kind_of(field):
         case models.DateTimeField():
             # SQLite's have no zone, and are in UTC.
             return lambda moment: (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
@@ -50,9 +46,9 @@ def to_archive(field: models.Field) -> Convert | None:
 
 
 def to_database(field: models.Field) -> Convert | None:
-    """To what SQLite stores, or what PostgreSQL's COPY reads once it is made text."""
+    """The converter to what SQLite stores, or to what PostgreSQL's COPY reads once it is made text."""
     is_sqlite = connection.vendor == "sqlite"
-    match kind_of(field):
+    match _kind_of(field):
         case models.DateTimeField() if is_sqlite:
             return lambda text: str(datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None))
         case models.DateField() if is_sqlite:
@@ -70,7 +66,7 @@ def to_database(field: models.Field) -> Convert | None:
 
 
 def nearest_in_postgresql(field: models.Field) -> Convert | None:
-    """SQLite enforces no column's size, and takes any character."""
+    """The converter that makes a value fit PostgreSQL. SQLite enforces no size, and takes any character."""
     if field.primary_key or field.is_relation:
         return None
     match field:
@@ -88,12 +84,17 @@ def nearest_in_postgresql(field: models.Field) -> Convert | None:
     return None
 
 
+def _kind_of(field: models.Field) -> models.Field:
+    """The field that gives a column its type. A foreign key has that of the column that it points at."""
+    return _kind_of(field.target_field) if isinstance(field, models.ForeignKey) else field
+
+
 def _between(least: int, most: int) -> Convert:
     return lambda number: number if least <= number <= most else min(max(number, least), most)
 
 
 def _storable(text: str) -> str:
-    return text.replace("\x00", STAND_IN)
+    return text.replace("\x00", REPLACEMENT)
 
 
 def _storable_json(text: str) -> str:
@@ -109,4 +110,4 @@ def _mended(value: Any) -> Any:
         return {_mended(key): _mended(one) for key, one in value.items()}
     if isinstance(value, list):
         return list(map(_mended, value))
-    return UNSTORABLE.sub(STAND_IN, value) if isinstance(value, str) else value
+    return UNSTORABLE.sub(REPLACEMENT, value) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""Which secret key the web servers use. A command's own environment may give it another."""
+"""Saves and restores the secret key that the web servers use. A command's environment may have another."""
 
 from pathlib import Path
 
@@ -9,22 +9,21 @@ from django.core.signing import BadSignature, Signer
 from django.db import connection
 
 from reviewapp import environment
-from reviewapp.backups.manifest import SECRET_KEY
-from reviewapp.backups.progress import say
+from reviewapp.backups.console import say
 from reviewapp.jobs.models import KeyProof
 
 CONSEQUENCE = "or people are signed out and crowd workers lose their place"
 
 
 def record_use() -> None:
-    """A web server calls it as it starts."""
+    """Leaves a signature in the database, as proof of this web server's key."""
     signed = Signer(salt=KeyProof.SALT).sign("")
     if not KeyProof.objects.filter(signed=signed).exists():
         KeyProof.objects.update_or_create(id=1, defaults={"signed": signed})
 
 
 def is_in_use(key: str) -> bool | None:
-    """None if the database holds nothing signed. Without a server's proof, the last session serves."""
+    """Whether this key made the proof, or else signed the last session. None if nothing is signed."""
     tables = connection.introspection.table_names()
     for model, column, order, salt in [
         (KeyProof, "signed", "id", KeyProof.SALT),
@@ -41,7 +40,7 @@ def is_in_use(key: str) -> bool | None:
 
 
 def to_store() -> str:
-    """Only a generated one, and only if it is in use. A key that is set in the environment is its owner's."""
+    """The key that a backup gets: the generated one, if it is in use. One from the environment stays out."""
     given = environment.text("PICOLIGHT_SECRET_KEY")
     if given and is_in_use(given) is not False:
         return ""
@@ -55,13 +54,17 @@ def to_store() -> str:
 
 
 def generated_in(folder: Path) -> str:
-    path = folder / SECRET_KEY
+    """The key in a data folder, or nothing."""
+    path = folder / environment.SECRET_KEY_FILE
     return path.read_text() if path.is_file() else ""
 
 
 def restore(key: str) -> None:
-    """Call it once the rows are in. They show whether the key, if there is one, is the right one."""
-    generated, given = settings.DATA / SECRET_KEY, environment.text("PICOLIGHT_SECRET_KEY")
+    """Stores a backup's key, if it has one, and warns if the app will use the wrong one.
+
+    Call it once the rows are in, since they show which key is right.
+    """
+    generated, given = settings.DATA / environment.SECRET_KEY_FILE, environment.text("PICOLIGHT_SECRET_KEY")
     if key:
         generated.touch(mode=0o600)
         generated.write_text(key)

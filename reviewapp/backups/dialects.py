@@ -1,4 +1,4 @@
-"""The SQL in which SQLite and PostgreSQL differ."""
+"""The SQL for backups and restores in which SQLite and PostgreSQL differ."""
 
 import io
 import re
@@ -20,7 +20,7 @@ Rows = Sequence[Sequence[Any]]
 LINGERING_SECONDS = 3
 
 
-class Fitting(NamedTuple):
+class _SchemaObject(NamedTuple):
     """An index, a foreign key or a trigger."""
 
     table: str
@@ -30,16 +30,17 @@ class Fitting(NamedTuple):
     body: str
 
 
-def current() -> "Database":
+def current() -> "Dialect":
     return PostgreSQL() if connection.vendor == "postgresql" else SQLite()
 
 
 def address() -> list[str]:
+    """What tells this database from any other."""
     return [str(connection.settings_dict[part]) for part in ("HOST", "PORT", "NAME")]
 
 
-def persists(is_connected: Callable[[], bool]) -> bool:
-    """A process that is stopping, or that starts only to refuse, is connected for a moment."""
+def stays_connected(is_connected: Callable[[], bool]) -> bool:
+    """Whether another client is still there after a moment, as one that is just stopping is not."""
     deadline = time.monotonic() + LINGERING_SECONDS
     while (found := is_connected()) and time.monotonic() < deadline:
         time.sleep(0.05)
@@ -56,12 +57,12 @@ def quoted(name: str) -> str:
     return connection.ops.quote_name(name)
 
 
-class Database(ABC):
+class Dialect(ABC):
     begin_reading: str
 
     @contextmanager
-    def one_moment(self) -> Iterator[None]:
-        """Every query inside sees the database as the first one did, while others go on writing."""
+    def consistent_reads(self) -> Iterator[None]:
+        """Makes every query inside see the database as the first one did, while others go on writing."""
         query(self.begin_reading)
         try:
             yield
@@ -70,7 +71,7 @@ class Database(ABC):
 
     @contextmanager
     def emptied(self, tables: Collection[Table]) -> Iterator[None]:
-        """One transaction in which to fill the tables again.
+        """Empties the tables, and gives one transaction in which to fill them again.
 
         Indexes and foreign keys come off meanwhile, since making them afterwards is several times as quick.
         So do triggers, whose work is in the backup already, except those that fill a table with no model.
@@ -78,29 +79,29 @@ class Database(ABC):
         names = {table._meta.db_table for table in tables}
         derived = set(connection.introspection.table_names()) - names
         with connection.constraint_checks_disabled(), transaction.atomic():
-            fittings = [
-                fitting
-                for fitting in map(Fitting._make, self.fittings())
-                if fitting.table in names and derived.isdisjoint(re.findall(r"\w+", fitting.body))
+            dropped = [
+                one
+                for one in map(_SchemaObject._make, self.schema_objects())
+                if one.table in names and derived.isdisjoint(re.findall(r"\w+", one.body))
             ]
-            for fitting in fittings:
-                query(fitting.drop)
+            for one in dropped:
+                query(one.drop)
             for statement in connection.ops.sql_flush(no_style(), sorted(names), reset_sequences=True):
                 query(statement)
             yield
-            for fitting in fittings:
-                query(fitting.create)
+            for one in dropped:
+                query(one.create)
             self.finish_loading()
 
     @abstractmethod
     def has_other_users(self) -> bool: ...
 
     def has_app_connected(self) -> bool:
-        """Whether one of them may be Picolight, of any release."""
+        """Whether another client may be Picolight, of any release."""
         return self.has_other_users()
 
     @abstractmethod
-    def fittings(self) -> Rows: ...
+    def schema_objects(self) -> Rows: ...
 
     @abstractmethod
     def insert(self, table: str, columns: Sequence[str], rows: Rows) -> None: ...
@@ -110,13 +111,13 @@ class Database(ABC):
 
     @abstractmethod
     def last_id(self, table: str, column: str) -> int:
-        """The last one given out, which may be that of a row since deleted."""
+        """The last id that a table gave out, which may be that of a row since deleted."""
 
     @abstractmethod
     def set_last_id(self, table: str, column: str, number: int) -> None: ...
 
 
-class SQLite(Database):
+class SQLite(Dialect):
     # `atomic` would take the write lock.
     begin_reading = "BEGIN DEFERRED"
 
@@ -131,7 +132,7 @@ class SQLite(Database):
         query("PRAGMA journal_mode=WAL")
         return False
 
-    def fittings(self) -> Rows:
+    def schema_objects(self) -> Rows:
         return query(
             """SELECT tbl_name, 'DROP ' || type || ' "' || name || '"', sql, iif(type = 'trigger', sql, '')
             FROM sqlite_master WHERE type IN ('index', 'trigger') AND sql IS NOT NULL ORDER BY rowid"""
@@ -154,7 +155,7 @@ class SQLite(Database):
         query("INSERT INTO sqlite_sequence VALUES (%s, %s)", table, number)
 
 
-class PostgreSQL(Database):
+class PostgreSQL(Dialect):
     begin_reading = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
     def has_other_users(self) -> bool:
@@ -172,7 +173,7 @@ class PostgreSQL(Database):
             WHERE datname = current_database() AND pid <> pg_backend_pid() AND application_name <> %s"""
         return bool(query(f"{others} AND {condition}", LOCK_HOLDER))
 
-    def fittings(self) -> Rows:
+    def schema_objects(self) -> Rows:
         return query(
             """SELECT relname, "drop", "create", body FROM (
                 SELECT 1 AS place, indrelid AS owner, format('DROP INDEX %s', indexrelid::regclass) AS "drop",
@@ -187,7 +188,7 @@ class PostgreSQL(Database):
                 SELECT 3, tgrelid, format('DROP TRIGGER %I ON %s', tgname, tgrelid::regclass),
                     pg_get_triggerdef(pg_trigger.oid), prosrc
                 FROM pg_trigger JOIN pg_proc ON pg_proc.oid = tgfoid WHERE NOT tgisinternal
-            ) fittings JOIN pg_class ON oid = owner WHERE pg_table_is_visible(oid) ORDER BY place"""
+            ) objects JOIN pg_class ON oid = owner WHERE pg_table_is_visible(oid) ORDER BY place"""
         )
 
     def insert(self, table: str, columns: Sequence[str], rows: Rows) -> None:
@@ -210,7 +211,7 @@ class PostgreSQL(Database):
 
 
 def _cell(value: object) -> str:
-    """COPY tells an empty text from a null by its quotes."""
+    """A value as CSV. COPY tells an empty text from a null by its quotes."""
     if isinstance(value, str):
         return '"' + value.replace('"', '""') + '"'
     return "" if value is None else str(value)

@@ -1,7 +1,8 @@
-"""Who did what. Only names travel, and on another installation the same name may be someone else's.
+"""Decides whose the work in a restored project is.
 
-So work goes to the very same account, or to the one that the admin matches. Anyone else gets a stand-in: a
-user who cannot sign in, under a name that nobody can sign up with.
+An archive holds only names, and on another installation the same name may be someone else's. So work goes to
+the very same account, or to the one that the admin matches. Anyone else gets a stand-in: a user who cannot
+sign in, under a name that nobody can sign up with.
 """
 
 import re
@@ -16,24 +17,24 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
 from annotation.documents.corpus.models import primary_of
-from annotation.management.archives import values
-from annotation.management.archives.manifest import PEOPLE
+from annotation.management.archives import checks
+from annotation.management.archives.archive_zip import PEOPLE, ArchiveReader
 from annotation.management.archives.models import Contributor, Restoration
-from annotation.management.archives.reading import Reader
 from annotation.management.archives.tables import TABLES
 from annotation.projects.models import Membership, Project
 from annotation.projects.people import appoint
 from annotation.reviews.screening.models import Opinion, Stage
-from reviewapp.accounts import services
 from reviewapp.accounts.models import User
+from reviewapp.accounts.services import accounts
 from reviewapp.errors import Refusal
 
+# How a stand-in's username ends. Python and PostgreSQL both read this pattern.
 STAND_IN = re.compile(r" \(archived( \d+)?\)\Z")
 # Leaves room for that ending.
 NAME_CHARS = 130
 
 
-class Person(NamedTuple):
+class ArchivedPerson(NamedTuple):
     id: int
     username: str
     date_joined: datetime
@@ -44,8 +45,8 @@ class Person(NamedTuple):
 Matches = Mapping[str, int | None]
 
 
-def people_of(project: Project) -> list[Person]:
-    """Its members, and everyone whom a row of it names."""
+def people_of(project: Project) -> list[ArchivedPerson]:
+    """The people that a project's archive lists: its members, and everyone whom a row of it names."""
     roles = dict(
         [*project.contributors.values_list("user", "role"), *project.memberships.values_list("user", "role")]
     )
@@ -54,38 +55,48 @@ def people_of(project: Project) -> list[Person]:
         for column in table.links_to(User):
             ids.update(table.rows_of(project).order_by().values_list(column, flat=True).distinct())
     users = User.objects.filter(id__in=ids).order_by("id")
-    return [Person(user.id, user.username, user.date_joined, roles.get(user.id, "")) for user in users]
+    return [
+        ArchivedPerson(user.id, user.username, user.date_joined, roles.get(user.id, "")) for user in users
+    ]
 
 
-def people_in(reader: Reader) -> list[Person]:
-    role = values.parser_for(Contributor._meta.get_field("role"))
-    with values.checking(PEOPLE):
+def people_in(reader: ArchiveReader) -> list[ArchivedPerson]:
+    """The people that an archive lists."""
+    role = checks.parser_for(Contributor._meta.get_field("role"))
+    with checks.checking(PEOPLE):
         return [
-            Person(
+            ArchivedPerson(
                 row["id"],
-                values.parse_text(row["username"]),
-                values.parse_moment(row["date_joined"]),
+                checks.parse_text(row["username"]),
+                checks.parse_moment(row["date_joined"]),
                 role(row["role"]),
             )
             for row, _ in reader.rows(PEOPLE)
         ]
 
 
-def is_stand_in(user: User) -> bool:
-    return not user.is_active and bool(STAND_IN.search(user.username))
+def stand_ins() -> QuerySet[User]:
+    """The users who only stand in for a person in some archive."""
+    return User.objects.filter(is_active=False, username__regex=STAND_IN.pattern)
+
+
+def stand_ins_of(project_id: int) -> QuerySet[User]:
+    """The stand-ins that restoring this project made. No other project has them."""
+    return stand_ins().filter(id__in=Contributor.objects.filter(project=project_id).values("user"))
 
 
 def own_name(username: str) -> str:
+    """A username without a stand-in's ending."""
     return STAND_IN.sub("", username)
 
 
-def read_matches(reader: Reader, pairs: Sequence[str]) -> Matches:
-    """Each pair is NAME=ACCOUNT, or NAME= for a stand-in."""
+def read_matches(reader: ArchiveReader, pairs: Sequence[str]) -> Matches:
+    """Checks the admin's matches. Each is NAME=ACCOUNT, or NAME= for a stand-in."""
     if not pairs:
         return {}
     people = people_in(reader)
     ids = {person.username: str(person.id) for person in people}
-    accounts = dict(services.accounts().values_list("username", "id"))
+    account_ids = dict(accounts().values_list("username", "id"))
     matches: dict[str, int | None] = {}
     for pair in pairs:
         name, equals, account = (part.strip() for part in pair.rpartition("="))
@@ -93,26 +104,26 @@ def read_matches(reader: Reader, pairs: Sequence[str]) -> Matches:
             raise Refusal(f"A match is written NAME=ACCOUNT, and not “{pair:.200}”.")
         if name not in ids:
             raise Refusal(f"The archive names nobody called “{name:.200}”. It has {', '.join(ids):.500}.")
-        if account and account not in accounts:
+        if account and account not in account_ids:
             raise Refusal(f"This site has no account called “{account:.200}”.")
-        if matches.setdefault(ids[name], accounts.get(account)) != accounts.get(account):
+        if matches.setdefault(ids[name], account_ids.get(account)) != account_ids.get(account):
             raise Refusal(f"{name} is matched twice.")
-    holders: dict[int, Person] = {}
+    holders: dict[int, ArchivedPerson] = {}
     for person, user in zip(people, users_for(people, matches), strict=True):
         if user.pk and (first := holders.setdefault(user.pk, person)) is not person:
             raise Refusal(f"{first.username} and {person.username} cannot both be the account {user}.")
     return matches
 
 
-def users_for(people: list[Person], matches: Matches) -> list[User]:
-    """Each one's account, or else a stand-in that is yet to be saved."""
+def users_for(people: list[ArchivedPerson], matches: Matches) -> list[User]:
+    """Each person's account, or else a stand-in that is yet to be saved."""
     here = User.objects.in_bulk()
     taken = {user.username for user in here.values()}
     # A stand-in keeps its person's moment of joining, so a project that comes home finds them again.
-    same = {(user.username, user.date_joined): user for user in here.values() if not is_stand_in(user)}
+    same = {(user.username, user.date_joined): user for user in User.objects.exclude(id__in=stand_ins())}
     numbers: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
 
-    def stand_in(person: Person) -> User:
+    def stand_in(person: ArchivedPerson) -> User:
         name = own_name(person.username)[:NAME_CHARS]
         names = (f"{name} (archived{f' {number}' if number > 1 else ''})" for number in numbers[name])
         free = next(name for name in names if name not in taken)
@@ -120,7 +131,7 @@ def users_for(people: list[Person], matches: Matches) -> list[User]:
             username=free, date_joined=person.date_joined, is_active=False, password=make_password(None)
         )
 
-    def account(person: Person) -> User | None:
+    def account(person: ArchivedPerson) -> User | None:
         if str(person.id) in matches:
             return here.get(matches[str(person.id)])
         return same.pop((own_name(person.username), person.date_joined), None)
@@ -129,20 +140,13 @@ def users_for(people: list[Person], matches: Matches) -> list[User]:
 
 
 def absent_from(project: Project) -> QuerySet[Contributor]:
-    """Those whom its archive named, and who are not members."""
+    """The people whom the project's archive named, and who are not members."""
     return project.contributors.exclude(user__in=project.memberships.values("user")).select_related("user")
 
 
-def stand_ins_of(project_id: int) -> QuerySet[Contributor]:
-    return Contributor.objects.filter(
-        project=project_id, user__is_active=False, user__username__regex=r" \(archived( \d+)?\)$"
-    )
-
-
 def possible_heirs(admin: Membership) -> QuerySet[User]:
-    """Only the site's admin knows of accounts outside the project."""
-    accounts = services.accounts()
-    return accounts if admin.user.is_superuser else accounts.filter(memberships__project=admin.project)
+    """The accounts that can be given a stand-in's work. Only the site's admin sees beyond the members."""
+    return accounts() if admin.user.is_superuser else accounts().filter(memberships__project=admin.project)
 
 
 @transaction.atomic
@@ -150,10 +154,10 @@ def hand_over(admin: Membership, contributor: Contributor, username: str) -> Non
     """Makes a stand-in's votes, decisions and assignments that account's own, for good."""
     project, stand_in = admin.project, contributor.user
     project.lock()
-    if not is_stand_in(stand_in):
-        raise Refusal(f"{stand_in} has an account here, and their work stays theirs. Invite them instead.")
-    if not stand_ins_of(project.id).filter(user=stand_in).exists():
+    if not project.contributors.filter(id=contributor.id).exists():
         raise Refusal(f"The work of {stand_in} has just been handed over.")
+    if not stand_ins().contains(stand_in):
+        raise Refusal(f"{stand_in} has an account here, and their work stays theirs. Invite them instead.")
     if not (heir := possible_heirs(admin).filter(username=username).first()):
         kind = "account" if admin.user.is_superuser else "member"
         raise Refusal(f"There is no {kind} called “{username}”. Invite them first.")
@@ -179,6 +183,7 @@ def hand_over(admin: Membership, contributor: Contributor, username: str) -> Non
 
 
 def keeps_members(project: Project) -> bool:
+    """Whether the project was restored with “Let its members back in”."""
     return Restoration.objects.filter(project=project, keep_members=True).exists()
 
 

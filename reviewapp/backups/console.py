@@ -1,4 +1,4 @@
-"""What the commands tell the person who runs them, on stderr."""
+"""What a backup, a restore or an upgrade tells the person who runs it, on stderr."""
 
 import sys
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def bytes_bar(title: str, total: int) -> tqdm:
 
 @contextmanager
 def explained(work: str, *targets: Path) -> Iterator[None]:
-    """A full disk or a lost connection needs one line, and no traceback."""
+    """Turns a full disk or a lost connection into one line, with no traceback."""
     try:
         yield
     except (OSError, DatabaseError) as error:
@@ -36,5 +36,5 @@ def explained(work: str, *targets: Path) -> Iterator[None]:
 
 
 def cause_of(error: Exception, *targets: Path) -> str:
-    """`targets` are where the work writes, besides the installation's own folders."""
+    """An error in one line. `targets` are where the work writes, besides the installation's own folders."""
     return full_disk.explanation(error, *targets) or str(error).strip().partition("\n")[0]

@@ -1,4 +1,4 @@
-"""The installation's files, through Django's storage alone, since they may be on a disk or in S3."""
+"""Lists, reads and writes the files that a backup holds, on a disk or in S3."""
 
 import hashlib
 import re
@@ -10,34 +10,37 @@ from typing import IO
 from django.core.files import File
 from django.core.files.storage import default_storage
 
-from reviewapp.backups.progress import cause_of
+from reviewapp.backups.console import cause_of
 from reviewapp.errors import Refusal
+from reviewapp.storage import UNFINISHED
 
 CHUNK_BYTES = 1 << 20
-# Training begins again without its checkpoint, and a probe lasts a moment.
-PASSING_FOLDERS = ("checkpoints", "probes")
+# Left out of a backup. Training begins again without its checkpoint, and a probe lasts a moment.
+TEMPORARY_FOLDERS = ("checkpoints", "probes")
 # On some system each is a separator or a drive's mark, or ends the name.
 UNSAFE = re.compile(r"[\\:\x00-\x1f\ud800-\udfff]")
 
 
 def is_safe(key: str) -> bool:
+    """Whether a key stays inside the storage, on every system."""
     return not UNSAFE.search(key) and all(name.strip(". ") for name in key.split("/"))
 
 
 def stored_keys(folder: str = "") -> Iterator[str]:
+    """The keys of the files that belong in a backup."""
     with _storage():
         try:
             folders, names = default_storage.listdir(folder)
         except FileNotFoundError:
             return
-    yield from (folder + name for name in sorted(names) if not name.endswith(".part"))
+    yield from (folder + name for name in sorted(names) if not name.endswith(UNFINISHED))
     for name in sorted(folders):
-        if folder + name not in PASSING_FOLDERS and name != ".":
+        if folder + name not in TEMPORARY_FOLDERS and name != ".":
             yield from stored_keys(f"{folder}{name}/")
 
 
 def read(key: str) -> Iterator[bytes] | None:
-    """None if there is no such file."""
+    """A file in chunks, or None if there is no such file."""
     chunks = _chunks(key)
     first = next(chunks, None)
     return None if first is None else chain([first], chunks)
@@ -73,6 +76,7 @@ def write(key: str, content: IO[bytes]) -> None:
 
 @contextmanager
 def _storage() -> Iterator[None]:
+    """Turns any failure of the storage into a `Refusal`."""
     try:
         yield
     except Exception as error:  # Each backend raises its own kinds.
