@@ -9,31 +9,28 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 
 from inference.concepts.expressions import Expression, Operation, Operator, phrases_in
-from inference.concepts.lexicon import Sense, key_of, stems
+from inference.concepts.lexicon import Sense, key_of, stem_set, stems
 from inference.concepts.linking import NEGATED, AnalysedPhrase, Word
 from inference.concepts.mesh import MESH_NUMBER
 from inference.concepts.span_groups import listed_items
 from inference.concepts.word_lists import FILLERS, REPORTING, UNITS, is_modifier
 
-
-def _stems(words: str) -> frozenset[str]:
-    return frozenset(stems(words))
-
-
 # Nearly every trial has these, so they can rule a span out, but count for it only if nothing else is asked.
-YOUNG = _stems("child childhood adolescent teenager youth infant neonate newborn baby boy girl pediatric")
-ADULT = _stems("adult men women elderly")
-FEMALE, MALE = _stems("women girl female"), _stems("men boy male")
+YOUNG = stem_set("child childhood adolescent teenager youth infant neonate newborn baby boy girl pediatric")
+ADULT = stem_set("adult men women elderly")
+FEMALE, MALE = stem_set("women girl female"), stem_set("men boy male")
 PEOPLE = YOUNG | ADULT | FEMALE | MALE
 # Where staff are asked for, those in "patients referred by their physicians" did not take part.
-STAFF = _stems("physician doctor nurse clinician practitioner professional provider pharmacist surgeon staff")
-PATIENTS = PEOPLE | _stems("patient inpatient outpatient")
+STAFF = stem_set(
+    "physician doctor nurse clinician practitioner professional provider pharmacist surgeon staff"
+)
+PATIENTS = PEOPLE | stem_set("patient inpatient outpatient")
 # All other stems are content words. Some are spared, for "vitamin D" and "overall survival".
-NO_CONTENT = {stem for stem in FILLERS | UNITS | REPORTING if len(stem) > 1 and stem != "overall"} | _stems(
+NO_CONTENT = {stem for stem in FILLERS | UNITS | REPORTING if len(stem) > 1 and stem != "overall"} | stem_set(
     "agent condition drug intervention medication new newer relief therapy treatment use"
 )
 # "Function" does not ask for platelet function, so a span must say no more than these.
-BROAD = _stems(
+BROAD = stem_set(
     "balance care complication control event fall function healing recurrence relapse response symptom"
 )
 # These three patterns match stems, not text.

@@ -138,6 +138,11 @@ def stems(text: str) -> list[str]:
     return [SYNONYMOUS_WORDS.get(word, word) for word in words if word != "the"]
 
 
+def stem_set(words: str) -> frozenset[str]:
+    """A list of words, to test stems against."""
+    return frozenset(stems(words))
+
+
 @lru_cache(maxsize=2**16)
 def _uninflected(word: str) -> str:
     """The same for a word's singular and plural, in British and American spelling."""

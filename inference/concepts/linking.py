@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 from inference.concepts.abbreviations import COMMON_ABBREVIATIONS
-from inference.concepts.lexicon import Lexicon, Sense, key_of, stems
+from inference.concepts.lexicon import Lexicon, Sense, key_of, stem_set, stems
 from inference.concepts.mesh import (
     AGED_VERB,
     EXTRA_NAMES,
@@ -19,8 +19,8 @@ from inference.concepts.negation import NEGATION_WINDOW, Negation, negations_in
 
 LONGEST_NAME = 8
 # Alone, these name a concept only in capitals: "ALL" is a leukaemia, and "all" is not.
-SMALL_WORDS = frozenset(
-    stems("a all an and are as at be but by can for had has he if in is it may no not of on or to was who")
+SMALL_WORDS = stem_set(
+    "a all an and are as at be but by can for had has he if in is it may no not of on or to was who"
 )
 TOKEN = re.compile(r"[^\W_]+(?:['’]s\b)?")
 # Before a stem, it says that the word is negated. `SpanWords` stores it.

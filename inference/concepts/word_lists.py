@@ -2,19 +2,18 @@
 
 import re
 
-from inference.concepts.lexicon import stems
+from inference.concepts.lexicon import stem_set, stems
 from inference.concepts.numbers import VALUES
 
 # Nothing is lost from a search without these.
-FILLERS = frozenset(
-    stems("an any at both by either for from in of on other their to who patient subject participant people")
+FILLERS = stem_set(
+    "an any at both by either for from in of on other their to who patient subject participant people"
 )
-UNITS = frozenset(
-    stems("mg g kg mcg microg microgram µg ml l iu u mmol m n d h hr min hour day week wk month year yr")
+UNITS = stem_set(
+    "mg g kg mcg microg microgram µg ml l iu u mmol m n d h hr min hour day week wk month year yr"
 )
 # How something was given, rather than what it was.
-ADMINISTRATION = frozenset(
-    stems("""
+ADMINISTRATION = stem_set("""
     acetate active add added addition additional adjunctive adjuvant administered administration agent alone
     arm based bid bolus capsule coadministration combination combined comparator concomitant containing
     continuous control controlled conventional course cream daily dosage dose dosing drug extended fixed
@@ -26,10 +25,8 @@ ADMINISTRATION = frozenset(
     sulfate supplement supplementation sustained tablet term therapy three tid time topical traditional
     transdermal treated treatment twice use user using
     """)
-)
 # What is said of any population or outcome.
-REPORTING = frozenset(
-    stems("""
+REPORTING = stem_set("""
     a age aged all allocated also are as assessed average baseline be been but case change clinical
     clinically completed consecutive decrease decreased degree diagnosed diagnosis difference duration
     effect eligible enrolled evaluable evaluated excluded frequency had has have history hundred identified
@@ -40,26 +37,21 @@ REPORTING = frozenset(
     significant significantly study than that these they this those total trial under value volunteer was
     were which within without
     """)
-)
 STOP_WORDS = FILLERS | UNITS | ADMINISTRATION | REPORTING | VALUES.keys()
 
 # These end a name, as in "hormone replacement therapy" and "calcium antagonists", and are none alone.
-HEAD_NOUNS = frozenset(
-    stems("""
+HEAD_NOUNS = stem_set("""
     acid agent agonist antagonist blockade blocker blocking disease disorder drug inhibition inhibitor
     intervention medication replacement system technique test therapy treatment
     """)
-)
 
 # In "breast or lung cancer" and "mild or severe asthma", the first word needs the last.
-MODIFIERS = frozenset(
-    stems("""
+MODIFIERS = stem_set("""
     acute advanced ankle back bladder bone bowel brain breast colon current dual early elbow foot former
     hand head heart high hip intermittent kidney knee late left liver long low lower lung major mild minor
     moderate neck ovary persistent prostate recurrent right severe short shoulder skin spine stable stomach
     triple unstable upper wrist
     """)
-)
 ADJECTIVE = re.compile(r"(?<!surviv)(?<!withdraw)(?<!barbit)(?<!hospit)al$|(?<!mus)ic$|ous$|ular$|[^i]ary$")
 # The stems that the WHO gives to drugs' generic names, as far as no English word ends in them.
 DRUG = re.compile(
