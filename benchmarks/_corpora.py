@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from inference.spans.examples import Example, Marks
+from inference.spans.training import Example, Marks
 
 
 def records(data: Path, name: str) -> list[dict[str, Any]]:

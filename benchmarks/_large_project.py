@@ -15,7 +15,7 @@ from annotation.pico.review.models import Outline, Prediction, Reading
 from annotation.projects.models import Project
 from annotation.projects.services import create_project
 from benchmarks._corpora import with_crowd_spans
-from inference.spans.span import Span
+from inference.spans.decoding import Span
 from reviewapp.accounts.models import User
 from reviewapp.celery import app as celery
 from reviewapp.jobs.models import Job, Status

@@ -8,12 +8,10 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from inference.encoders.windows import split_into_windows
-from inference.metrics import Ranges, precision_recall_f1
-from inference.spans.classifier import NO, YES, SentenceClassifier
-from inference.spans.masked import masked_logits
-from inference.spans.settings import PAPER_LIMITS
-from inference.spans.span_selection import surviving_spans, top_spans
+from inference.encoders.inputs import split_into_windows
+from inference.spans.decoding import PAPER_LIMITS, surviving_spans, top_spans
+from inference.spans.evaluation import Ranges, precision_recall_f1
+from inference.spans.masked import NO, YES, SentenceClassifier, masked_logits
 
 # The reference scorer's.
 TOKEN = re.compile(r"\w+|[^\w\s]")

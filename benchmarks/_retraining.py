@@ -4,20 +4,17 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
 
 from annotation.commands.progress import TerminalProgress
 from benchmarks._harness import span_figures
 from inference.spans import model_folder
-from inference.spans.examples import Example
-from inference.spans.settings import CARD, TrainingSettings
-from inference.spans.tagger import Tagger
-from inference.spans.training import Parent, train
+from inference.spans.model_folder import CARD
+from inference.spans.training import Example, Parent, TrainingSettings, train
 
 
 def f1_after_retraining(data: Path, folder: Path, examples: Sequence[Example]) -> float:
     card = json.loads((folder / CARD).read_bytes())
-    parent = Parent(cast(Tagger, model_folder.load(folder)), card["knows_spans"], card["saw_span_labels"])
+    parent = Parent(model_folder.load(folder), card["knows_spans"], card["saw_span_labels"])
     settings = TrainingSettings(card["backbone"])
     trained = train(examples, [], card["elements"], settings, TerminalProgress(), parent)
     with TemporaryDirectory() as scratch:

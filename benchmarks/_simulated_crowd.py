@@ -9,7 +9,7 @@ from typing import NamedTuple
 from benchmarks._crowd_replay import Abstracts
 from inference.aggregation.crowd_model import GoldCounts, Pair, SentenceVotes
 from inference.aggregation.targets import Tally, aggregate, aggregate_abstracts
-from inference.metrics import precision_recall_f1
+from inference.spans.evaluation import precision_recall_f1
 
 Truths = Sequence[Sequence[bool]]
 Tallies = Sequence[Sequence[Tally | None]]

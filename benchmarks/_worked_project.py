@@ -21,7 +21,7 @@ from annotation.projects.models import Project
 from benchmarks._corpora import with_crowd_spans
 from benchmarks._installation import wait_for
 from benchmarks._large_project import copy_highlights, update_statistics
-from inference.spans.span import Span
+from inference.spans.decoding import Span
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import ACTIVE, Job, Queue, Status
 

@@ -1,7 +1,7 @@
-"""Highlighting by one single-threaded worker and by two, with the starter model on real abstracts.
+"""Highlighting by one single-threaded job worker and by two, with the starter model on real abstracts.
 
-The workers have been warmed up, so loading the model is not counted. The light worker is stopped meanwhile:
-it links the new spans to concepts, and on two cores only the pair would have to make room for that.
+They have been warmed up, so loading the model is not counted. The light queue's job worker is stopped
+meanwhile, since it links the new spans to concepts, and on two cores only the pair would compete with that.
 """
 
 import argparse
@@ -84,7 +84,7 @@ def _stop(app: Deployment, worker: str) -> None:
 
 @contextmanager
 def _paused(app: Deployment) -> Iterator[None]:
-    """Or they would begin while the import still needs a core."""
+    """Suspends the extraction job workers, or they would begin while the import still needs a core."""
     parents = [part for name, part in app.parts.items() if name > "worker-0"]
     workers = [*parents, *(child for parent in parents for child in parent.children())]
     for worker in workers:

@@ -6,9 +6,9 @@ import time
 from annotation.commands.progress import TerminalProgress
 from benchmarks import _corpora as corpora
 from benchmarks._harness import data_folder
+from inference.encoders.presets import SMALL_BACKBONE
 from inference.spans import model_folder
-from inference.spans.settings import SMALL_BACKBONE
-from inference.spans.starter import SHIPPED
+from inference.spans.model_folder import SHIPPED
 from inference.spans.starter_training import LEARNING_RATE, train_starter
 
 EPOCHS = 2

@@ -11,9 +11,9 @@ from benchmarks import _corpora as corpora
 from benchmarks._harness import data_folder, picolight
 from benchmarks._paper_measures import measure
 from inference.aggregation.targets import aggregate
+from inference.encoders.presets import default_backbone
 from inference.spans import model_folder
-from inference.spans.classifier import SentenceClassifier
-from inference.spans.settings import default_backbone
+from inference.spans.masked import SentenceClassifier
 
 SCHEMES = {"ebm-nlp": ("agg", "major"), "pico-data": ("agg", "major", "minor")}
 # The first abstracts of each split. All of them would take a CPU most of a day.
@@ -59,7 +59,7 @@ def _train(splits: dict[str, list[dict[str, Any]]], scheme: str) -> SentenceClas
 
 
 def _with_targets(records: list[dict[str, Any]], scheme: str) -> list[dict[str, Any]]:
-    """pico-data has votes where it lacks a scheme's targets."""
+    """Gives each sentence the scheme's targets, from its votes where pico-data lacks them."""
     sentences = [sentence for record in records for sentence in record["sentences"]]
     votes = (
         (number, worker, answer)

@@ -6,24 +6,24 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch.ao import quantization
 
 from benchmarks import _corpora as corpora
 from benchmarks._harness import data_folder, score
-from inference.encoders.encoder import ElementModel
 from inference.spans import model_folder
-from inference.spans.extraction import Text, extract, texts_at_once
-from inference.spans.settings import PAPER_LIMITS
-from inference.spans.starter import SHIPPED
+from inference.spans.base import SplitText
+from inference.spans.decoding import PAPER_LIMITS
+from inference.spans.model_folder import SHIPPED
+from inference.spans.one_pass import TEXTS_AT_ONCE, Tagger
 
 
 def main() -> None:
     data, figures = data_folder(__doc__), {}
     records = corpora.records(data, "ebm-nlp/dev")
-    model = model_folder.load(SHIPPED).cpu()
+    model = cast(Tagger, model_folder.load(SHIPPED)).cpu()
     model.device = torch.device("cpu")
     for precision in ("fp32", "bf16", "int8"):
         model.bf16 = precision == "bf16"
@@ -36,13 +36,13 @@ def main() -> None:
     print(json.dumps(figures))
 
 
-def _measure(data: Path, model: ElementModel, records: Sequence[dict[str, Any]]) -> dict[str, float]:
-    texts = [Text(r["text"], [(s["start"], s["end"]) for s in r["sentences"]]) for r in records]
-    started, at_once = time.perf_counter(), texts_at_once(model)
+def _measure(data: Path, model: Tagger, records: Sequence[dict[str, Any]]) -> dict[str, float]:
+    texts = [SplitText(r["text"], [(s["start"], s["end"]) for s in r["sentences"]]) for r in records]
+    started, at_once = time.perf_counter(), TEXTS_AT_ONCE["cpu"]
     results = [
         found
         for first in range(0, len(texts), at_once)
-        for found in extract(model, texts[first : first + at_once], PAPER_LIMITS)
+        for found in model.find_spans(texts[first : first + at_once], PAPER_LIMITS)
     ]
     speed = len(texts) / (time.perf_counter() - started)
     with TemporaryDirectory() as scratch:

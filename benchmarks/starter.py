@@ -11,8 +11,8 @@ from typing import Any
 from benchmarks import _corpora as corpora
 from benchmarks._harness import data_folder, extracted, score, span_figures
 from benchmarks._retraining import f1_after_retraining
+from inference.spans.model_folder import SHIPPED
 from inference.spans.piboso import LABELS
-from inference.spans.starter import SHIPPED
 
 VOTED_ABSTRACTS = 300
 

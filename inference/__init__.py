@@ -1,1 +1,1 @@
-"""The science. No Django and no Celery; only `segmentation` needs spaCy."""
+"""The science: sentences, vote aggregation, spans, concepts, duplicates and ranking. No Django or Celery."""

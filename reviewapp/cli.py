@@ -11,7 +11,8 @@ from typing import Any
 from annotation.commands.files import CommandError
 from inference.aggregation.targets import SCHEMES
 from inference.errors import ModelError
-from inference.spans.settings import MAX_EPOCHS, MAX_SEED, METHODS
+from inference.spans.settings import METHODS
+from inference.spans.training import MAX_EPOCHS, MAX_SEED
 from reviewapp.errors import Refusal
 from reviewapp.operations import full_disk
 

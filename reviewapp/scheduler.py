@@ -16,8 +16,7 @@ from annotation.management.archives.services import clean_up_restorations
 from annotation.management.deleting.services import resume_deletions
 from annotation.management.overview.totals import count_where_due
 from annotation.pico.campaigns.assessment import assess_where_due
-from annotation.pico.training.leftovers import discard_checkpoints
-from annotation.pico.training.retraining import retrain_where_due
+from annotation.pico.training.retraining import discard_checkpoints, retrain_where_due
 from annotation.reviews.living.services import search_where_due
 from reviewapp.backups.upgrading import discard_old_backups
 from reviewapp.jobs import presence

@@ -52,10 +52,9 @@ def cue_spans(text, element):
 
 def save_starter(folder, backbone):
     """Made and stored as the real one is. Its first two sentences are background, and the rest outcome."""
-    from inference.progress import Progress
     from inference.spans import model_folder
-    from inference.spans.examples import Example, Marks
     from inference.spans.starter_training import train_starter
+    from inference.spans.training import Example, Marks, TrainingProgress
 
     abstracts = [abstract(number) for number in range(500, 560)]
     examples = [
@@ -67,7 +66,7 @@ def save_starter(folder, backbone):
         [(text, ["background" if place < 2 else "outcome"]) for place, text in enumerate(sentences)]
         for sentences in abstracts
     ]
-    tagger = train_starter(examples, outlined, backbone, 6, Progress())
+    tagger = train_starter(examples, outlined, backbone, 6, TrainingProgress())
     facts = {
         "backbone": backbone,
         "knows_spans": list(CUES),

@@ -1,3 +1,5 @@
+"""`picolight extract`: finds spans in files of citations, and writes them as JSON Lines."""
+
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -14,15 +16,15 @@ from inference.concepts.lexicon import Lexicon, lexicon_of
 from inference.concepts.linking import Phrase
 from inference.concepts.participants import participants_in
 from inference.spans import model_folder
-from inference.spans.extraction import Text, extract, texts_at_once
-from inference.spans.span import Span
-from inference.spans.starter import starter_folder
+from inference.spans.base import SplitText
+from inference.spans.decoding import Span
+from inference.spans.model_folder import starter_folder
 
 
 def run(
     files: list[Path], output: Path, model: Path | None, sensitive: bool, vocabulary: Path | None = None
 ) -> None:
-    """A bad record costs the others nothing: they are written, and then the command fails, naming it."""
+    """Writes a line for each good record. If any was bad, the command then fails and names it."""
     if not (folder := model or starter_folder()):
         raise CommandError("PICOLIGHT_STARTER has switched the starter model off, so give one with --model")
     refuse_to_overwrite(output, *files, *filter(None, [vocabulary]))
@@ -37,7 +39,7 @@ def run(
         raise CommandError("; ".join(problems))
     loaded = model_folder.load(folder)
     limits = model_folder.span_limits(folder)
-    at_once = texts_at_once(loaded)
+    at_once = loaded.texts_at_once()
 
     with (
         writing(output) as file,
@@ -45,8 +47,8 @@ def run(
     ):
         for first in range(0, len(records), at_once):
             batch = records[first : first + at_once]
-            texts = [Text(record.text, _sentences(record)) for _, record in batch]
-            results = extract(loaded, texts, limits, sensitive)
+            texts = [SplitText(record.text, _sentences(record)) for _, record in batch]
+            results = loaded.find_spans(texts, limits, sensitive)
             for (path, record), text, found in zip(batch, texts, results, strict=True):
                 spans = {
                     element: [_described(span, record.text) for span in own]

@@ -3,10 +3,10 @@
 from tqdm import tqdm
 
 from annotation.commands.files import note
-from inference.progress import Progress
+from inference.spans.training import TrainingProgress
 
 
-class TerminalProgress(Progress):
+class TerminalProgress(TrainingProgress):
     def __init__(self) -> None:
         self.bar: tqdm | None = None
 

@@ -11,7 +11,7 @@ from annotation.commands.files import CommandError, read, read_records, refuse_t
 from annotation.formats.records import FormatError, Record
 from annotation.formats.tables.finished_review import decisions_in, read_question
 from inference.ranking.ranker import ReviewQuestion, Vectors, WordVectors, question_text, replay
-from inference.spans.settings import embedder_name
+from inference.ranking.settings import embedder_name
 
 EMBEDDED_AT_ONCE = 256
 

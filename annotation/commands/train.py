@@ -1,3 +1,5 @@
+"""`picolight train`: trains a span model on a corpus's sentence labels, and writes its folder."""
+
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -5,11 +7,11 @@ from annotation.commands.files import CommandError, note, read_records
 from annotation.commands.progress import TerminalProgress
 from annotation.formats.records import GivenSentence
 from inference.aggregation.targets import aggregate
-from inference.encoders.device import best_device
+from inference.encoders.encoder import best_device
+from inference.encoders.presets import default_backbone
 from inference.spans import model_folder
-from inference.spans.examples import Example, count_labels, what_is_missing
-from inference.spans.settings import HEADS, TrainingSettings, default_backbone
-from inference.spans.training import train
+from inference.spans.model_folder import CARD, HEADS
+from inference.spans.training import Example, TrainingSettings, count_labels, train, what_is_missing
 
 
 def run(
@@ -22,6 +24,7 @@ def run(
     epochs: int | None,
     seed: int,
 ) -> None:
+    """Learns every element that has enough labels, and says which it leaves out."""
     examples, dev_examples = _examples(corpus, target), _examples(dev, target)
     missing = {
         element: what_is_missing(count_labels(examples, element), count_labels(dev_examples, element))
@@ -33,7 +36,7 @@ def run(
         raise CommandError(f"{corpus} and {dev}: too few {target} targets: {left_out}")
     if left_out:
         note(f"Leaving out what cannot be learnt: {left_out}")
-    _claim(output)
+    _check_output(output)
 
     backbone = backbone or default_backbone(has_gpu=best_device().type == "cuda")
     progress = TerminalProgress()
@@ -57,7 +60,7 @@ def _examples(path: Path, scheme: str) -> list[Example]:
 
 
 def _labels(sentences: Sequence[GivenSentence], scheme: str) -> list[dict[str, bool]]:
-    """The file's own targets win, and its votes fill in those that it lacks."""
+    """Each sentence's labels: the file's own targets or, where it has none, its aggregated votes."""
     labels = [{key: bool(value) for key, value in s.targets.get(scheme, {}).items()} for s in sentences]
     for element in dict.fromkeys(element for sentence in sentences for element in sentence.votes):
         tallies = aggregate(
@@ -70,10 +73,10 @@ def _labels(sentences: Sequence[GivenSentence], scheme: str) -> list[dict[str, b
     return labels
 
 
-def _claim(output: Path) -> None:
-    """Finds out now, and not after the training, that the model cannot go there."""
+def _check_output(output: Path) -> None:
+    """Refuses a folder that the model cannot go in, before any time is spent on training."""
     output.mkdir(parents=True, exist_ok=True)
-    if (output / "config.json").exists() and not (output / HEADS).exists():
+    if (output / "config.json").exists() and not any((output / name).exists() for name in (HEADS, CARD)):
         raise CommandError(
             f"{output}: holds a config.json that the model would overwrite; choose another folder"
         )

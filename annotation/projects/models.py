@@ -3,7 +3,7 @@
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
-from inference.spans.settings import SpanLimits
+from inference.spans.decoding import SpanLimits
 from reviewapp.accounts.models import User
 from reviewapp.jobs.models import Job
 

@@ -9,7 +9,7 @@ from django.dispatch import Signal
 
 from annotation.formats.records import element_key
 from annotation.projects.models import Colour, Deletion, Element, Project, Role
-from inference.spans.settings import default_limits
+from inference.spans.decoding import default_limits
 from reviewapp.accounts import services
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal

@@ -14,7 +14,7 @@ from annotation.pico.review.models import STARTER, Decision, LiveModel, Reading
 from annotation.projects.models import Project, Role
 from benchmarks._corpora import with_crowd_spans
 from benchmarks._load_site.floor import FloorRow
-from inference.spans.span import Span
+from inference.spans.decoding import Span
 from reviewapp.accounts.models import User
 
 

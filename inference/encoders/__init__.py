@@ -1,0 +1,1 @@
+"""Pretrained BERT-style encoders: loading them, feeding them, running them and fine-tuning them."""

@@ -12,11 +12,10 @@ from typing import Any
 import torch
 import transformers
 
-from inference.encoders.encoder import first_line
-from inference.errors import ModelError
-from inference.spans.settings import SMALL_BACKBONE
+from inference.encoders.presets import SMALL_BACKBONE
+from inference.errors import ModelError, first_line
 
-# What no hub name looks like.
+# Matches paths, and no hub name.
 PATH_LIKE = re.compile(r"[./~]|.*\\|.*/.*/")
 # The starter is a difference from this commit, and stored embeddings come from it.
 REVISIONS = {SMALL_BACKBONE: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
@@ -24,12 +23,12 @@ REVISIONS = {SMALL_BACKBONE: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"}
 UNUSED = "pooler."
 # What decides an encoder's output, besides its weights.
 SETTINGS = ("num_attention_heads", "hidden_act", "layer_norm_eps")
-# It shows how a tokenizer treats case, accents and punctuation.
+# A sentence that shows how a tokenizer treats case, accents and punctuation.
 PROBE = "Naïve ADULTS (n=12) took Zinc."
 
 
-class Misfit(ValueError):
-    """The files open, but do not make the encoder that they describe."""
+class DamagedBackbone(ValueError):
+    """A backbone's files open, but do not make the encoder that they describe."""
 
 
 def load_backbone(
@@ -39,10 +38,10 @@ def load_backbone(
     source = _source(backbone, from_hub)
     try:
         encoder, tokenizer = load_pretrained(source, use_safetensors)
-    except Misfit as misfit:
+    except DamagedBackbone as damage:
         raise ModelError(
-            f"The backbone “{backbone}” cannot be used: {misfit}. Fetch or copy it again, or choose another."
-        ) from misfit
+            f"The backbone “{backbone}” cannot be used: {damage}. Fetch or copy it again, or choose another."
+        ) from damage
     except Exception as error:  # The hub, its HTTP client and each file format raise their own kinds.
         raise ModelError(
             f"The backbone “{backbone}” could not be loaded. Check its name and the connection to "
@@ -56,7 +55,43 @@ def load_backbone(
     return encoder, tokenizer
 
 
+def load_pretrained(source: str, use_safetensors: bool | None) -> tuple[Any, Any]:
+    """Loads and checks an encoder and tokenizer, at the pinned commit if there is one.
+
+    Code that comes with a model never runs.
+    """
+    if source in REVISIONS:
+        # A mirror or an offline cache may have only the main branch. The starter checks what it gets.
+        with suppress(OSError, DamagedBackbone):
+            return _load(source, REVISIONS[source], use_safetensors)
+    return _load(source, "main", use_safetensors)
+
+
+def fingerprint(encoder: Any, tokenizer: Any) -> str:
+    """A SHA-256 of what was loaded. Unlike a file's, it is the same for a copy that `download` saved."""
+    settings = [getattr(encoder.config, name, None) for name in SETTINGS]
+    described = [settings, sorted(tokenizer.get_vocab().items()), tokenizer(PROBE)["input_ids"]]
+    digest = hashlib.sha256(json.dumps(described).encode())
+    for name, value in sorted(encoder.named_parameters()):
+        if not name.startswith(UNUSED):
+            digest.update(value.detach().contiguous().numpy())
+    return digest.hexdigest()
+
+
+def download(name: str, backbones: Path) -> None:
+    """Saves a backbone under its hub name in a folder of backbones, for a host with no internet."""
+    if PATH_LIKE.match(name) or ".." in name:
+        raise ModelError(f"“{name}” is not a name on the hub, such as intfloat/e5-small-v2.")
+    folder = backbones / name
+    draft = folder.with_name(f"{folder.name}.part")
+    for part in load_backbone(name, from_hub=True):
+        part.save_pretrained(draft)
+    shutil.rmtree(folder, ignore_errors=True)
+    draft.rename(folder)
+
+
 def _source(backbone: str, from_hub: bool) -> str:
+    """The folder or hub name to load, which is under PICOLIGHT_BACKBONES if that is set."""
     source = str(Path(backbone).expanduser()) if backbone.startswith("~") else backbone
     if Path(source).is_file() or (PATH_LIKE.match(backbone) and not Path(source).is_dir()):
         raise ModelError(
@@ -70,15 +105,6 @@ def _source(backbone: str, from_hub: bool) -> str:
                 f"Add it from a machine with internet: `picolight download-backbone {backbone} --output DIR`."
             )
     return source
-
-
-def load_pretrained(source: str, use_safetensors: bool | None) -> tuple[Any, Any]:
-    """Code that comes with a model never runs."""
-    if source in REVISIONS:
-        # A mirror or an offline cache may have only the main branch. The starter checks what it gets.
-        with suppress(OSError, Misfit):
-            return _load(source, REVISIONS[source], use_safetensors)
-    return _load(source, "main", use_safetensors)
 
 
 def _load(source: str, revision: str, use_safetensors: bool | None) -> tuple[Any, Any]:
@@ -106,7 +132,7 @@ def _load(source: str, revision: str, use_safetensors: bool | None) -> tuple[Any
 
 
 def _check_weights(encoder: Any, report: dict[str, Any]) -> None:
-    """transformers fills in what is missing at random, and drops what is left over."""
+    """Refuses weights that don't fit, since transformers would fill the gaps at random and drop the rest."""
     weights = encoder.state_dict()
     # Left-over heads are usual. A left-over layer is not.
     stacks = tuple({name.partition(".0.")[0] + "." for name in weights if ".0." in name})
@@ -119,37 +145,16 @@ def _check_weights(encoder: Any, report: dict[str, Any]) -> None:
     }
     for fault, names in faults.items():
         if used := sorted(name for name in names if not name.startswith(UNUSED)):
-            raise Misfit(f"some of its weights {fault}, such as {used[0]}")
+            raise DamagedBackbone(f"some of its weights {fault}, such as {used[0]}")
 
 
 def _check_tokenizer(tokenizer: Any, rows: int) -> None:
-    """With no files, transformers makes a tokenizer to which every word is unknown."""
+    """Refuses a tokenizer that doesn't fit. With no files, transformers makes one that knows no word."""
     pieces = set(tokenizer.get_vocab().values())
     if len(pieces - set(tokenizer.all_special_ids)) <= 1:
-        raise Misfit("its tokenizer's files are missing or empty")
+        raise DamagedBackbone("its tokenizer's files are missing or empty")
     # Some encoders have spare rows, but never so many.
     if max(pieces) >= rows or len(pieces) < rows / 2:
-        raise Misfit(f"its tokenizer has {len(pieces):,} word pieces, and its weights are for {rows:,}")
-
-
-def fingerprint(encoder: Any, tokenizer: Any) -> str:
-    """A SHA-256 of what was loaded. Unlike a file's, it is the same for a copy that `download` saved."""
-    settings = [getattr(encoder.config, name, None) for name in SETTINGS]
-    described = [settings, sorted(tokenizer.get_vocab().items()), tokenizer(PROBE)["input_ids"]]
-    digest = hashlib.sha256(json.dumps(described).encode())
-    for name, value in sorted(encoder.named_parameters()):
-        if not name.startswith(UNUSED):
-            digest.update(value.detach().contiguous().numpy())
-    return digest.hexdigest()
-
-
-def download(name: str, backbones: Path) -> None:
-    """Into a folder of backbones by their hub names, for a host with no internet."""
-    if PATH_LIKE.match(name) or ".." in name:
-        raise ModelError(f"“{name}” is not a name on the hub, such as intfloat/e5-small-v2.")
-    folder = backbones / name
-    draft = folder.with_name(f"{folder.name}.part")
-    for part in load_backbone(name, from_hub=True):
-        part.save_pretrained(draft)
-    shutil.rmtree(folder, ignore_errors=True)
-    draft.rename(folder)
+        raise DamagedBackbone(
+            f"its tokenizer has {len(pieces):,} word pieces, and its weights are for {rows:,}"
+        )

@@ -1,15 +1,15 @@
-"""What both methods' models are built on: a pretrained encoder, and batches that fit its device."""
+"""Runs a pretrained encoder on the best device, in the best precision, and within that device's memory."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import torch
-import transformers  # Whole, since each class takes seconds to load, and the light worker needs none.
+import transformers  # Whole, since each class takes seconds to load, and the light queue needs none.
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from inference.encoders.device import best_device, has_fast_bf16
 from inference.errors import ModelError
 
 Result = TypeVar("Result")
@@ -19,20 +19,19 @@ PIECES_PER_PASS = {"cpu": 2048, "cuda": 32768}
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+# On a CPU, bf16 keeps a kernel and its buffers for each of the last 1,024 shapes that it met. Sentences
+# come in every length, so that grows to gigabytes and saves no time.
+for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(cache, "32")
 
 
-class ElementModel(nn.Module):
-    """One encoder, with a linear head for each element."""
+class Encoder(nn.Module):
+    """A backbone and its tokenizer on the best device. A subclass decides what to do with the vectors."""
 
-    method: ClassVar[str]
-    outputs_per_element: ClassVar[int]
-
-    def __init__(self, encoder: Any, tokenizer: Any, elements: Sequence[str]) -> None:
+    def __init__(self, encoder: Any, tokenizer: Any) -> None:
         super().__init__()
         self.encoder = encoder
         self.tokenizer = tokenizer
-        self.elements = list(elements)
-        self.heads = nn.Linear(encoder.config.hidden_size, self.outputs_per_element * len(elements))
         self.max_pieces: int = min(
             MAX_PIECES, tokenizer.model_max_length, encoder.config.max_position_embeddings
         )
@@ -44,22 +43,18 @@ class ElementModel(nn.Module):
             encoder.set_attn_implementation("eager")
         self.to(self.device)
 
-    def says_yes(self, sentences: Sequence[str]) -> list[list[bool]]:
-        """For each sentence and element, whether the sentence mentions it."""
-        raise NotImplementedError
-
     def vectors(self, pieces: Tensor, attention: Tensor | None = None) -> Tensor:
-        """In full precision, since masked spans are scored by small differences of logits."""
+        """Each piece's vector. It is fp32, since masked spans are scored by small differences of logits."""
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
             return self.encoder(input_ids=pieces, attention_mask=attention).last_hidden_state.float()
 
     def padded(self, sequences: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
-        """Pieces and their attention mask."""
+        """The sequences as one padded tensor, and its attention mask."""
         pieces = pad_sequence([torch.tensor(sequence) for sequence in sequences], True, -1).to(self.device)
         return pieces.where(pieces >= 0, self.tokenizer.pad_token_id), (pieces >= 0).long()
 
     def within_memory(self, work: Callable[[], Result]) -> Result:
-        """Does the work again in smaller passes for as long as the GPU's memory runs out."""
+        """Does the work, and repeats it in smaller passes for as long as the GPU's memory runs out."""
         while True:
             try:
                 return work()
@@ -71,12 +66,20 @@ class ElementModel(nn.Module):
             torch.cuda.empty_cache()
 
     def widen_passes(self) -> None:
-        """Undoes one halving, since a loaded model can outlast a shortage of memory."""
+        """Undoes one halving of the passes, since a loaded model can outlast a shortage of memory."""
         self.pieces_per_pass = min(2 * self.pieces_per_pass, PIECES_PER_PASS[self.device.type])
+
+
+class ElementModel(Encoder):
+    """The base of the embedder."""
+
+    def __init__(self, encoder: Any, tokenizer: Any, elements: Sequence[str]) -> None:
+        super().__init__(encoder, tokenizer)
 
 
 @contextmanager
 def explaining_lack_of_memory() -> Iterator[None]:
+    """Turns a full GPU into an error that says what to do."""
     try:
         yield
     except torch.OutOfMemoryError as error:
@@ -85,5 +88,19 @@ def explaining_lack_of_memory() -> Iterator[None]:
         ) from error
 
 
-def first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    """Whether the hardware supports bf16. Emulated bf16 is far slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def describe(device: torch.device) -> str:
+    """The device and its precision in words, such as "CPU, fp32"."""
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else "CPU"
+    return f"{name}, {'bf16' if has_fast_bf16(device) else 'fp32'}"

@@ -7,8 +7,8 @@ import torch
 from numpy.typing import NDArray
 
 from inference.encoders.backbones import load_backbone
-from inference.encoders.batches import passes
 from inference.encoders.encoder import ElementModel, explaining_lack_of_memory
+from inference.encoders.inputs import passes
 
 # What all-MiniLM-L6-v2 was made for.
 MOST_PIECES = 256

@@ -2,7 +2,7 @@
 
 import os
 
-from inference.spans.settings import SMALL_BACKBONE
+from inference.encoders.presets import SMALL_BACKBONE
 
 RECALL_TARGET_PERCENT = 95
 # Screening may stop once the stopping test's p-value is below this.

@@ -1,26 +1,49 @@
-"""Scores a model's answers for whole sentences against their labels."""
+"""Scores a model by precision, recall and F1: on sentences against their labels, or on the words of spans."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from inference.encoders.encoder import ElementModel, explaining_lack_of_memory
-from inference.metrics import Scores, precision_recall_f1
-from inference.spans.examples import Example
+from inference.spans.base import SpanModel
+from inference.text.words import word_offsets
 
-SENTENCES_AT_ONCE = 1000
+if TYPE_CHECKING:
+    from inference.spans.training import Example
+
+Ranges = Sequence[tuple[int, int]]
+# By element: precision, recall and f1.
+Scores = dict[str, dict[str, float]]
 
 
-@explaining_lack_of_memory()
-def sentence_scores(model: ElementModel, examples: Sequence[Example]) -> Scores:
-    """For each of the model's elements that has labels."""
-    model.eval()
+def precision_recall_f1(pairs: Iterable[tuple[bool, bool]]) -> dict[str, float]:
+    """Scores (predicted, true) pairs."""
+    hits = predicted = true = 0
+    for is_predicted, is_true in pairs:
+        hits += is_predicted and is_true
+        predicted += is_predicted
+        true += is_true
+    return {
+        "precision": round(hits / max(predicted, 1), 4),
+        "recall": round(hits / max(true, 1), 4),
+        "f1": round(2 * hits / max(predicted + true, 1), 4),
+    }
+
+
+def word_pairs(text: str, predicted: Ranges, true: Ranges) -> Iterator[tuple[bool, bool]]:
+    """For each word, whether a predicted span touches it, and whether a true one does."""
+    for start, end in word_offsets(text):
+        is_predicted, is_true = (
+            any(left < end and start < right for left, right in spans) for spans in (predicted, true)
+        )
+        yield is_predicted, is_true
+
+
+def sentence_scores(model: SpanModel, examples: Sequence["Example"]) -> Scores:
+    """Scores a model's answers for whole sentences, for each of its elements that has labels."""
     pairs: dict[str, list[tuple[bool, bool]]] = {element: [] for element in model.elements}
     labelled = [example for example in examples if not example.labels.keys().isdisjoint(pairs)]
-    for start in range(0, len(labelled), SENTENCES_AT_ONCE):
-        part = labelled[start : start + SENTENCES_AT_ONCE]
-        answers = model.within_memory(partial(model.says_yes, [example.text for example in part]))
-        for example, row in zip(part, answers, strict=True):
-            for element, answer in zip(model.elements, row, strict=True):
-                if element in example.labels:
-                    pairs[element].append((answer, example.labels[element]))
+    answers = model.classify([example.text for example in labelled])
+    for example, row in zip(labelled, answers, strict=True):
+        for element, answer in zip(model.elements, row, strict=True):
+            if element in example.labels:
+                pairs[element].append((answer, example.labels[element]))
     return {element: precision_recall_f1(own) for element, own in pairs.items() if own}

@@ -1,30 +1,43 @@
-"""A trained model on disk: JSON and safetensors alone, so that opening one never unpickles."""
+"""Saves and loads model folders, and finds the starter's.
+
+A folder holds a card, which names the method and the elements and says how the model was made, and that
+method's own files. Those are JSON and safetensors, so that opening one never unpickles. Only a method's class
+imports torch, so pages can read a card.
+"""
 
 import json
+import os
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 
-from inference.encoders import differences
-from inference.encoders.backbones import fingerprint, load_backbone, load_pretrained
-from inference.encoders.encoder import ElementModel, explaining_lack_of_memory, first_line
-from inference.errors import ModelError
-from inference.spans.classifier import SentenceClassifier
-from inference.spans.settings import CARD, DIFFERENCES, HEADS, PIBOSO, SpanLimits, default_limits
-from inference.spans.tagger import Tagger
+from inference.errors import ModelError, first_line
+from inference.spans.base import Facts, SpanModel
+from inference.spans.decoding import SpanLimits, default_limits
+from inference.spans.registry import method_named, method_of
 
 FORMAT = 1
-KINDS = {kind.method: kind for kind in (Tagger, SentenceClassifier)}
+CARD = "picolight.json"
+# A fine-tuned encoder's files, beside those that transformers writes. The last two are optional.
+HEADS = "heads.safetensors"
+PIBOSO = "piboso.safetensors"
+DIFFERENCES = "differences.safetensors"
+# The starter that comes with Picolight.
+SHIPPED = Path(__file__).with_name("starter_model")
 
 
-def save(model: ElementModel, folder: Path, facts: dict[str, Any], only_differences: bool = False) -> None:
-    """`facts` says how the model was made. A model in the folder stays whole until the new one is written."""
+def save(model: SpanModel, folder: Path, facts: Facts, **options: bool) -> None:
+    """Writes a model and its card. Any model that is in the folder stays whole until the new one is written.
+
+    The `options` go to the model's own `save`.
+    """
+    card = {"format": FORMAT, "method": method_of(model).name, "elements": model.elements, **facts}
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder) as scratch:
-        _write(model, Path(scratch), facts, only_differences)
+        model.save(Path(scratch), card, **options)
+        Path(scratch, CARD).write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
         for name in (CARD, PIBOSO, DIFFERENCES):
             (folder / name).unlink(missing_ok=True)
         # The card goes last: a folder without one is no model.
@@ -32,40 +45,25 @@ def save(model: ElementModel, folder: Path, facts: dict[str, Any], only_differen
             path.replace(folder / path.name)
 
 
-def _write(model: ElementModel, folder: Path, facts: dict[str, Any], only_differences: bool) -> None:
-    if only_differences:
-        backbone, tokenizer = load_backbone(facts["backbone"])
-        facts = facts | {"backbone_sha256": fingerprint(backbone, tokenizer)}
-        save_file(differences.between(backbone, model.encoder), folder / DIFFERENCES)
-    else:
-        model.encoder.save_pretrained(folder)
-        model.tokenizer.save_pretrained(folder)
-    save_file(model.heads.state_dict(), folder / HEADS)
-    if isinstance(model, Tagger) and model.piboso:
-        save_file({name: value.half() for name, value in model.piboso.state_dict().items()}, folder / PIBOSO)
-    card = {"format": FORMAT, "method": model.method, "elements": model.elements, **facts}
-    (folder / CARD).write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
-
-
-def load(folder: Path) -> ElementModel:
+def load(folder: Path) -> SpanModel:
+    """Opens a model by the method that its card names."""
     if not (folder / CARD).is_file():
         raise ModelError(f"{folder}: not a Picolight model folder, since it has no {CARD}")
     try:
         card = json.loads((folder / CARD).read_bytes())
         if card["format"] > FORMAT:
             raise ModelError(f"{folder}: made by a newer Picolight; upgrade to use it")
-        with explaining_lack_of_memory():
-            model = KINDS[card["method"]](*_encoder(folder, card), card["elements"])
-        model.heads.load_state_dict(load_file(folder / HEADS))
-        if isinstance(model, Tagger) and (folder / PIBOSO).exists():
-            model.add_piboso().load_state_dict(load_file(folder / PIBOSO))
+        try:
+            method = method_named(card["method"])
+        except ModelError as error:
+            raise ModelError(f"{folder}: {error}") from error
+        return method.model_class.load(folder, card)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise ModelError(f"{folder}: the model is damaged ({first_line(error)})") from error
-    return model.eval()
 
 
 def span_limits(folder: Path) -> dict[str, SpanLimits]:
-    """For each element of a model that loads: its project's, or else the paper's."""
+    """The limits for each element of a model that loads: its project's, or else the paper's."""
     card = json.loads((folder / CARD).read_bytes())
     try:
         own = {
@@ -77,15 +75,30 @@ def span_limits(folder: Path) -> dict[str, SpanLimits]:
     return {element: own.get(element) or default_limits(element) for element in card["elements"]}
 
 
-def _encoder(folder: Path, card: dict[str, Any]) -> tuple[Any, Any]:
-    if not (folder / DIFFERENCES).exists():
-        return load_pretrained(str(folder), use_safetensors=True)
-    name = card["backbone"]
-    encoder, tokenizer = load_backbone(name, use_safetensors=True)
-    if "backbone_sha256" in card and fingerprint(encoder, tokenizer) != card["backbone_sha256"]:
-        raise ModelError(
-            f"The backbone “{name}” is not the one that this model was built on. "
-            "Delete it from Hugging Face's cache or from PICOLIGHT_BACKBONES, and fetch it again."
-        )
-    differences.add(encoder, load_file(folder / DIFFERENCES))
-    return encoder, tokenizer
+def starter_folder() -> Path | None:
+    """The starter's folder, which PICOLIGHT_STARTER may change. None where it is switched off."""
+    chosen = os.environ.get("PICOLIGHT_STARTER") or str(SHIPPED)
+    return None if chosen.casefold() == "none" else Path(chosen).expanduser()
+
+
+def starter_card() -> Facts:
+    """The starter's card. Empty where the starter is switched off."""
+    return _starter_card(folder) if (folder := starter_folder()) else {}
+
+
+def starter_has_weights() -> bool:
+    """Whether the starter's files are there. It takes torch to tell whether they load."""
+    folder = starter_folder()
+    names = {path.name for path in folder.glob("*.safetensors")} if folder else set()
+    return HEADS in names and any(name == DIFFERENCES or name.startswith("model") for name in names)
+
+
+@cache
+def _starter_card(folder: Path) -> Facts:
+    try:
+        return json.loads((folder / CARD).read_bytes())
+    except (OSError, ValueError) as error:
+        raise ModelError(f"{folder}: not a model folder. Check PICOLIGHT_STARTER.") from error
+
+
+# A model folder's own files.

@@ -1,41 +1,292 @@
-"""Turns a tagger's probabilities for words into spans. The thresholds were chosen on ebm-nlp's dev spans."""
+"""The one-pass method: a tagger gives each word its probability of being in a span, in one encoder run.
 
-from collections.abc import Iterator, Sequence
-from statistics import fmean
+It learns first from votes on sentences, whose words `word_scorer` picks out by multiple-instance learning,
+and then from reviewers' corrections. `decoding` turns the probabilities into spans. The method is
+Picolight's own, and takes the same sentence labels as Sent2Span (Liu et al., Findings of EMNLP 2021).
+"""
 
-from inference.spans.span import Span
+import math
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
 
-THRESHOLD = 0.4
-SENSITIVE_THRESHOLD = 0.16
-# A span runs on through one word that has at least this share of the threshold.
-BRIDGE = 0.5
-CLOSERS = {")": "(", "]": "["}
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from inference.encoders.encoder import best_device
+from inference.encoders.fitting import Fitter, Losses, Plan, TrainingCheckpoint, plan_for
+from inference.encoders.inputs import TokenisedSentence, passes, shuffled_batches, split_into_windows
+from inference.spans.base import Facts, FoundSpans, SplitText
+from inference.spans.decoding import THRESHOLD, SpanLimits, decode_probabilities
+from inference.spans.fine_tuned import SENTENCES_AT_ONCE, FineTunedModel
+from inference.spans.model_folder import PIBOSO
+from inference.spans.piboso import PibosoHead
+from inference.spans.training import Example, Marks, Training, TrainingProgress, count_labels, has_enough
+from inference.spans.word_scorer import word_probabilities
+
+# Enough for sentences of like length to fill each pass.
+TEXTS_AT_ONCE = {"cpu": 32, "cuda": 256}
+LEARNING_RATE = 1.5e-4
+# For a model that knows spans already, and should be nudged and not retaught.
+GENTLE_LEARNING_RATE = 3e-5
+CORRECTION_LEARNING_RATE = 1e-4
+CORRECTION_EPOCHS = 3
+# In a "yes" sentence, some word is in a span, so the best is scaled up to certainty, by at most this much.
+MAX_BOOST = 10
+
+Rows = Sequence[tuple[Example, TokenisedSentence]]
 
 
-def spans_in(
-    text: str, words: Sequence[tuple[int, int]], probabilities: Sequence[float], sensitive: bool
-) -> list[Span]:
-    spans = []
-    for first, last in _runs(probabilities, SENSITIVE_THRESHOLD if sensitive else THRESHOLD):
-        solid = [n for n in range(first, last + 1) if any(map(str.isalnum, text[slice(*words[n])]))]
-        if not solid:
-            continue
-        first, last = solid[0], solid[-1]
-        # Punctuation at an edge goes, unless it closes a bracket that the span has opened.
-        start, following = words[first][0], text[slice(*words[last + 1])] if last + 1 < len(words) else ""
-        inside = text[start : words[last][1]]
-        if following in CLOSERS and inside.count(CLOSERS[following]) > inside.count(following):
-            last += 1
-        spans.append(Span(start, words[last][1], round(fmean(probabilities[first : last + 1]), 4)))
-    return spans
+class Tagger(FineTunedModel):
+    """One logit for each word and element. The starter also has a head for sentences' PIBOSO labels."""
+
+    outputs_per_element = 1
+
+    def __init__(self, encoder: Any, tokenizer: Any, elements: Sequence[str]) -> None:
+        super().__init__(encoder, tokenizer, elements)
+        self.piboso: PibosoHead | None = None
+
+    @classmethod
+    def texts_at_once(cls) -> int:
+        return TEXTS_AT_ONCE[best_device().type]
+
+    def save(self, folder: Path, card: Facts, only_differences: bool = False) -> None:
+        super().save(folder, card, only_differences)
+        if self.piboso:
+            save_file(
+                {name: value.half() for name, value in self.piboso.state_dict().items()}, folder / PIBOSO
+            )
+
+    @classmethod
+    def load(cls, folder: Path, card: Facts) -> Self:
+        tagger = super().load(folder, card)
+        if (folder / PIBOSO).exists():
+            tagger.add_piboso().load_state_dict(load_file(folder / PIBOSO))
+        return tagger.eval()
+
+    def add_piboso(self) -> PibosoHead:
+        self.piboso = PibosoHead(self.heads.in_features).to(self.device)
+        return self.piboso
+
+    def split(self, sentences: Sequence[str]) -> list[TokenisedSentence]:
+        return [split_into_windows(sentence, self.tokenizer, self.max_pieces) for sentence in sentences]
+
+    def forward(self, sentences: Sequence[TokenisedSentence]) -> tuple[list[Tensor], Tensor]:
+        """Each sentence's logits by word and element, and each sentence's mean vector."""
+        sizes = [len(sentence.words) for sentence in sentences]
+        logits = torch.zeros(sum(sizes), len(self.elements), device=self.device)
+        pieces_in_word = torch.zeros(sum(sizes), 1, device=self.device)
+        means = torch.zeros(len(sentences), self.heads.in_features, device=self.device)
+        pieces_in_sentence = torch.zeros(len(sentences), 1, device=self.device)
+        for vectors, words, owners in self._piece_vectors(sentences):
+            ones = torch.ones_like(vectors[:, :1])
+            logits.index_add_(0, words, self.heads(vectors))
+            pieces_in_word.index_add_(0, words, ones)
+            means.index_add_(0, owners, vectors)
+            pieces_in_sentence.index_add_(0, owners, ones)
+        return list((logits / pieces_in_word).split(sizes)), means / pieces_in_sentence.clamp(min=1)
+
+    @torch.no_grad()
+    def read(self, sentences: Sequence[TokenisedSentence]) -> tuple[list[Tensor], Tensor]:
+        """As `forward`, but with probabilities on the CPU in place of logits."""
+        logits, means = self(sentences)
+        joined = torch.cat(logits).sigmoid().cpu() if logits else torch.empty(0)
+        return list(joined.split([len(own) for own in logits])), means
+
+    def _classify(self, sentences: Sequence[str]) -> list[list[bool]]:
+        return [(own >= THRESHOLD).any(0).tolist() for own in self.read(self.split(sentences))[0]]
+
+    def _find_spans(
+        self,
+        texts: Sequence[SplitText],
+        limits: Mapping[str, SpanLimits],
+        sensitive: bool,
+        check: Callable[[], None],
+    ) -> list[FoundSpans]:
+        sentences = self.split([sentence for text in texts for sentence in text.sentence_texts()])
+        probabilities, means = self.read(sentences)
+        read = zip(sentences, probabilities, strict=True)
+        results = []
+        for text, vectors in zip(texts, means.split([len(text.sentences) for text in texts]), strict=True):
+            own = list(islice(read, len(text.sentences)))
+            found = FoundSpans(
+                {element: [] for element in limits},
+                self._doubt([by_word.amax(0) for _, by_word in own if len(by_word)]),
+                self.piboso.probabilities(vectors) if self.piboso and own else [],
+            )
+            for (offset, _), (sentence, by_word) in zip(text.sentences, own, strict=True):
+                words = [(offset + start, offset + end) for start, end in sentence.words]
+                columns = dict(zip(self.elements, by_word.T.tolist(), strict=True))
+                for element, spans in found.spans.items():
+                    spans += decode_probabilities(text.text, words, columns[element], sensitive)
+            results.append(found)
+        return results
+
+    def _learn(self, training: Training, checkpoint: TrainingCheckpoint) -> Facts:
+        """Learns the words that explain the votes, and then reviewers' corrections."""
+        examples, epochs, progress = training.examples, training.settings.epochs, training.progress
+        shuffler = random.Random(training.settings.seed)
+        # No dropout: it is slow on a CPU, and soft targets already restrain the model.
+        self.eval().encoder.get_input_embeddings().requires_grad_(False)
+        tokenised = zip(examples, self.split([example.text for example in examples]), strict=True)
+        readable = [(example, sentence) for example, sentence in tokenised if sentence.words]
+        voted = [(example, sentence) for example, sentence in readable if example.labels]
+        corrected = [(example, sentence) for example, sentence in readable if any(example.marks.values())]
+        unknown = [
+            key
+            for key in self.elements
+            if key not in training.knows_spans and has_enough(count_labels(examples, key))
+        ]
+        rate = LEARNING_RATE if unknown else GENTLE_LEARNING_RATE
+        on_votes = (
+            plan_for(len(voted), epochs) if unknown else plan_for(len(voted), epochs, most_by_default=1)
+        )
+        on_corrections = plan_for(len(corrected), None, most_by_default=CORRECTION_EPOCHS)
+        done, total = 0, on_votes.steps + on_corrections.steps
+
+        def learn(
+            source: str, rows: Rows, targets: Callable[[], list[Tensor]], plan: Plan, rate: float
+        ) -> None:
+            nonlocal done
+            joined, random_state = checkpoint.once(
+                source, lambda: (torch.cat(targets()), shuffler.getstate())
+            )
+            shuffler.setstate(random_state)
+            by_sentence = joined.split([len(sentence.words) for _, sentence in rows])
+            tagged = [
+                with_marks(sentence, own, [example.marks.get(key, Marks()) for key in self.elements])
+                for (example, sentence), own in zip(rows, by_sentence, strict=True)
+            ]
+            progress.say(f"Learning from {source} on {len(tagged):,} sentences")
+            fitter = Fitter(self, plan.steps, rate)
+            for batch in batches_of(self, tagged, plan, shuffler):
+                done += 1
+                if not checkpoint.skips(done, fitter):
+                    progress.step(done, total, fitter.step(batch))
+                    checkpoint.store_if_due(done, fitter)
+
+        if voted:
+            targets = partial(_targets_from_votes, self, voted, unknown, shuffler, progress)
+            learn("votes", voted, targets, on_votes, rate)
+        if corrected:
+            # Words that nobody decided on keep the model's own probabilities.
+            targets = partial(_own_probabilities, self, [sentence for _, sentence in corrected], progress)
+            learn("corrections", corrected, targets, on_corrections, CORRECTION_LEARNING_RATE)
+        return {
+            "epochs": on_votes.epochs,
+            "batch_size": on_votes.batch_size,
+            "learning_rate": rate,
+            "corrected_sentences": len(corrected),
+        }
+
+    def _piece_vectors(
+        self, sentences: Sequence[TokenisedSentence]
+    ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+        """For each pass: the pieces' vectors, their words' numbers among all words, and their sentences."""
+        pieces, words, owners, first_word = [], [], [], 0
+        for number, sentence in enumerate(sentences):
+            for window in sentence.windows:
+                pieces.append(window.pieces)
+                words.append([first_word + word for word in window.piece_words[1:-1]])
+                owners.append([number] * len(words[-1]))
+            first_word += len(sentence.words)
+        for group in passes(pieces, self.pieces_per_pass):
+            padded, attention = self.padded([pieces[n] for n in group])
+            # Without [CLS], [SEP] and padding.
+            vectors = self.vectors(padded, attention)[:, 1:-1][attention[:, 2:].bool()]
+            yield (
+                vectors,
+                torch.tensor([word for n in group for word in words[n]], device=self.device),
+                torch.tensor([owner for n in group for owner in owners[n]], device=self.device),
+            )
 
 
-def _runs(probabilities: Sequence[float], threshold: float) -> Iterator[tuple[int, int]]:
-    """The first and last word of each."""
-    likely = [number for number, probability in enumerate(probabilities) if probability >= threshold]
-    start = 0
-    for position, word in enumerate(likely):
-        gap = likely[position + 1] - word - 1 if position + 1 < len(likely) else None
-        if not (gap == 0 or (gap == 1 and probabilities[word + 1] >= BRIDGE * threshold)):
-            yield likely[start], word
-            start = position + 1
+@dataclass(frozen=True)
+class TaggedSentence:
+    """A sentence with the probabilities that the tagger should learn to give its words."""
+
+    sentence: TokenisedSentence
+    # By word and element. NaN where nothing is known.
+    targets: Tensor
+
+    def __len__(self) -> int:
+        return sum(len(window.pieces) for window in self.sentence.windows)
+
+
+def with_marks(sentence: TokenisedSentence, targets: Tensor, marks: Sequence[Marks]) -> TaggedSentence:
+    """Overrides word targets with reviewers' marks, one `Marks` for each element. Inside beats outside."""
+    targets = targets.clone()
+    for column, decided in enumerate(marks):
+        if decided.complete:
+            targets[:, column] = 0
+        for target, spans in ((0, decided.outside), (1, decided.inside)):
+            for left, right in spans:
+                touched = [n for n, (start, end) in enumerate(sentence.words) if start < right and left < end]
+                targets[touched, column] = target
+    return TaggedSentence(sentence, targets)
+
+
+def batches_of(
+    tagger: Tagger, tagged: Sequence[TaggedSentence], plan: Plan, shuffler: random.Random
+) -> list[Losses]:
+    """The batches of every epoch of the plan, in order."""
+    return [
+        partial(_losses, tagger, [tagged[number] for number in batch])
+        for _ in range(plan.epochs)
+        for batch in shuffled_batches(tagged, plan.batch_size, shuffler)
+    ]
+
+
+def _losses(tagger: Tagger, batch: Sequence[TaggedSentence]) -> Iterator[Tensor]:
+    known_in_batch = max(1, sum(int((~one.targets.isnan()).sum()) for one in batch))
+    for group in passes(batch, tagger.pieces_per_pass):
+        logits = torch.cat(tagger([batch[number].sentence for number in group])[0])
+        targets = torch.cat([batch[number].targets for number in group]).to(tagger.device)
+        known = ~targets.isnan()
+        yield (
+            binary_cross_entropy_with_logits(logits[known], targets[known], reduction="sum") / known_in_batch
+        )
+
+
+def _targets_from_votes(
+    tagger: Tagger, voted: Rows, unknown: Sequence[str], shuffler: random.Random, progress: TrainingProgress
+) -> list[Tensor]:
+    """Each sentence's word targets. In a "no" they are all 0.
+
+    In a "yes" the word scorer gives them for the `unknown` elements, and the tagger itself for the rest.
+    """
+    sentences = [sentence for _, sentence in voted]
+    labels = torch.tensor(
+        [[float(example.labels.get(key, math.nan)) for key in tagger.elements] for example, _ in voted]
+    )
+    if len(unknown) < len(tagger.elements):
+        targets = _own_probabilities(tagger, sentences, progress)
+    else:
+        targets = [torch.empty(len(sentence.words), len(unknown)) for sentence in sentences]
+    if unknown:
+        columns = [tagger.elements.index(key) for key in unknown]
+        scored = word_probabilities(tagger, sentences, labels[:, columns], shuffler, progress)
+        for own, probabilities, label in zip(targets, scored, labels[:, columns], strict=True):
+            own[:, columns] = probabilities.masked_fill(label.isnan(), math.nan)
+    for own, label in zip(targets, labels, strict=True):
+        own *= torch.where(label == 1, (1 / own.amax(0)).clamp(max=MAX_BOOST), label.nan_to_num(1))
+    return targets
+
+
+def _own_probabilities(
+    tagger: Tagger, sentences: Sequence[TokenisedSentence], progress: TrainingProgress
+) -> list[Tensor]:
+    progress.say("Reading the sentences with the model as it stands")
+    probabilities: list[Tensor] = []
+    for start in range(0, len(sentences), SENTENCES_AT_ONCE):
+        progress.check()
+        probabilities += tagger.within_memory(
+            partial(tagger.read, sentences[start : start + SENTENCES_AT_ONCE])
+        )[0]
+    return probabilities

@@ -23,3 +23,8 @@ class PibosoHead(nn.Module):
         position = torch.stack([number / len(number), 1 / (1 + number), 1 / (len(number) - number)], 1)
         context, _ = self.context(torch.cat([self.dropout(sentences), position], 1))
         return self.output(self.dropout(torch.cat([sentences, context], 1)))
+
+    def probabilities(self, sentences: Tensor) -> list[dict[str, float]]:
+        """For each sentence of one abstract, each label's probability."""
+        rows = self(sentences).sigmoid().double().round(decimals=4).tolist()
+        return [dict(zip(LABELS, row, strict=True)) for row in rows]

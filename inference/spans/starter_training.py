@@ -10,11 +10,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from inference.encoders.backbones import load_backbone
 from inference.encoders.fitting import Fitter, Losses, plan_for
-from inference.progress import Progress
-from inference.spans.examples import Example
+from inference.spans.one_pass import Tagger, batches_of, with_marks
 from inference.spans.piboso import LABELS
-from inference.spans.tagger import Tagger
-from inference.spans.tagger_lessons import batches_of, with_marks
+from inference.spans.training import Example, TrainingProgress
 
 # Each sentence of an abstract, with its PIBOSO labels.
 Outlined = Sequence[tuple[str, Collection[str]]]
@@ -27,22 +25,26 @@ PIBOSO_WEIGHT = 0.5
 
 
 def train_starter(
-    examples: Sequence[Example], outlined: Sequence[Outlined], backbone: str, epochs: int, progress: Progress
+    examples: Sequence[Example],
+    outlined: Sequence[Outlined],
+    backbone: str,
+    epochs: int,
+    progress: TrainingProgress,
 ) -> Tagger:
     torch.manual_seed(0)
     shuffler = random.Random(0)
     tagger = Tagger(*load_backbone(backbone), list(examples[0].marks)).eval()
     tagger.add_piboso().train()
-    # Half of the weights. Left as they are, they need not be shipped.
+    # The embeddings are half of the weights. If they never change, they need not be shipped.
     tagger.encoder.get_input_embeddings().requires_grad_(False)
 
-    lessons = [
+    tagged = [
         with_marks(sentence, torch.zeros(len(sentence.words), len(example.marks)), [*example.marks.values()])
         for example, sentence in zip(examples, tagger.split([e.text for e in examples]), strict=True)
         if sentence.words
     ]
     batches = _interleaved(
-        batches_of(tagger, lessons, plan_for(len(lessons), epochs), shuffler),
+        batches_of(tagger, tagged, plan_for(len(tagged), epochs), shuffler),
         _piboso_batches(tagger, outlined, PIBOSO_EPOCHS_PER_EPOCH * epochs, shuffler),
     )
     fitter = Fitter(tagger, len(batches), LEARNING_RATE)
@@ -51,8 +53,9 @@ def train_starter(
     return tagger.eval()
 
 
-def _interleaved(*tasks: Sequence[Losses]) -> list[Losses]:
-    placed = [(number / len(task), batch) for task in tasks for number, batch in enumerate(task)]
+def _interleaved(*objectives: Sequence[Losses]) -> list[Losses]:
+    """Mixes the batches of several objectives, so that each is spread evenly over the training."""
+    placed = [(number / len(own), batch) for own in objectives for number, batch in enumerate(own)]
     return [batch for _, batch in sorted(placed, key=lambda pair: pair[0])]
 
 

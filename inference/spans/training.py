@@ -1,82 +1,171 @@
-"""Trains a model by either method, from a bare backbone or on top of an earlier model."""
+"""Trains a model by any method: the labelled sentences, whether they are enough, the settings and `train`."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-import torch
-
-from inference.encoders.backbones import load_backbone
-from inference.encoders.checkpoints import Checkpoint
-from inference.encoders.device import describe
-from inference.encoders.encoder import ElementModel, explaining_lack_of_memory
-from inference.progress import Progress
-from inference.spans.classifier import SentenceClassifier
-from inference.spans.classifier_training import train_classifier
+from inference.errors import ModelError
+from inference.spans.base import Facts, SpanModel
 from inference.spans.evaluation import sentence_scores
-from inference.spans.examples import Example
-from inference.spans.settings import MASKED, TrainingSettings
-from inference.spans.tagger import Tagger
-from inference.spans.tagger_training import train_tagger
+from inference.spans.registry import DEFAULT_METHOD, method_named, method_of
+
+if TYPE_CHECKING:
+    from inference.encoders.fitting import TrainingCheckpoint
+
+MIN_TRAIN_PER_CLASS = 5
+MIN_DEV_PER_CLASS = 1
+MAX_EPOCHS = 100
+MAX_SEED = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The spans that reviewers accepted (inside) and rejected (outside) for one element in a text."""
+
+    inside: Sequence[tuple[int, int]] = ()
+    outside: Sequence[tuple[int, int]] = ()
+    # Only then is an unmarked word outside every span.
+    complete: bool = False
+
+    def within(self, start: int, end: int) -> "Marks":
+        """The marks of a part of the text, with offsets from that part's start."""
+        inside, outside = (
+            [(left - start, right - start) for left, right in spans if left < end and start < right]
+            for spans in (self.inside, self.outside)
+        )
+        return Marks(inside, outside, self.complete)
+
+    def __bool__(self) -> bool:
+        return bool(self.inside or self.outside or self.complete)
+
+
+@dataclass(frozen=True)
+class Example:
+    """One sentence to learn from or score on. An element that nobody voted on is absent from `labels`."""
+
+    text: str
+    labels: dict[str, bool]
+    marks: dict[str, Marks] = field(default_factory=dict)
+
+    def about(self, elements: Collection[str]) -> "Example | None":
+        """The example with only these elements' labels and marks. None if it has neither."""
+        labels = {key: label for key, label in self.labels.items() if key in elements}
+        marks = {key: marks for key, marks in self.marks.items() if key in elements and marks}
+        return Example(self.text, labels, marks) if labels or marks else None
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    """What a user may choose about a training."""
+
+    backbone: str
+    # None suits the number to the amount of data.
+    epochs: int | None = None
+    seed: int = 0
+    method: str = DEFAULT_METHOD
+
+
+class TrainingProgress:
+    """Is told how a training is going, and ignores it. A subclass may raise to stop the training."""
+
+    def check(self) -> None:
+        """Called during long work that has nothing to report."""
+
+    def say(self, message: str) -> None:
+        pass
+
+    def step(self, done: int, total: int, loss: float) -> None:
+        pass
 
 
 @dataclass(frozen=True)
 class Parent:
-    tagger: Tagger
+    """The earlier model that a training starts from."""
+
+    model: SpanModel
     # From its card: the elements that it, or a model before it, learnt from a corpus of span labels.
     knows_spans: Collection[str] = ()
     saw_span_labels: bool = False
 
 
 @dataclass(frozen=True)
+class Training:
+    """Everything that a method's `fit` is given. The examples are about these elements only."""
+
+    examples: Sequence[Example]
+    dev_examples: Sequence[Example]
+    elements: Sequence[str]
+    settings: TrainingSettings
+    progress: TrainingProgress
+    parent: Parent | None
+    # A method that ignores it starts again after an interruption.
+    checkpoint: "TrainingCheckpoint | None"
+
+    @property
+    def knows_spans(self) -> list[str]:
+        """The elements that the parent learnt from span labels."""
+        return [key for key in self.elements if self.parent and key in self.parent.knows_spans]
+
+
+@dataclass(frozen=True)
 class Trained:
-    model: ElementModel
-    # How it was made and how well it did, ready for JSON.
-    facts: dict[str, Any]
+    model: SpanModel
+    facts: Facts
 
 
-@explaining_lack_of_memory()
 def train(
     examples: Sequence[Example],
     dev_examples: Sequence[Example],
     elements: Sequence[str],
     settings: TrainingSettings,
-    progress: Progress,
+    progress: TrainingProgress,
     parent: Parent | None = None,
-    checkpoint: Checkpoint | None = None,
+    checkpoint: "TrainingCheckpoint | None" = None,
 ) -> Trained:
-    """The masked method takes no parent, and no marks."""
-    torch.manual_seed(settings.seed)
+    """Trains a model by the settings' method, and scores it on the development sentences."""
+    method = method_named(settings.method)
+    if parent and (earlier := method_of(parent.model).name) not in method.starts_from:
+        raise ModelError(f"The {method.name} method cannot start from a {earlier} model.")
     examples, dev_examples = (
         [kept for example in given if (kept := example.about(elements))] for given in (examples, dev_examples)
     )
-    progress.say(f"Loading {settings.backbone}")
-    model: ElementModel
-    if parent:
-        model = parent.tagger.copy_for(elements)
-    else:
-        model = (SentenceClassifier if settings.method == MASKED else Tagger)(
-            *load_backbone(settings.backbone), elements
-        )
-    device = describe(model.device)
-    progress.say(f"Training on {len(examples):,} sentences ({device})")
-
-    knows_spans = [key for key in elements if parent and key in parent.knows_spans]
-    if isinstance(model, Tagger):
-        facts = train_tagger(model, examples, settings, progress, knows_spans, checkpoint)
-    else:
-        assert isinstance(model, SentenceClassifier)
-        facts = train_classifier(model, examples, dev_examples, settings, progress, checkpoint)
+    training = Training(examples, dev_examples, elements, settings, progress, parent, checkpoint)
+    model, facts = method.model_class.fit(training)
     progress.say("Scoring the development sentences")
     facts |= {
-        "method": model.method,
+        "method": method.name,
         "backbone": settings.backbone,
         "seed": settings.seed,
-        "device": device,
-        "knows_spans": knows_spans,
+        "knows_spans": training.knows_spans,
         "saw_span_labels": bool(facts.get("corrected_sentences") or (parent and parent.saw_span_labels)),
         "train_sentences": len(examples),
         "dev_sentences": len(dev_examples),
         "scores": sentence_scores(model, dev_examples),
     }
-    return Trained(model.eval(), facts)
+    return Trained(model, facts)
+
+
+def count_labels(examples: Sequence[Example], element: str) -> Counter[bool]:
+    """How many examples say yes to the element, and how many no."""
+    return Counter(example.labels[element] for example in examples if element in example.labels)
+
+
+def has_enough(train: Counter[bool]) -> bool:
+    return min(train[True], train[False]) >= MIN_TRAIN_PER_CLASS
+
+
+def what_is_missing(train: Counter[bool], dev: Counter[bool]) -> str:
+    """What an element lacks to be learnt, such as "needs 3 more “yes” sentences for training", or ""."""
+    if not train.total() + dev.total():
+        return "has no labelled sentences"
+    wants = [
+        f"{short} more “{'yes' if label else 'no'}” sentence{'s' * (short > 1)} {purpose}"
+        for counts, least, purpose in (
+            (train, MIN_TRAIN_PER_CLASS, "for training"),
+            (dev, MIN_DEV_PER_CLASS, "for development"),
+        )
+        for label in (True, False)
+        if (short := least - counts[label]) > 0
+    ]
+    return f"needs {', '.join(wants)}" if wants else ""

@@ -14,10 +14,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from inference.encoders.batches import passes, shuffled_batches
-from inference.encoders.encoder import ElementModel
-from inference.encoders.windows import Worded
-from inference.progress import Progress
+from inference.encoders.encoder import Encoder
+from inference.encoders.inputs import TokenisedSentence, passes, shuffled_batches
+from inference.spans.training import TrainingProgress
 
 WIDTH, LAYERS = 128, 3
 BATCH_SIZE, EPOCHS, MIN_STEPS, LEARNING_RATE = 64, 2, 150, 2e-3
@@ -33,6 +32,8 @@ PADDING = 0
 
 
 class WordScorer(nn.Module):
+    """A small convolutional network over fixed word vectors."""
+
     def __init__(self, vectors: Tensor, elements: int) -> None:
         super().__init__()
         self.vectors = vectors
@@ -51,13 +52,16 @@ class WordScorer(nn.Module):
 
 
 def word_probabilities(
-    model: ElementModel,
-    sentences: Sequence[Worded],
+    model: Encoder,
+    sentences: Sequence[TokenisedSentence],
     labels: Tensor,
     shuffler: random.Random,
-    progress: Progress,
+    progress: TrainingProgress,
 ) -> list[Tensor]:
-    """For each sentence, by word and element, supposing that it is a "yes". Missing labels are NaN."""
+    """Trains a scorer on the labels, which are NaN where missing, and scores every word with it.
+
+    For each sentence, it gives the probabilities by word and element, supposing that the sentence is a "yes".
+    """
     progress.say("Finding the words that explain the votes")
     vocabulary: dict[tuple[int, ...], int] = {(): PADDING}
     numbered = [
@@ -77,7 +81,7 @@ def word_probabilities(
     return list((STEEPNESS * (logits - EVEN_ODDS_AT)).sigmoid().split(lengths))
 
 
-def _pieces_by_word(sentence: Worded) -> list[tuple[int, ...]]:
+def _pieces_by_word(sentence: TokenisedSentence) -> list[tuple[int, ...]]:
     words: list[list[int]] = [[] for _ in sentence.words]
     for window in sentence.windows:
         for piece, word in zip(window.pieces[1:-1], window.piece_words[1:-1], strict=True):
@@ -86,7 +90,7 @@ def _pieces_by_word(sentence: Worded) -> list[tuple[int, ...]]:
 
 
 @torch.no_grad()
-def _word_vectors(model: ElementModel, words: Sequence[tuple[int, ...]], progress: Progress) -> Tensor:
+def _word_vectors(model: Encoder, words: Sequence[tuple[int, ...]], progress: TrainingProgress) -> Tensor:
     """Each word's mean piece embedding, beside the encoder's reading of the word alone. Standardised."""
     alone = [[model.tokenizer.cls_token_id, *word, model.tokenizer.sep_token_id] for word in words]
     embed = model.encoder.get_input_embeddings()
@@ -110,7 +114,7 @@ def _fit(
     sentences: Sequence[Tensor],
     labels: Tensor,
     shuffler: random.Random,
-    progress: Progress,
+    progress: TrainingProgress,
 ) -> None:
     epochs = max(EPOCHS, math.ceil(MIN_STEPS / math.ceil(len(sentences) / BATCH_SIZE)))
     batches = [batch for _ in range(epochs) for batch in shuffled_batches(sentences, BATCH_SIZE, shuffler)]
@@ -135,7 +139,7 @@ def _fit(
 
 @torch.no_grad()
 def _smoothed_logits(scorer: WordScorer, sentences: Sequence[Tensor], words_per_pass: int) -> Tensor:
-    """All the sentences' words, one after another."""
+    """The logits of all the sentences' words in one tensor, each averaged with its neighbours'."""
     kernel = scorer.vectors.new_tensor([[SMOOTHING]])
 
     def blurred(values: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""Plain text as sentences and words, and how alike two sentences are."""

@@ -78,7 +78,7 @@ def split_sentences(text: str) -> list[tuple[int, int]]:
 
 
 def _spellings(abbreviations: str) -> frozenset[str]:
-    """Each as given and capitalised. Only the likes of "I.V." go all in capitals: "CF." is a disease."""
+    """Each abbreviation as given and capitalised, and in capitals if like "I.V." ("CF." is a disease)."""
     return frozenset(
         spelling
         for word in abbreviations.split()
@@ -110,6 +110,7 @@ def _pipeline() -> Language:
 
 @Language.component("abstract_boundaries")
 def _abstract_boundaries(doc: Doc) -> Doc:
+    """Corrects the sentencizer's breaks by the rules below."""
     text = doc.text
     title_end = title.end() if (title := TITLE.match(text)) else 0
     # Most words come straight after another, and looking closely at each would take most of the time.
@@ -162,7 +163,7 @@ def _opens_after_abbreviation(abbreviation: Token, word: Token) -> bool:
 
 
 def _opens_without_space(previous: Token, word: Token) -> bool:
-    """True of "fell.The", and not of "mg.Kg", "ClinicalTrials.Gov" or "0.5"."""
+    """Whether a stop with no space after it ends a sentence: in "fell.The", but not "mg.Kg" or "0.5"."""
     is_word = word.is_title and word.is_alpha and (len(word) > 3 or (word.is_stop and len(word) > 1))
     is_article = word.text == "A" and bool(word.whitespace_)
     is_initial = len(previous) == 1 and previous.is_upper
@@ -170,6 +171,7 @@ def _opens_without_space(previous: Token, word: Token) -> bool:
 
 
 def _opens_after_stop(previous: Token, word: Token, text: str) -> bool:
+    """Whether `word` starts a sentence, given that a stop and a space come before it."""
     before = text[max(0, previous.idx - 3) : previous.idx]
     touches_stop = text[previous.idx + len(previous)] == "."
     if touches_stop and previous.is_digit and len(previous) <= 2 and before.endswith((": ", "; ")):

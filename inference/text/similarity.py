@@ -11,7 +11,7 @@ STEM = re.compile(r"(\w{1,6})\w*")
 
 
 def most_similar(sentence: str, others: Sequence[str], count: int) -> list[int]:
-    """Positions in `others`, the best first. Those that share no word are left out."""
+    """The positions in `others` of the most similar, best first. Those that share no word are left out."""
     wanted, candidates = _stems(sentence), [_stems(other) for other in others]
     frequency = Counter(stem for stems in candidates for stem in stems)
     squared_weight = {stem: math.log(1 + len(others) / seen) ** 2 for stem, seen in frequency.items()}
@@ -25,5 +25,5 @@ def most_similar(sentence: str, others: Sequence[str], count: int) -> list[int]:
 
 
 def _stems(sentence: str) -> set[str]:
-    """Any number is like any other."""
+    """The sentence's stems, in which every number counts as the same word."""
     return set(STEM.findall(re.sub(r"\d+", "0", sentence.casefold())))

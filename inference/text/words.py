@@ -8,4 +8,5 @@ WORD = regex.compile(r"\w+(?:[-'’.]\w+|(?<=\d),\d{3}\b)*%?|(?!\s)\X")
 
 
 def word_offsets(text: str) -> list[tuple[int, int]]:
+    """The half-open code point offsets of each word and punctuation mark."""
     return [match.span() for match in WORD.finditer(text)]

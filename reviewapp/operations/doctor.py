@@ -96,12 +96,12 @@ def _workers() -> str:
 
 def _device() -> str:
     # torch takes seconds to load, so the answers above come first.
-    from inference.encoders.diagnosis import check_device
+    from inference.spans.diagnosis import check_device
 
     return check_device()
 
 
 def _backbone() -> str:
-    from inference.encoders.diagnosis import check_backbones
+    from inference.spans.diagnosis import check_backbones
 
     return check_backbones()

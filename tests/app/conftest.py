@@ -170,7 +170,7 @@ def retrain(admin, backbone):
 @pytest.fixture
 def highlighted(admin, aggregated, retrain, work, monkeypatch):
     """The votes are the same in every test, so the first test's training serves the rest."""
-    task = import_module("annotation.pico.training.tasks.retrain")
+    task = import_module("annotation.pico.training.tasks")
 
     def train_once(*arguments):
         if not TRAINED:

@@ -148,7 +148,7 @@ def test_a_full_disk_leaves_the_earlier_model_whole(tmp_path, backbone, monkeypa
     command = [*training(tmp_path, backbone), "--epochs", 1]
     picolight(*command)
     before = {path: path.read_bytes() for path in (tmp_path / "model").iterdir()}
-    monkeypatch.setattr("inference.spans.model_folder.save_file", fill_the_disk)
+    monkeypatch.setattr("inference.spans.fine_tuned.save_file", fill_the_disk)
     assert "disk is full" in refusal(*command, "--seed", 1)
     assert {path: path.read_bytes() for path in (tmp_path / "model").iterdir()} == before
 

@@ -14,7 +14,7 @@ from annotation.pico.campaigns.pay import debt_to
 from annotation.pico.crowd.models import Vote
 from annotation.pico.review.models import Completion, Decision, Prediction
 from annotation.pico.training.models import ModelVersion
-from annotation.pico.training.services import TRAINING
+from annotation.pico.training.retraining import TRAINING
 from annotation.projects.models import Deletion, Element, Membership, Project
 from annotation.projects.services import active_job, start_job
 from annotation.reviews.screening.models import Opinion

@@ -17,8 +17,8 @@ from annotation.pico.crowd.attachments import IMPORTED, VOTED_ON
 from annotation.pico.crowd.counting import counted_votes
 from annotation.pico.review.highlighting import HIGHLIGHTING, start_highlighting
 from annotation.pico.review.models import Decision, DualReview, LiveModel, Remark
-from annotation.pico.training.chunks import HELPING
-from annotation.pico.training.leftovers import discard_checkpoints
+from annotation.pico.training.highlighter import HELPING
+from annotation.pico.training.retraining import discard_checkpoints
 from annotation.projects.models import Deletion, Element, Project, Totals
 from annotation.reviews.screening.queue import EMBEDDING, mark_stale
 from reviewapp.accounts.models import User

@@ -9,8 +9,8 @@ from annotation.management.overview.totals import Figures, figures_of
 from annotation.pico.crowd.models import Snapshot
 from annotation.pico.crowd.snapshots import finished_snapshots
 from annotation.pico.review import highlighting
+from annotation.pico.training.datasets import can_train_on
 from annotation.pico.training.models import ModelVersion
-from annotation.pico.training.readiness import can_train_on
 from annotation.projects.access import project_view
 from annotation.projects.models import Element, Membership, Project, Role
 from annotation.projects.services import active_job

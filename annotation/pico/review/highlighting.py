@@ -16,8 +16,8 @@ from annotation.pico.review.models import STARTER, HighlightRequest, LiveModel, 
 from annotation.pico.review.spans import note_changes
 from annotation.projects.models import Element, Project, Totals
 from annotation.projects.services import active_job, start_job
-from inference.spans.span import Span
-from inference.spans.starter import starter_card
+from inference.spans.decoding import Span
+from inference.spans.model_folder import starter_card
 from reviewapp.jobs.models import Job, JobKind, Queue, Status
 
 # Sent with `project`, under its lock, when a model is turned off and all of its spans go at once.

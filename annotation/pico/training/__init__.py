@@ -1,1 +1,1 @@
-"""Model versions: making them, and running them over a project."""
+"""Model versions: training them, choosing the live ones, and running those over a project."""

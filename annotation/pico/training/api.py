@@ -1,3 +1,5 @@
+"""The API for model versions: retraining, choosing the live ones, and downloading."""
+
 from django.db.models import QuerySet
 from django.http import FileResponse
 from drf_spectacular.utils import extend_schema
@@ -8,7 +10,7 @@ from rest_framework.response import Response
 
 from annotation.pico.review.highlighting import live_elements, live_versions
 from annotation.pico.review.models import STARTER
-from annotation.pico.training import services
+from annotation.pico.training import promotion, retraining, versions
 from annotation.pico.training.models import ModelVersion
 from annotation.projects.api_base import AnyAccept, ElementKey, JobSerializer, ProjectViewSet, valid
 
@@ -62,7 +64,7 @@ class Models(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
     @extend_schema(responses={202: ModelVersionSerializer})
     def create(self, request: Request, **path: int) -> Response:
         return self.accepted(
-            services.start_training(self.project, **valid(ModelVersionSerializer, request.data))
+            retraining.start_training(self.project, **valid(ModelVersionSerializer, request.data))
         )
 
     @extend_schema(request=None, responses={202: ModelVersionSerializer})
@@ -70,14 +72,14 @@ class Models(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
     def promote(self, request: Request, **path: int) -> Response:
         """Makes this version live for all of its elements, and highlights the project with it."""
         version = self.get_object()
-        services.make_live(self.project, version.number)
+        promotion.make_live(self.project, version.number)
         return self.accepted(version)
 
     @extend_schema(request=None, responses={204: None})
     @action(["POST"], detail=False, url_path="starter/promote")
     def promote_starter(self, request: Request, **path: int) -> Response:
         """Goes back to the starter model, for the elements that it knows."""
-        services.make_live(self.project, STARTER)
+        promotion.make_live(self.project, STARTER)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(request=LiveModelSerializer, responses=LiveModelSerializer(many=True))
@@ -88,7 +90,7 @@ class Models(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
             chosen = LiveModelSerializer(data=request.data, context=self.get_serializer_context())
             chosen.is_valid(raise_exception=True)
             given = chosen.validated_data
-            services.make_live(self.project, given["version"], [given["element"]])
+            promotion.make_live(self.project, given["version"], [given["element"]])
         live = live_versions(self.project)
         rows = [{"element": one, "version": live.get(one)} for one in self.project.elements.all()]
         return Response(LiveModelSerializer(rows, many=True).data)
@@ -97,4 +99,4 @@ class Models(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
     @action(["GET"], detail=True, content_negotiation_class=AnyAccept)
     def download(self, request: Request, **path: int) -> FileResponse:
         """The model folder, as a zip."""
-        return services.download(self.get_object())
+        return versions.download(self.get_object())

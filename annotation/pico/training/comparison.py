@@ -1,8 +1,9 @@
-"""Two versions' spans on the same development abstracts, with the words that only one of them marks."""
+"""Compares two versions' spans on the same development abstracts, and shows what only one of them marks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from functools import partial
+from itertools import groupby, pairwise
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -11,9 +12,9 @@ from annotation.documents.corpus.models import Document, Split
 from annotation.pico.review.highlighting import WantedReading, live_versions, wanted_readings
 from annotation.pico.review.markup import Segment, segments
 from annotation.pico.review.models import Prediction, Reading
-from annotation.pico.review.spans import ReviewSpan
+from annotation.pico.review.spans import Coverage, ReviewSpan
 from annotation.pico.training.models import Comparison
-from annotation.pico.training.services import known_elements
+from annotation.pico.training.versions import known_elements
 from annotation.projects.models import Element, Project
 from annotation.projects.services import active_job, start_job
 from reviewapp.errors import Refusal
@@ -29,14 +30,14 @@ Side = Sequence[WantedReading]
 
 
 @dataclass(frozen=True)
-class Compared:
+class ComparedAbstract:
     document: Document
     sides: list[list[Segment]]
     differences: int
 
 
-def rival_of(project: Project, number: int, known: dict[int, list[Element]]) -> int | None:
-    """What it would replace, or else the newest version that it has an element in common with."""
+def baseline_for(project: Project, number: int, known: dict[int, list[Element]]) -> int | None:
+    """The version to compare with by default: the one it would replace, or the newest that overlaps."""
     own = set(known[number])
     live = sorted((version for one, version in live_versions(project).items() if one in own), reverse=True)
     alike = [version for version, elements in known.items() if own.intersection(elements)]
@@ -44,7 +45,7 @@ def rival_of(project: Project, number: int, known: dict[int, list[Element]]) -> 
 
 
 def side_of(project: Project, number: int | None) -> Side:
-    """None is no model, which marks nothing."""
+    """The readings to compare for a version. None is no model, which has none."""
     if number is None:
         return []
     return wanted_readings(project, dict.fromkeys(known_elements(project).get(number, ()), number))
@@ -64,7 +65,7 @@ def development_documents(project: Project) -> QuerySet[Document]:
 
 
 def read_by_both(project: Project, sides: Sequence[Side]) -> QuerySet[Document]:
-    """For every element, since a reading that is missing would pass for one that found nothing."""
+    """The abstracts that both have read for every element. A missing reading would look like no spans."""
     documents = development_documents(project)
     for wanted in (wanted for side in sides for wanted in side):
         documents = documents.filter(Exists(Reading.objects.filter(document=OuterRef("id"), **vars(wanted))))
@@ -73,6 +74,7 @@ def read_by_both(project: Project, sides: Sequence[Side]) -> QuerySet[Document]:
 
 @transaction.atomic
 def start_reading(project: Project, first: int | None, second: int | None) -> None:
+    """Starts a job in which both versions read the same few abstracts."""
     project.lock()
     if active_job(project, COMPARING):
         raise Refusal("Abstracts are already being read for a comparison. Wait for that, or cancel it.")
@@ -85,49 +87,47 @@ def start_reading(project: Project, first: int | None, second: int | None) -> No
     )
 
 
-def compare(document: Document, sides: Sequence[Side]) -> Compared:
-    """All the spans of an element that only one version knows are differences."""
-    one, other = (_marked(document, side) for side in sides)
-    spans = [
-        [
-            span
-            for element, marked in own.items()
-            for span in _pieces(document.text, element, marked, rival.get(element, set()))
-        ]
-        for own, rival in ((one, other), (other, one))
-    ]
-    differences = sum(span.status == ONLY_HERE for side in spans for span in side)
-    return Compared(document, [_drawn(document.text, side) for side in spans], differences)
+def compare(document: Document, sides: Sequence[Side]) -> ComparedAbstract:
+    """Marks where two versions differ. All the spans of an element that only one knows are differences."""
+    one, other = (_predicted(document, side) for side in sides)
+    pieces = [_pieces(document.text, one, other), _pieces(document.text, other, one)]
+    differences = sum(piece.status == ONLY_HERE for side in pieces for piece in side)
+    return ComparedAbstract(document, [_drawn(document.text, side) for side in pieces], differences)
+
+
+def _predicted(document: Document, side: Side) -> list[ReviewSpan]:
+    elements = {wanted.element.id: wanted.element for wanted in side}
+    readings = document.readings.filter(
+        Q(*(Q(**vars(wanted)) for wanted in side), pk__in=[], _connector=Q.OR)
+    )
+    rows = Prediction.objects.filter(reading__in=readings).values_list("reading__element", "start", "end")
+    return [ReviewSpan(elements[key], start, end, document.text[start:end]) for key, start, end in rows]
+
+
+def _pieces(text: str, own: list[ReviewSpan], other: list[ReviewSpan]) -> list[ReviewSpan]:
+    """Cuts one version's spans into the pieces that the other marks too, and those that it does not."""
+    here, there = Coverage(own), Coverage(other)
+    edges = sorted({edge for span in own + other for edge in (span.start, span.end)})
+
+    def status(element: Element, gap: tuple[int, int]) -> str:
+        if not here.within(element, *gap):
+            return ""
+        return SHARED if there.within(element, *gap) else ONLY_HERE
+
+    pieces = []
+    for element in {span.element for span in own}:
+        for kind, run in groupby(pairwise(edges), partial(status, element)):
+            gaps = list(run)
+            start, end = gaps[0][0], gaps[-1][1]
+            if kind and text[start:end].strip():
+                pieces.append(ReviewSpan(element, start, end, text[start:end], kind))
+    return pieces
 
 
 def _drawn(text: str, pieces: list[ReviewSpan]) -> list[Segment]:
-    """A piece that carries on from another gets no badge, so that a span still looks like one."""
+    """The text in segments. A piece that continues another gets no badge, so a span still looks like one."""
     ends = {(piece.element, piece.end) for piece in pieces}
     return [
         replace(segment, starting=[one for one in segment.starting if (one.element, one.start) not in ends])
         for segment in segments(text, pieces, 0, len(text))
     ]
-
-
-def _marked(document: Document, side: Side) -> dict[Element, set[int]]:
-    """The characters inside spans."""
-    marked: dict[int, set[int]] = {wanted.element.id: set() for wanted in side}
-    readings = document.readings.filter(
-        Q(*(Q(**vars(wanted)) for wanted in side), pk__in=[], _connector=Q.OR)
-    )
-    spans = Prediction.objects.filter(reading__in=readings)
-    for element_id, start, end in spans.values_list("reading__element", "start", "end"):
-        marked[element_id].update(range(start, end))
-    return {wanted.element: marked[wanted.element.id] for wanted in side}
-
-
-def _pieces(text: str, element: Element, own: set[int], rival: set[int]) -> list[ReviewSpan]:
-    pieces = []
-    for (_, shared), run in groupby(
-        enumerate(sorted(own)), key=lambda pair: (pair[1] - pair[0], pair[1] in rival)
-    ):
-        offsets = [offset for _, offset in run]
-        start, end = offsets[0], offsets[-1] + 1
-        if text[start:end].strip():
-            pieces.append(ReviewSpan(element, start, end, text[start:end], SHARED if shared else ONLY_HERE))
-    return pieces

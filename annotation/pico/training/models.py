@@ -1,25 +1,26 @@
+"""A project's model versions, and what the jobs that run them keep in the database."""
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from annotation.pico.crowd.models import Snapshot
 from annotation.projects.models import Element, Project
-from inference.spans import settings
-from inference.spans.settings import MAX_EPOCHS, MAX_SEED
+from inference.spans.registry import DEFAULT_METHOD, method_choices
+from inference.spans.training import MAX_EPOCHS, MAX_SEED
 from reviewapp.jobs.models import Job
 
 
 class Scheme(models.TextChoices):
+    """Which of a snapshot's targets a version learns from."""
+
     AGG = "agg", "agg: votes weighted by each worker's reliability"
     MAJOR = "major", "major: more than half said yes"
     MINOR = "minor", "minor: at least one said yes"
 
 
-class Method(models.TextChoices):
-    ONE_PASS = settings.ONE_PASS, "One pass: tight spans, and fast"
-    MASKED = settings.MASKED, "Masked: Sent2Span as published, wide and slow"
-
-
 class Start(models.TextChoices):
+    """What a version's training starts from."""
+
     CURRENT = "current", "The live model"
     STARTER = "starter", "The starter model"
     BACKBONE = "backbone", "A bare backbone"
@@ -38,13 +39,13 @@ class ModelVersion(models.Model):
     elements = models.ManyToManyField(Element, related_name="+")
     left_out = models.JSONField(default=list, help_text="Why each other element could not be learnt.")
 
-    method = models.CharField(max_length=20, choices=Method, default=Method.ONE_PASS)
+    method = models.CharField(max_length=20, choices=method_choices, default=DEFAULT_METHOD)
     start = models.CharField("Start from", max_length=10, choices=Start, default=Start.CURRENT)
     scheme = models.CharField("Targets", max_length=5, choices=Scheme, default=Scheme.AGG)
     backbone = models.CharField(
         max_length=500,
         blank=True,
-        help_text="A name on the Hugging Face hub, or a folder on the worker's machine. "
+        help_text="A name on the Hugging Face hub, or a folder on the job worker's machine. "
         "Naming one, or choosing the masked method, starts from the bare backbone.",
     )
     epochs = models.PositiveSmallIntegerField(

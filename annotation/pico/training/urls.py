@@ -1,3 +1,5 @@
+"""The routes of a project's model pages."""
+
 from django.urls import path
 
 from annotation.pico.training import views

@@ -1,28 +1,68 @@
+"""An admin's pages for models: retraining, one version, the starter, the live models and comparing two."""
+
+from typing import Any
+
+from django import forms
 from django.contrib import messages
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.pico.review.highlighting import live_elements, live_versions
 from annotation.pico.review.models import STARTER
-from annotation.pico.training import comparison, services
-from annotation.pico.training.chart import loss_chart
-from annotation.pico.training.forms import NO_MODEL, LiveModelForm, RetrainForm
-from annotation.pico.training.models import Comparison
+from annotation.pico.training import comparison, promotion, retraining, versions
+from annotation.pico.training.models import Comparison, ModelVersion, Start
 from annotation.projects.access import project_view
-from annotation.projects.models import Membership, Role
+from annotation.projects.models import Membership, Project, Role
 from annotation.projects.templatetags.projects import model_name
-from inference.spans.settings import BACKBONE_PRESETS
-from inference.spans.starter import starter_card
+from inference.encoders.presets import BACKBONE_PRESETS
+from inference.spans.model_folder import starter_card
+from reviewapp.jobs.models import Job
 from reviewapp.pages import back, cleaned, form_for, page_of, refusals_in
+from reviewapp.plots import polyline
+
+NO_MODEL = "none"
+
+
+class RetrainForm(forms.ModelForm):
+    class Meta:
+        model = ModelVersion
+        fields = ["scheme", "method", "start", "backbone", "epochs", "seed"]
+        widgets = {"scheme": forms.RadioSelect, "method": forms.RadioSelect}
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.fields["backbone"].widget.attrs |= {
+            "placeholder": retraining.suggested_backbone(),
+            "list": "backbones",
+        }
+        starts = [choice for choice in Start.choices if choice[0] != Start.STARTER or starter_card()]
+        self.fields["start"].widget = forms.Select(choices=starts)
+
+
+class LiveModelForm(forms.Form):
+    """Chooses one element's live version, or none."""
+
+    element: forms.Field = forms.ModelChoiceField(None, to_field_name="key")
+    # "No model" is a word and not a blank, so that a request that omits the version turns nothing off.
+    version = forms.RegexField(rf"^({NO_MODEL}|[0-9]{{1,9}})$")
+
+    def __init__(self, project: Project, **options: Any) -> None:
+        super().__init__(**options)
+        self.fields["element"].queryset = project.elements.all()  # type: ignore[attr-defined]
+
+    def clean_version(self) -> int | None:
+        return None if (given := self.cleaned_data["version"]) == NO_MODEL else int(given)
 
 
 @project_view(Role.ADMIN)
 def index(request: HttpRequest, member: Membership) -> HttpResponse:
+    """Lists the versions, beside the form that trains a new one."""
     project = member.project
     form = form_for(request, RetrainForm)
     if form.is_valid():
         with refusals_in(form):
-            return redirect("model", project.id, services.start_training(project, **form.cleaned_data).number)
+            version = retraining.start_training(project, **form.cleaned_data)
+            return redirect("model", project.id, version.number)
     page = page_of(request, project.model_versions.select_related("job", "snapshot"))
     live, live_for = live_versions(project), live_elements(project)
     context = {
@@ -40,17 +80,19 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
 
 @project_view(Role.ADMIN)
 def detail(request: HttpRequest, member: Membership, number: int) -> HttpResponse:
+    """Shows a version's training and scores. Posting makes it live."""
     version = get_object_or_404(member.project.model_versions.select_related("job"), number=number)
     if request.method == "POST":
-        services.make_live(member.project, number)
+        promotion.make_live(member.project, number)
         messages.success(request, f"Model {number} is live. Reviewers' decisions are untouched.")
         return redirect("model", member.project_id, number)
     elements, live = version.elements.all(), live_versions(member.project)
     context = {
         "version": version,
         "live": version.job.is_active,
-        "chart": loss_chart(version.job.curve, version.job.total),
+        "chart": _loss_chart(version.job),
         "scores": [(element, version.held_out.get(element.key), live.get(element)) for element in elements],
+        "waited_for_admin": [key for key, own in version.held_out.items() if promotion.waited_for_admin(own)],
         "live_for": live_elements(member.project).get(number),
         "is_all_live": all(live.get(element) == number for element in elements),
     }
@@ -59,35 +101,37 @@ def detail(request: HttpRequest, member: Membership, number: int) -> HttpRespons
 
 @project_view(Role.ADMIN)
 def download(request: HttpRequest, member: Membership, number: int) -> FileResponse:
-    return services.download(get_object_or_404(member.project.model_versions, number=number))
+    return versions.download(get_object_or_404(member.project.model_versions, number=number))
 
 
 @project_view(Role.ADMIN)
 def starter(request: HttpRequest, member: Membership) -> HttpResponse:
+    """Describes the starter. Posting makes it live again."""
     if request.method == "POST":
-        services.make_live(member.project, STARTER)
+        promotion.make_live(member.project, STARTER)
         messages.success(request, "The starter model is live. Reviewers' decisions are untouched.")
         return redirect("starter", member.project_id)
     if not (card := starter_card()):
         raise Http404
     live_for = live_elements(member.project).get(STARTER, [])
-    is_all_live = len(live_for) == len(services.known_elements(member.project)[STARTER])
+    is_all_live = len(live_for) == len(versions.known_elements(member.project)[STARTER])
     context = {"card": card, "live_for": live_for, "is_all_live": is_all_live}
     return render(request, "pico/training/starter.html", context)
 
 
 @project_view(Role.ADMIN)
 def live_models(request: HttpRequest, member: Membership) -> HttpResponse:
+    """Lists each element's live version. Posting chooses one element's."""
     project = member.project
     if request.method == "POST":
         chosen = cleaned(LiveModelForm(project, data=request.POST))
         element, number = chosen["element"], chosen["version"]
-        services.make_live(project, number, [element])
+        promotion.make_live(project, number, [element])
         messages.success(
             request, f"{model_name(number)} is live for {element.name}. Reviewers' decisions are untouched."
         )
         return back(request)
-    known, live = services.known_elements(project), live_versions(project)
+    known, live = versions.known_elements(project), live_versions(project)
     rows = [
         (element, live.get(element), [number for number in known if element in known[number]])
         for element in project.elements.all()
@@ -97,7 +141,8 @@ def live_models(request: HttpRequest, member: Membership) -> HttpResponse:
 
 @project_view(Role.ADMIN)
 def compare(request: HttpRequest, member: Membership) -> HttpResponse:
-    project, known = member.project, services.known_elements(member.project)
+    """Shows two versions' spans side by side. Posting has them read the abstracts that they lack."""
+    project, known = member.project, versions.known_elements(member.project)
     if not known.keys() - {STARTER}:
         return render(request, "pico/training/compare.html")
     asked = request.GET.get
@@ -105,7 +150,7 @@ def compare(request: HttpRequest, member: Membership) -> HttpResponse:
     second = choices.get(asked("second", ""))
     second = max(known) if second is None else second
     first = choices.get(asked("first", ""), second)
-    first = comparison.rival_of(project, second, known) if first == second else first
+    first = comparison.baseline_for(project, second, known) if first == second else first
     if request.method == "POST":
         comparison.start_reading(project, first, second)
         return redirect(request.get_full_path())
@@ -132,3 +177,9 @@ def compare(request: HttpRequest, member: Membership) -> HttpResponse:
         "live": bool(last and last.job.is_active),
     }
     return render(request, "pico/training/compare.html", context)
+
+
+def _loss_chart(job: Job) -> dict[str, Any] | None:
+    if len(job.curve) < 2 or not (highest := max(loss for _, loss in job.curve)):
+        return None
+    return {"points": polyline(job.curve, job.total, highest), "highest": highest, "latest": job.curve[-1][1]}

@@ -14,7 +14,7 @@ from annotation.documents.importing import storing, undoing
 from annotation.pico.crowd.models import Vote
 from annotation.pico.review.highlighting import waiting_documents
 from annotation.pico.review.models import DualReview
-from annotation.pico.training.examples import examples_of
+from annotation.pico.training.datasets import examples_of
 from annotation.pico.training.models import ModelVersion
 from reviewapp.jobs import pacing
 from reviewapp.jobs import services as jobs

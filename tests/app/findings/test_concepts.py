@@ -15,7 +15,7 @@ from annotation.findings.concepts.mentions import link_where_due
 from annotation.findings.concepts.models import Linking, Mention
 from annotation.pico.review import highlighting
 from annotation.pico.review.models import SpanChange
-from inference.spans.span import Span
+from inference.spans.decoding import Span
 from reviewapp.jobs.models import Job
 from tests.app.support.archiving import Archivist
 from tests.app.support.workspaces import change, finish, mark, send

@@ -18,7 +18,7 @@ from annotation.management.deleting import cascade
 from annotation.management.deleting.services import resume_deletions
 from annotation.pico.campaigns.models import Task
 from annotation.pico.crowd.models import Vote
-from annotation.pico.training.services import TRAINING
+from annotation.pico.training.retraining import TRAINING
 from annotation.projects.models import Deletion, Element, Project
 from annotation.projects.services import create_project, start_job
 from reviewapp.accounts.models import User

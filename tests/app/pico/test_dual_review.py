@@ -4,7 +4,7 @@ import pytest
 
 from annotation.pico.review.models import Assignment
 from annotation.pico.review.spans import documents_with_spans
-from annotation.pico.training.examples import marks_of
+from annotation.pico.training.datasets import marks_of
 from tests.app.support.workspaces import FILE, accepted, finish, history, mark, titles
 
 

@@ -1,15 +1,13 @@
-"""Jobs that several workers share, or that one takes over from another."""
-
-from importlib import import_module
+"""Jobs that several job workers share, or that one takes over from another."""
 
 import pytest
 from django.core.files.storage import default_storage
 
 from annotation.pico.review.highlighting import waiting_documents
 from annotation.pico.review.models import Prediction, Reading
-from annotation.pico.training import chunks
-from annotation.pico.training.leftovers import checkpoint_key, discard_checkpoints
+from annotation.pico.training import highlighter
 from annotation.pico.training.models import Chunk
+from annotation.pico.training.retraining import checkpoint_key, discard_checkpoints
 from reviewapp.celery import app as celery
 from reviewapp.jobs import services
 from reviewapp.jobs.models import Job, WorkerDevice
@@ -32,10 +30,10 @@ def shared(starter, admin, work, monkeypatch):
     work(1)
     leader = Job.objects.get(task="highlight")
     with monkeypatch.context() as patch:
-        patch.setattr(import_module("annotation.pico.training.tasks.highlight"), "TURN_SECONDS", 0)
+        patch.setattr(highlighter, "TURN_SECONDS", 0)
         patch.setattr(Run, "holds_up_others", lambda *_, **__: True)
         perform(leader)
-    return leader, Job.objects.get(task=chunks.HELPING.task)
+    return leader, Job.objects.get(task=highlighter.HELPING.task)
 
 
 def perform(job):
@@ -61,17 +59,17 @@ def test_a_helper_finds_what_one_worker_would_and_stays_off_the_list_of_jobs(sha
     admin.api("post", "documents/highlight")
     work()
     assert spans() == together != []
-    assert not Job.objects.filter(task=chunks.HELPING.task).exists()
+    assert not Job.objects.filter(task=highlighter.HELPING.task).exists()
 
 
 def test_a_chunk_is_one_workers_until_that_worker_dies(shared, project):
     leader, helper = shared
     Run(helper.id).claim("b")
-    held = chunks.take(project, helper.id, 0, 32)
+    held = highlighter.take_chunk(project, helper.id, 0, 32)
     assert len(held) == 32
-    assert set(held).isdisjoint(chunks.take(project, leader.id, 0, 100))
+    assert set(held).isdisjoint(highlighter.take_chunk(project, leader.id, 0, 100))
     services.worker_died("b")
-    assert chunks.take(project, leader.id, 0, 32) == held
+    assert highlighter.take_chunk(project, leader.id, 0, 32) == held
 
 
 def test_cancelling_stops_the_helpers_too(shared, admin, project):
@@ -85,7 +83,7 @@ def test_a_host_without_the_model_is_reported_and_the_rest_go_on(shared, project
     with monkeypatch.context() as patch:
         patch.setenv("PICOLIGHT_STARTER", str(tmp_path))
         assert perform(helper).status == "failed"
-    assert (perform(leader).status, "Going on without a worker" in leader.log) == ("done", True)
+    assert (perform(leader).status, "Going on without a job worker" in leader.log) == ("done", True)
     assert not Chunk.objects.filter(job__status="failed").exists()
 
 

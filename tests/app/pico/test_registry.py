@@ -2,14 +2,13 @@
 
 import json
 import shutil
-from importlib import import_module
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotation.findings.concepts.models import Mention
 from annotation.pico.review.models import Prediction
-from annotation.pico.training import promotion, retraining
+from annotation.pico.training import highlighter, promotion, retraining
 from annotation.pico.training.retraining import retrain_where_due
 from reviewapp.jobs.models import WorkerDevice
 from tests import tiny
@@ -185,13 +184,11 @@ def test_with_no_model_an_element_keeps_only_what_people_decided(admin, project,
 
 
 def test_a_model_that_is_turned_off_while_it_reads_shows_nothing(admin, work, monkeypatch):
-    task = import_module("annotation.pico.training.tasks.highlight")
-
-    def read_meanwhile(*arguments, read=task.read):
+    def read_meanwhile(*arguments, read=highlighter.read_documents):
         admin.post("models/live/", element="outcome", version="none")
         return read(*arguments)
 
-    monkeypatch.setattr(task, "read", read_meanwhile)
+    monkeypatch.setattr(highlighter, "read_documents", read_meanwhile)
     admin.upload(tiny.corpus(1, elements=[]))
     work()
     assert {span["element"] for span in documents(admin)[0]["spans"]} == {"population", "intervention"}
@@ -268,7 +265,7 @@ def test_the_rule_for_going_live(abstracts, recall, f1, live_now, goes_live):
         "new": {"spans": {"recall": recall, "f1": f1}},
         "live": {"version": 1, "spans": {"recall": 0.6, "f1": 0.5}},
     }
-    assert promotion.verdict(held_out, live_now)[0] == goes_live
+    assert promotion.may_go_live(held_out, live_now)[0] == goes_live
 
 
 def test_comparing_marks_the_words_that_only_one_version_has(admin, aggregated, work):

@@ -1,14 +1,13 @@
 import io
 import json
 import zipfile
-from importlib import import_module
 
 import pytest
 
 from annotation.commands import extract
 from annotation.pico.crowd.models import Vote
 from annotation.pico.review.models import Prediction
-from annotation.pico.training import archives
+from annotation.pico.training import highlighter, versions
 from inference.spans import model_folder
 from reviewapp.celery import app as celery
 from reviewapp.jobs.models import WorkerDevice
@@ -170,7 +169,7 @@ def test_a_damaged_model_file_stops_highlighting_until_it_is_restored(
     retrain(epochs=2)
     work()
     admin.post("models/1/")
-    archives.load.cache_clear()
+    versions.load_stored.cache_clear()
     with project.model_versions.get().archive.open("r+b") as file:
         file.write(b"XX")
     work()
@@ -185,7 +184,7 @@ def test_a_damaged_model_file_stops_highlighting_until_it_is_restored(
 
 
 def test_highlighting_lets_a_retrain_go_first(admin, aggregated, project, retrain, work, monkeypatch):
-    monkeypatch.setattr(import_module("annotation.pico.training.tasks.highlight"), "TURN_SECONDS", 0)
+    monkeypatch.setattr(highlighter, "TURN_SECONDS", 0)
     retrain(epochs=1, method="masked")
     work()
     admin.post("models/1/")

@@ -8,11 +8,10 @@ from safetensors.torch import load_file, save_file
 
 from inference.encoders import backbones
 from inference.encoders.backbones import download, load_backbone
-from inference.encoders.diagnosis import check_backbones
 from inference.errors import ModelError
 from inference.spans import model_folder
-from inference.spans.settings import CARD
-from inference.spans.starter import SHIPPED
+from inference.spans.diagnosis import check_backbones
+from inference.spans.model_folder import CARD, SHIPPED
 
 WORDS = "embeddings.word_embeddings.weight"
 

@@ -3,11 +3,9 @@ import io
 import pytest
 import torch
 
-from inference.encoders.checkpoints import Checkpoint
-from inference.progress import Progress
-from inference.spans.examples import Example, Marks
-from inference.spans.settings import METHODS, TrainingSettings
-from inference.spans.training import train
+from inference.encoders.fitting import TrainingCheckpoint
+from inference.spans.registry import method_names
+from inference.spans.training import Example, Marks, TrainingProgress, TrainingSettings, train
 from tests import tiny
 
 EXAMPLES = [
@@ -21,7 +19,7 @@ EXAMPLES = [
 ]
 
 
-class EveryStep(Checkpoint):
+class EveryStep(TrainingCheckpoint):
     def __init__(self):
         super().__init__()
         self.stored = []
@@ -34,7 +32,7 @@ class EveryStep(Checkpoint):
         self.stored.append(file.getvalue())
 
 
-class Steps(Progress):
+class Steps(TrainingProgress):
     def __init__(self):
         self.taken = []
 
@@ -42,7 +40,7 @@ class Steps(Progress):
         self.taken.append(done)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", method_names())
 def test_resuming_at_any_step_gives_the_model_of_an_unbroken_training(backbone, tmp_path, method):
     from transformers import AutoModel, AutoTokenizer
 
@@ -57,6 +55,6 @@ def test_resuming_at_any_step_gives_the_model_of_an_unbroken_training(backbone, 
     whole, every_step = trained(checkpoints := EveryStep())
     assert len(checkpoints.stored) == len(every_step) >= 6
     for step, stored in enumerate(checkpoints.stored, 1):
-        resumed, steps = trained(Checkpoint(torch.load(io.BytesIO(stored), weights_only=True)))
+        resumed, steps = trained(TrainingCheckpoint(torch.load(io.BytesIO(stored), weights_only=True)))
         assert (steps, resumed.facts) == (every_step[step:], whole.facts)
         torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict(), rtol=0, atol=0)

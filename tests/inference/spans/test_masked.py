@@ -4,11 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inference.encoders.backbones import load_backbone
-from inference.encoders.windows import split_into_windows
-from inference.spans.classifier import YES, SentenceClassifier
-from inference.spans.masked import find_spans
-from inference.spans.settings import SpanLimits
-from inference.spans.span_selection import surviving_spans, top_spans
+from inference.encoders.inputs import split_into_windows
+from inference.spans.decoding import SpanLimits, surviving_spans, top_spans
+from inference.spans.masked import YES, SentenceClassifier, masked_spans
 from inference.text.words import word_offsets
 from tests import tiny
 
@@ -30,7 +28,7 @@ def classifier(backbone):
 
 
 def spans_in(classifier, text, **limits):
-    return find_spans(classifier, text, [(0, len(text))], limits)
+    return masked_spans(classifier, text, [(0, len(text))], limits)
 
 
 @torch.no_grad()

@@ -9,14 +9,13 @@ from hypothesis import strategies as st
 
 from inference.encoders.backbones import load_backbone
 from inference.errors import ModelError
-from inference.progress import Progress
-from inference.spans import model_folder, one_pass, word_scorer
-from inference.spans.examples import Example
-from inference.spans.extraction import Text, extract
-from inference.spans.settings import METHODS, PAPER_LIMITS, TrainingSettings
-from inference.spans.starter import SHIPPED
-from inference.spans.tagger import Tagger
-from inference.spans.training import train
+from inference.spans import decoding, model_folder, word_scorer
+from inference.spans.base import SplitText
+from inference.spans.decoding import PAPER_LIMITS
+from inference.spans.model_folder import SHIPPED
+from inference.spans.one_pass import Tagger
+from inference.spans.registry import method_names
+from inference.spans.training import Example, TrainingProgress, TrainingSettings, train
 from inference.text.words import word_offsets
 from tests import tiny
 from tests.inference.spans.test_masked import awkward_text
@@ -30,11 +29,11 @@ def tagger(starter_folder):
 
 
 def whole(text):
-    return Text(text, [(0, len(text))])
+    return SplitText(text, [(0, len(text))])
 
 
 def decoded(text, probabilities, sensitive=False):
-    spans = one_pass.spans_in(text, word_offsets(text), probabilities, sensitive)
+    spans = decoding.decode_probabilities(text, word_offsets(text), probabilities, sensitive)
     return [(text[span.start : span.end], span.score) for span in spans]
 
 
@@ -52,7 +51,9 @@ def test_likely_words_join_across_one_doubtful_word_and_lose_loose_punctuation()
 def test_spans_are_ordered_whole_words_and_sensitive_ones_cover_the_usual(text, data):
     words = word_offsets(text)
     probabilities = data.draw(st.lists(st.floats(0, 1), min_size=len(words), max_size=len(words)))
-    usual, sensitive = (one_pass.spans_in(text, words, probabilities, setting) for setting in (False, True))
+    usual, sensitive = (
+        decoding.decode_probabilities(text, words, probabilities, setting) for setting in (False, True)
+    )
     for spans in (usual, sensitive):
         edges = [edge for span in spans for edge in (span.start, span.end)]
         assert edges == sorted(edges)
@@ -63,18 +64,18 @@ def test_spans_are_ordered_whole_words_and_sensitive_ones_cover_the_usual(text, 
 @settings(max_examples=25)
 @given(st.lists(awkward_text, max_size=4))
 def test_a_text_gets_the_same_spans_alone_as_in_company(tagger, texts):
-    texts = [*map(whole, texts), Text("", [])]
+    texts = [*map(whole, texts), SplitText("", [])]
 
     def places(found):
         return {key: [(span.start, span.end) for span in spans] for key, spans in found.spans.items()}
 
-    alone = [places(extract(tagger, [text], PAPER_LIMITS)[0]) for text in texts]
-    assert [places(found) for found in extract(tagger, texts, PAPER_LIMITS)] == alone
+    alone = [places(tagger.find_spans([text], PAPER_LIMITS)[0]) for text in texts]
+    assert [places(found) for found in tagger.find_spans(texts, PAPER_LIMITS)] == alone
 
 
 def test_a_sentence_beyond_the_window_is_read_to_its_end(tagger):
     text = "zinc " + "the trial was small " * 40 + "honey"
-    (found,) = extract(tagger, [whole(text)], PAPER_LIMITS)
+    (found,) = tagger.find_spans([whole(text)], PAPER_LIMITS)
     assert [text[span.start : span.end] for span in found.spans["intervention"]] == ["zinc", "honey"]
 
 
@@ -101,7 +102,7 @@ def test_an_early_bert_upload_with_no_model_type_loads(backbone, tmp_path):
     assert Tagger(*load_backbone(str(config.parent)), ["one"]).max_pieces == 32
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", method_names())
 def test_running_out_of_memory_shrinks_the_passes_and_then_says_so(backbone, monkeypatch, method):
     real, room = torch.nn.Embedding.forward, 50
 
@@ -113,7 +114,7 @@ def test_running_out_of_memory_shrinks_the_passes_and_then_says_so(backbone, mon
     monkeypatch.setattr(torch.nn.Embedding, "forward", cramped)
     texts = [text for number in range(10) for text in tiny.abstract(number)]
     examples = [Example(text, {"outcome": bool(tiny.cue_spans(text, "outcome"))}) for text in texts]
-    arguments = examples, examples, ["outcome"], TrainingSettings(backbone, 12, 0, method), Progress()
+    arguments = examples, examples, ["outcome"], TrainingSettings(backbone, 12, 0, method), TrainingProgress()
     trained = train(*arguments)
     assert (trained.model.pieces_per_pass, trained.facts["scores"]["outcome"]["f1"] > 0.8) == (32, True)
     room = 1
@@ -127,7 +128,7 @@ def test_passes_grow_back_once_memory_is_free(starter_folder):
     tagger.pieces_per_pass //= 4
     sizes = []
     for _ in range(3):
-        extract(tagger, [whole("zinc")], PAPER_LIMITS)
+        tagger.find_spans([whole("zinc")], PAPER_LIMITS)
         sizes.append(tagger.pieces_per_pass)
     assert sizes == [usual // 2, usual, usual]
 
@@ -144,7 +145,11 @@ def test_scoring_words_survives_running_out_of_memory(tagger, monkeypatch):
     monkeypatch.setattr(word_scorer, "MIN_STEPS", 1)
     sentences = tagger.split(tiny.abstract(0) * 4)
     scored = word_scorer.word_probabilities(
-        tagger.copy_for(["outcome"]), sentences, torch.ones(len(sentences), 1), random.Random(0), Progress()
+        Tagger.copy_of(tagger, ["outcome"]),
+        sentences,
+        torch.ones(len(sentences), 1),
+        random.Random(0),
+        TrainingProgress(),
     )
     assert [len(own) for own in scored] == [len(sentence.words) for sentence in sentences]
 

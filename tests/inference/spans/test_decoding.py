@@ -3,7 +3,7 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference.spans.span_selection import surviving_spans, top_spans
+from inference.spans.decoding import surviving_spans, top_spans
 
 
 def all_spans(length, max_words):

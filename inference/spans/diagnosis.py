@@ -1,4 +1,4 @@
-"""Whether this host can run the models. Each check says what it found, or raises with the fix."""
+"""Checks for `picolight doctor` that this host can run models. Each returns what it found, or raises."""
 
 import os
 import shutil
@@ -6,12 +6,12 @@ import shutil
 import torch
 
 from inference.encoders.backbones import load_backbone
-from inference.encoders.device import best_device, describe
-from inference.encoders.encoder import first_line
-from inference.errors import ModelError
+from inference.encoders.encoder import best_device, describe
+from inference.encoders.presets import default_backbone
+from inference.errors import ModelError, first_line
+from inference.ranking.settings import embedder_name
 from inference.spans import model_folder
-from inference.spans.settings import default_backbone, embedder_name
-from inference.spans.starter import starter_folder
+from inference.spans.model_folder import starter_folder
 
 
 def check_device() -> str:

@@ -1,0 +1,263 @@
+"""Runs the live models over a project's waiting documents, on as many job workers as are free.
+
+The highlighting job leads, and recruits helper jobs. Each takes a chunk: the first waiting documents that no
+other holds. So batches, and with them results, do not depend on who reads them. A hold counts only while its
+job runs, so the chunk of a job worker that dies goes to the others.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from annotation.documents.corpus.models import Document, count_listed
+from annotation.pico.campaigns.assessment import mark_stale
+from annotation.pico.review import highlighting
+from annotation.pico.review.highlighting import HIGHLIGHTING, Finding, Findings, WantedReading
+from annotation.pico.review.models import STARTER, Outline
+from annotation.pico.training import versions
+from annotation.pico.training.models import Chunk
+from annotation.projects.models import Project
+from annotation.projects.services import active_job
+from inference.spans.base import SpanModel, SplitText
+from inference.spans.decoding import SpanLimits
+from inference.spans.model_folder import starter_card
+from inference.spans.registry import DEFAULT_METHOD, method_named
+from reviewapp.errors import Refusal
+from reviewapp.jobs import presence
+from reviewapp.jobs import services as jobs
+from reviewapp.jobs.models import ACTIVE, Job, JobKind, Queue, Status
+from reviewapp.jobs.running import Run
+
+# Highlighting a large project can take hours, so this often it lets other jobs go first.
+TURN_SECONDS = 15
+SECONDS_BETWEEN_LOOKS = 0.1
+# Between two counts of what is left, it works for this many times as long as a count takes.
+WORK_PER_COUNT = 50
+HELPING = JobKind("help-highlight", Queue.EXTRACTION)
+
+
+class Highlighter:
+    """What the leader and its helpers both do: take a chunk, read it, and store the spans."""
+
+    def __init__(self, run: Run, project: Project) -> None:
+        self.run, self.project = run, project
+        self.can_outline = bool(starter_card().get("piboso_sentences"))
+        self.last_id = 0
+
+    def next_chunk(self) -> list[Document]:
+        if documents := take_chunk(self.project, self.run.job_id, self.last_id, self._at_once()):
+            self.last_id = documents[-1].id
+        return documents
+
+    def read(self, documents: Sequence[Document]) -> None:
+        self._highlight(documents)
+        self._outline(documents)
+
+    def _at_once(self) -> int:
+        """The size of a chunk: the least that a live method, or the starter's, takes at once."""
+        numbers = highlighting.live_versions(self.project).values()
+        methods = self.project.model_versions.filter(number__in=numbers).values_list("method", flat=True)
+        return min(method_named(name).model_class.texts_at_once() for name in {DEFAULT_METHOD, *methods})
+
+    def _highlight(self, documents: Sequence[Document]) -> None:
+        """Runs each live model once, over the documents that it has not read before."""
+        wanted = highlighting.wanted_readings(self.project)
+        results = []
+        for version in {one.version for one in wanted}:
+            its_own = [one for one in wanted if one.version == version]
+            unread = dict.fromkeys(
+                document for one in its_own for document in highlighting.unread(documents, one)
+            )
+            if unread:
+                model = versions.load_version(self.project, version)
+                results.append(read_documents(model, list(unread), its_own, self.run.check))
+        with self.run.writing():
+            self.project.lock()
+            for findings, outlines in results:
+                highlighting.store_readings(findings)
+                _store_outlines(outlines)
+            # An admin may have taken a model away while it read.
+            still_wanted = highlighting.wanted_readings(self.project)
+            highlighting.show_readings(documents, [one for one in wanted if one in still_wanted])
+        mark_stale(self.project)  # Campaigns ask first about what the live models doubt most.
+
+    def _outline(self, documents: Sequence[Document]) -> None:
+        """Has the starter label the sentences of documents that it has not read. Spans never depend on it."""
+        outlined = set(Outline.objects.filter(document__in=documents).values_list("document_id", flat=True))
+        lacking = [document for document in documents if document.id not in outlined]
+        if not (lacking and self.can_outline):
+            return
+        try:
+            starter = versions.load_version(self.project, STARTER)
+        except Refusal as refusal:
+            self.can_outline = False
+            self.run.say(f"Going on without sentence labels. {refusal}")
+            return
+        _, outlines = read_documents(starter, lacking, [], self.run.check)
+        with self.run.writing():
+            self.project.lock()
+            _store_outlines(outlines)
+
+
+class Leader(Highlighter):
+    """The job that people see. It also reads the abstracts that they open, and ends the work."""
+
+    def __init__(self, run: Run, project: Project) -> None:
+        super().__init__(run, project)
+        self.done = self.total = 0
+        self.count_at = 0.0
+        self.failures: set[str] = set()
+        Chunk.objects.update_or_create(
+            job_id=run.job_id, defaults={"project": project, "first_id": 0, "last_id": 0}
+        )
+
+    def work(self) -> None:
+        self.run.say("Finding spans. An abstract that someone opens goes first")
+        while self._take_a_turn():
+            if self.run.holds_up_others(but_for=HELPING.task):
+                self.run.step_aside()
+                return
+
+    def _take_a_turn(self) -> bool:
+        """Works for `TURN_SECONDS`, and returns whether there is more to do."""
+        deadline = time.monotonic() + TURN_SECONDS
+        while True:
+            self._report()
+            if documents := highlighting.requested_documents(self.project, self._at_once()) or self._share():
+                self.read(documents)
+                self.done += len(documents)
+            elif Chunk.objects.filter(
+                project=self.project, job__status=Status.RUNNING, last_id__gt=0
+            ).exists():
+                time.sleep(SECONDS_BETWEEN_LOOKS)
+            else:
+                return not self._finish()
+            if time.monotonic() > deadline:
+                return True
+
+    def _share(self) -> list[Document]:
+        """Takes the next chunk, and recruits a helper if more may be waiting."""
+        documents = self.next_chunk()
+        if len(documents) == self._at_once():
+            _recruit_helper(self.project)
+        return documents
+
+    def _report(self) -> None:
+        """Reports progress. Counting the helpers' work scans the project, so it is seldom done."""
+        if (started := time.monotonic()) >= self.count_at:
+            self.total = count_listed(self.project)
+            self.done = self.total - highlighting.waiting_documents(self.project).count()
+            self.count_at = time.monotonic() + max(1, WORK_PER_COUNT * (time.monotonic() - started))
+            for failure in set(_dismiss_helpers(self.project)) - self.failures:
+                self.failures.add(failure)
+                self.run.say(f"Going on without a job worker on {failure}")
+        self.run.advance(max(0, min(self.done, self.total)), self.total)
+
+    def _finish(self) -> bool:
+        """Ends the job, unless more documents have come to wait. Returns whether it did."""
+        with self.run.writing():
+            # Whoever adds work does so under this lock, and starts a new job only if this one has ended.
+            self.project.lock()
+            if highlighting.waiting_documents(self.project).exists():
+                return False
+            total = count_listed(self.project)
+            self.run.advance(total, total)
+            has_model = highlighting.live_versions(self.project)
+            self.run.finish(f"All {total:,} abstracts are highlighted" if has_model else "No model is live")
+        return True
+
+
+class Helper(Highlighter):
+    """A job that shares the leader's work, on another job worker."""
+
+    def work(self) -> None:
+        """Reads chunks until none is left or other jobs wait. The next helper then queues behind those."""
+        deadline = time.monotonic() + TURN_SECONDS
+        while (leader := active_job(self.project, HIGHLIGHTING)) and not leader.cancel_requested:
+            if time.monotonic() > deadline and self.run.holds_up_others():
+                break
+            if not (documents := self.next_chunk()):
+                break
+            self.read(documents)
+            # Only now, or a host that cannot load the model would recruit itself without end.
+            _recruit_helper(self.project)
+        with self.run.writing():
+            self.run.finish("Helped")
+
+
+def read_documents(
+    model: SpanModel,
+    documents: Sequence[Document],
+    wanted: Sequence[WantedReading],
+    check: Callable[[], None],
+) -> tuple[Findings, list[Outline]]:
+    """Runs a model over documents: the spans that are wanted of it, and outlines if it knows PIBOSO."""
+    texts = [SplitText(d.text, [(s.start, s.end) for s in d.sentences.all()]) for d in documents]
+    limits = {one.element.key: SpanLimits(one.max_words, one.max_spans) for one in wanted}
+    sensitive = any(one.sensitive for one in wanted)
+    results = list(zip(documents, model.find_spans(texts, limits, sensitive, check), strict=True))
+    return (
+        {
+            (document, one): Finding(found.spans[one.element.key], found.doubt[one.element.key])
+            for document, found in results
+            for one in wanted
+        },
+        [Outline(document=document, piboso=found.piboso) for document, found in results if found.piboso],
+    )
+
+
+def take_chunk(project: Project, job_id: int, after_id: int, count: int) -> list[Document]:
+    """Takes a job's next chunk, and lets go of its last. `after_id` spares a scan of what is done."""
+    own = Chunk.objects.filter(job=job_id)
+    while True:
+        # The scan can be long, so it comes before the lock.
+        free = _unheld(project, job_id).values_list("id", flat=True)
+        if (first_id := free.filter(id__gt=after_id).first() or free.first()) is None:
+            own.update(first_id=0, last_id=0)
+            return []
+        with transaction.atomic():
+            project.lock()
+            free = _unheld(project, job_id).values_list("id", flat=True)
+            if ids := list(free.filter(id__gte=first_id)[:count]):
+                own.update(first_id=ids[0], last_id=ids[-1])
+                break
+    return list(Document.objects.filter(id__in=ids).prefetch_related("sentences"))
+
+
+def _unheld(project: Project, job_id: int) -> QuerySet[Document]:
+    others = Chunk.objects.filter(project=project, job__status=Status.RUNNING).exclude(job=job_id)
+    held = Q(*(Q(id__range=ends) for ends in others.values_list("first_id", "last_id")), _connector=Q.OR)
+    return highlighting.waiting_documents(project).exclude(held)
+
+
+def _recruit_helper(project: Project) -> None:
+    """Queues a helper if a job worker is free. One waits at a time, and once it runs recruits the next."""
+    if not _can_use_another(project):
+        return
+    with transaction.atomic():
+        project.lock()
+        if _can_use_another(project):
+            Chunk.objects.create(project=project, job=jobs.enqueue(HELPING, "Help to highlight abstracts"))
+
+
+def _can_use_another(project: Project) -> bool:
+    active = Chunk.objects.filter(project=project, job__status__in=ACTIVE)
+    is_one_waiting = active.filter(job__task=HELPING.task, job__status=Status.WAITING).exists()
+    return not is_one_waiting and active.count() < presence.workers(Queue.EXTRACTION).count()
+
+
+def _dismiss_helpers(project: Project) -> list[str]:
+    """Deletes the helpers that have ended, which are too many to keep. Returns why any failed."""
+    ended = Chunk.objects.filter(project=project).exclude(job__status__in=ACTIVE)
+    helpers = list(Job.objects.filter(task=HELPING.task, id__in=ended.values("job")))
+    ended.delete()
+    Job.objects.filter(id__in=[job.id for job in helpers]).delete()
+    return [f"{job.worker.partition('@')[2]}: {job.error}" for job in helpers if job.error]
+
+
+def _store_outlines(outlines: Sequence[Outline]) -> None:
+    """Stores outlines, but not for documents whose import was undone while the model read them."""
+    left = Document.objects.only("id").in_bulk([outline.document_id for outline in outlines])
+    Outline.objects.bulk_create((one for one in outlines if one.document_id in left), ignore_conflicts=True)

@@ -1,0 +1,84 @@
+"""The interface of a span method: what training, model folders, the commands and the app ask of a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from inference.spans.decoding import Span, SpanLimits
+
+if TYPE_CHECKING:
+    from inference.spans.training import Training
+
+# How a model was made and how well it did, ready for JSON. A model folder keeps them in its card.
+Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SplitText:
+    """A text, with the offsets of its sentences."""
+
+    text: str
+    sentences: Sequence[tuple[int, int]]
+
+    def sentence_texts(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.sentences]
+
+
+@dataclass(frozen=True)
+class FoundSpans:
+    """What a model found in one text."""
+
+    # By element, in reading order.
+    spans: dict[str, list[Span]]
+    # By element: 0 when the model is sure about every sentence, and 1 when each is a toss-up.
+    doubt: dict[str, float]
+    # For each sentence, each label's probability. Empty unless the model knows PIBOSO.
+    piboso: list[dict[str, float]] = field(default_factory=list)
+
+
+class SpanModel(ABC):
+    """A trained model of one span method. Each subclass has an entry in `registry.METHODS`.
+
+    Nothing here needs torch. A method that fine-tunes an encoder subclasses `fine_tuned.FineTunedModel`.
+    """
+
+    # The keys of the elements that it has learnt.
+    elements: list[str]
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, training: "Training") -> tuple[Self, Facts]:
+        """Trains a model. The facts are the method's own, such as `device` and `epochs`."""
+
+    @abstractmethod
+    def save(self, folder: Path, card: Facts) -> None:
+        """Writes its files into an empty folder, with no pickles. It may add to the card."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, folder: Path, card: Facts) -> Self:
+        """Reads what `save` wrote. The card has the `elements`."""
+
+    @abstractmethod
+    def classify(self, sentences: Sequence[str]) -> list[list[bool]]:
+        """For each sentence and each of its elements, whether the sentence mentions the element."""
+
+    @abstractmethod
+    def find_spans(
+        self,
+        texts: Sequence[SplitText],
+        limits: Mapping[str, SpanLimits],
+        sensitive: bool = False,
+        check: Callable[[], None] = lambda: None,
+    ) -> list[FoundSpans]:
+        """Each text's spans for the elements in `limits`. A method may ignore the limits themselves.
+
+        `sensitive` trades precision for recall. A slow method calls `check` often, which may raise to stop.
+        """
+
+    @classmethod
+    def texts_at_once(cls) -> int:
+        """How many texts to give `find_spans` in one call."""
+        return 1
