@@ -1,8 +1,8 @@
 """What a merge does to a verdict, and what an import does to screening.
 
 A merge moves and deletes no verdict. Each stays on the copy where it was given, and the record's standing is
-worked out again from those on all of its copies. So an include on one copy and an exclude on the other become
-a conflict, and an unmerge gives each its own standing back. `ScreenedRecord` has the rules.
+worked out again from those on all of its copies. So one person's include on one copy and another's exclude on
+the other become a conflict. An unmerge gives each copy its own verdicts back. `ScreenedRecord` has the rules.
 
 Two records that have both been screened are merged only by a person, never by the search for duplicates.
 """
