@@ -72,7 +72,7 @@ def _unpacked_size(data: bytes) -> int:
     """The size that the zip archive states. A zip bomb is refused here, before anything is unpacked."""
     try:
         parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-    except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+    except Exception as error:  # Damage can make zipfile raise almost anything.
         raise FormatError(DAMAGED) from error
     if not any(part.filename.startswith("xl/") for part in parts):
         raise FormatError("this is a zip archive but not an Excel workbook; unpack it, or save it as xlsx")

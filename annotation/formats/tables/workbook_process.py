@@ -16,6 +16,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import islice, pairwise
 from typing import Any
 from xml.parsers import expat
 
@@ -32,7 +33,6 @@ from annotation.formats.tables.workbook import CELL_BREAK, ReadOptions
 EXCEL_ROWS = 1 << 20
 # In columns. Within a table, none is this wide.
 WIDE_GAP = 50
-LINE_BREAK = re.compile(r"\r\n?|\n")
 RAISED_OR_LOWERED = re.compile(rb"""vertAlign\s+(?:\w+:)?val=["']su""")
 LONG_NUMBER = re.compile(rb"v>-?\d{16}")
 LIBRARY_FAILED = 65
@@ -161,43 +161,46 @@ def _openpyxl_sheets(data: bytes, stream: bool) -> Iterator[Sheet]:
 
 
 def _texts(sheets: Iterable[Sheet], options: ReadOptions) -> dict[str, str]:
+    """Each sheet as text, within the limits on a whole workbook's characters and cells."""
     texts, cells, chars = {}, 0, 0
     for name, values in sheets:
-        rows = _without_gaps(_filled_rows(values, options.is_preview))
-        last = 0
-        for number, row in rows.items():
-            # Empty rows are only line ends, but there can be a million on each of many sheets.
-            cells, last = cells + max(row) + number - last - 1, number
-            if cells > options.most_cells:
-                raise FormatError(
-                    f"the workbook has more than {options.most_cells:,} cells; split it", number
-                )
+        rows: Rows = {}
+        for number, row in islice(
+            _filled_rows(values), workbook.PREVIEW_ROWS if options.is_preview else None
+        ):
+            rows[number] = row
             # One stored string can fill any number of cells.
-            if (chars := chars + sum(map(len, row.values()))) > limits.MAX_UNPACKED_BYTES:
-                cause = f"the workbook has more than {limits.MAX_UNPACKED_BYTES:,} characters"
-                raise FormatError(f"{cause}; split it", number)
+            chars += sum(map(len, row.values()))
+            _require_at_most(limits.MAX_UNPACKED_BYTES, "characters", chars, number)
+        rows = _without_gaps(rows)
+        for above, number in pairwise([0, *rows]):
+            # Empty rows are only line ends, but there can be a million on each of many sheets.
+            cells += max(rows[number]) + number - above - 1
+            _require_at_most(options.most_cells, "cells", cells, number)
         if (text := _tab_separated(rows)).strip('"\t\n '):
             texts[name] = text
     return texts
 
 
-def _filled_rows(sheet: Iterable[Sequence[Any]], is_preview: bool) -> Rows:
-    rows: Rows = {}
+def _require_at_most(most: int, what: str, count: int, line: int) -> None:
+    if count > most:
+        raise FormatError(f"the workbook has more than {most:,} {what}; split it", line)
+
+
+def _filled_rows(sheet: Iterable[Sequence[Any]]) -> Iterator[tuple[int, dict[int, str]]]:
     for number, values in enumerate(sheet, start=1):
-        if number > EXCEL_ROWS:
-            raise FormatError(f"the workbook has more than {EXCEL_ROWS:,} rows; split it", number)
-        if values.count(None) == len(values):
-            continue
-        if row := {at: _cell_text(value) for at, value in enumerate(values, 1) if value not in (None, "")}:
-            rows[number] = row
-        if is_preview and len(rows) == workbook.PREVIEW_ROWS:
-            break
-    return rows
+        _require_at_most(EXCEL_ROWS, "rows", number, number)
+        if values.count(None) < len(values) and (
+            row := {at: _cell_text(value) for at, value in enumerate(values, 1) if value not in (None, "")}
+        ):
+            yield number, row
 
 
 def _cell_text(value: object) -> str:
     if isinstance(value, str):
-        return LINE_BREAK.sub(CELL_BREAK, storable(value))
+        if "\r" in value:
+            value = value.replace("\r\n", "\n").replace("\r", "\n")
+        return storable(value).replace("\n", CELL_BREAK)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, datetime):

@@ -212,3 +212,11 @@ def test_an_xls_workbook_is_read():
 def test_an_xls_workbook_that_is_cut_short_is_refused(kept):
     with pytest.raises(FormatError, match="damaged"):
         titles(old_workbook(TABLE)[:kept])
+
+
+def test_a_library_that_aborts_takes_only_its_own_process(tmp_path, monkeypatch):
+    (tmp_path / "python_calamine.py").write_text("import os\nos.abort()\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)  # for any core dump
+    with pytest.raises(FormatError, match="damaged"):
+        titles(old_workbook(TABLE))
