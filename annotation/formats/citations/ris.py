@@ -1,8 +1,8 @@
 """Reads RIS, as databases and reference managers each write it.
 
-rispy 0.10 finds all 77 records of nine real exports. But it silently drops a last record that has no ER,
-loses text from an abstract in two AB lines, and gives no line numbers. `tagged.py` is also needed for
-MEDLINE and Web of Science, so RIS is read with that.
+rispy 0.10 finds all 77 records of nine real exports. But in made-up files it silently drops a last record
+that has no ER, and half of an abstract in two AB lines, and it gives no line numbers for rejections.
+MEDLINE and Web of Science need `tagged.py` anyway, so RIS is read with that.
 """
 
 import re

@@ -16,6 +16,9 @@ from annotation.formats.cleaning import clean, name_key
 from annotation.formats.records import Record
 from annotation.formats.writers.lines import BYTE_ORDER_MARK
 
+# A tag and its value.
+RisLine = tuple[str, str]
+
 
 def _by_name(names: dict[str, str]) -> dict[str, str]:
     return {name: tag for tag, listed in names.items() for name in listed.split()}
@@ -75,10 +78,6 @@ TYPES = _by_name(
         "UNPB": "unpublishedwork unpublished",
     }
 )
-
-
-RisLine = tuple[str, str]
-
 # The mark tells EndNote the encoding. Some readers miss a record that starts on the mark's own line.
 RIS_START = BYTE_ORDER_MARK + "\r\n"
 MAX_KEYWORD_CHARS = 255
