@@ -20,7 +20,7 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
 from annotation.formats import limits
 from annotation.formats.cleaning import clean, quoted
-from annotation.formats.decoding import GZIP_SIGNATURE, decode
+from annotation.formats.file_text import GZIP_SIGNATURE, decode
 from annotation.formats.records import FormatError
 from annotation.formats.tables import workbook
 from annotation.formats.tables.csv_reader import find_header, table_rows

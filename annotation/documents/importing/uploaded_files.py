@@ -14,7 +14,7 @@ from annotation.formats.citations.citation_table import ColumnMap
 from annotation.formats.citations.databases import is_exported
 from annotation.formats.citations.preview import Preview, preview_citations
 from annotation.formats.citations.readers import checked_entries, open_citations
-from annotation.formats.decoding import decode_sheets, decode_start
+from annotation.formats.file_text import decode_sheets, decode_start
 from annotation.formats.limits import MAX_FILE_BYTES
 from annotation.formats.records import FormatError, Record, Rejection
 from reviewapp.errors import Refusal

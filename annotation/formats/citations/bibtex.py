@@ -15,7 +15,7 @@ from annotation.formats import limits
 from annotation.formats.citations.citation_format import CitationFormat, assemble
 from annotation.formats.citations.latex import plain_text
 from annotation.formats.cleaning import quoted
-from annotation.formats.decoding import numbered_pieces
+from annotation.formats.file_text import numbered_pieces
 from annotation.formats.records import FormatError, Record, Rejection
 
 MARKER = r"@[ \t]*[A-Za-z]+\s*(?:\{|\(\s*[^\s,()]+\s*,\s*\w+\s*=)"

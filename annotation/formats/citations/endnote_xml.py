@@ -8,7 +8,7 @@ from xml.parsers.expat import ErrorString
 from annotation.formats import limits
 from annotation.formats.citations.citation_format import CitationFormat, assemble
 from annotation.formats.citations.databases import vendor_pmid
-from annotation.formats.decoding import numbered_pieces
+from annotation.formats.file_text import numbered_pieces
 from annotation.formats.notation import text_of
 from annotation.formats.records import FormatError, Record, Rejection
 

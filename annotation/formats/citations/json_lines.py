@@ -11,7 +11,7 @@ from typing import Any
 
 from annotation.formats.citations.citation_format import CitationFormat, assemble, join_text, split_authors
 from annotation.formats.cleaning import TOO_DEEP, TOO_MANY_DIGITS, clean, quoted, storable_json, whole_number
-from annotation.formats.decoding import numbered_lines
+from annotation.formats.file_text import numbered_lines
 from annotation.formats.records import GivenSentence, Record, Rejection, element_key
 from annotation.formats.tables.vote_table import parse_answer, parse_name
 

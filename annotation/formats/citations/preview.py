@@ -17,7 +17,7 @@ from annotation.formats.citations.citation_table import (
 from annotation.formats.citations.databases import database_of
 from annotation.formats.citations.readers import format_named, open_citations
 from annotation.formats.cleaning import clean
-from annotation.formats.decoding import decode_start
+from annotation.formats.file_text import decode_start
 from annotation.formats.records import FormatError, Record, Rejection
 from annotation.formats.tables.csv_reader import table_rows
 

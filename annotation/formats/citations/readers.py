@@ -17,7 +17,7 @@ from annotation.formats.citations import (
 )
 from annotation.formats.citations.citation_format import CitationFormat
 from annotation.formats.citations.citation_table import CSV, EXCEL, ColumnMap, read_citation_sheets
-from annotation.formats.decoding import decode_sheets
+from annotation.formats.file_text import decode_sheets
 from annotation.formats.records import Citations, FormatError, Record, Rejection
 
 # Of formats whose markers match at the same place, the first listed wins. So add a new one at the top.

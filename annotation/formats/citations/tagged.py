@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
-from annotation.formats.decoding import numbered_lines
+from annotation.formats.file_text import numbered_lines
 from annotation.formats.records import FormatError
 
 

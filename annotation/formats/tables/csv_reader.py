@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from annotation.formats.cleaning import name_key
-from annotation.formats.decoding import numbered_lines
+from annotation.formats.file_text import numbered_lines
 from annotation.formats.limits import MAX_TITLE_ROWS, MAX_UNPACKED_BYTES
 from annotation.formats.records import FormatError
 from annotation.formats.tables.workbook import CELL_BREAK

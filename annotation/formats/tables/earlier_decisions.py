@@ -9,7 +9,7 @@ from annotation.formats import limits
 from annotation.formats.citations import citation_table, ris
 from annotation.formats.citations.citation_format import bare_doi, bare_pmid, present, year_in
 from annotation.formats.cleaning import normalised, quoted, whole_number
-from annotation.formats.decoding import decode
+from annotation.formats.file_text import decode
 from annotation.formats.records import FormatError, Rejection
 from annotation.formats.tables import decision_notes
 from annotation.formats.tables.csv_reader import Header, find_header, table_rows

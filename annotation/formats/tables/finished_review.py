@@ -3,7 +3,7 @@
 import json
 
 from annotation.formats.cleaning import TOO_DEEP, TOO_MANY_DIGITS, clean, is_too_deep, name_key, quoted
-from annotation.formats.decoding import decode
+from annotation.formats.file_text import decode
 from annotation.formats.records import FormatError, Record
 from annotation.formats.tables.vote_table import parse_answer
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from annotation.formats import limits
 from annotation.formats.cleaning import clean, normalised, quoted
-from annotation.formats.decoding import decode
+from annotation.formats.file_text import decode
 from annotation.formats.records import FormatError, element_key
 from annotation.formats.tables.csv_reader import Header, find_header, table_rows
 from annotation.formats.tables.vote_table import parse_answer

@@ -8,7 +8,7 @@ from annotation.commands.citation_details import citation_of
 from annotation.formats.citations import readers
 from annotation.formats.citations.citation_format import CitationFormat, assemble
 from annotation.formats.citations.preview import preview_citations
-from annotation.formats.decoding import numbered_lines
+from annotation.formats.file_text import numbered_lines
 from annotation.formats.records import FormatError
 from annotation.formats.writers.ris_writer import ris_record
 

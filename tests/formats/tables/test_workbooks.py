@@ -11,7 +11,7 @@ from openpyxl import Workbook
 
 from annotation.formats import limits
 from annotation.formats.citations.readers import read_citations
-from annotation.formats.decoding import decode
+from annotation.formats.file_text import decode
 from annotation.formats.records import FormatError
 from annotation.formats.tables.known_answer_table import read_known_answers
 from annotation.formats.tables.vote_table import VoteRow, read_votes
