@@ -24,7 +24,7 @@ from annotation.documents.importing.undoing import job_undoing, obstacle_to_undo
 from annotation.formats import limits
 from annotation.formats.citations.citation_table import MEANINGS
 from annotation.formats.citations.databases import COMMON
-from annotation.formats.citations.readers import FORMAT_NAMES
+from annotation.formats.citations.readers import FORMATS, format_named
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from reviewapp.errors import Refusal
@@ -147,6 +147,7 @@ def _imports_page(
         "page": page,
         "live": any(source.job.is_active for source in page),
         "waiting": services.waiting_uploads(member).count(),
+        "formats": [one.label for one in FORMATS],
         "limits": {
             "files": services.MAX_WAITING,
             "bytes": limits.MAX_FILE_BYTES,
@@ -164,7 +165,7 @@ def _report_page(request: HttpRequest, source: Import, form: ElementsForm) -> Ht
     context = {
         "source": source,
         "asking": form if source.unknown_elements and not live else None,
-        "format": FORMAT_NAMES.get(source.format, source.format),
+        "format": format_named(source.format).label,
         "columns": [(name, MEANINGS.get(meaning, meaning)) for name, meaning in source.columns.items()],
         "without_abstract": None if live else services.count_without_abstract(source),
         "page": page_of(request, source.notes.all()),
@@ -204,7 +205,7 @@ def _card(upload: Upload) -> dict[str, Any]:
     return {
         "upload": upload,
         "preview": upload.preview,
-        "format": FORMAT_NAMES[upload.preview["format"]],
+        "format": format_named(upload.preview["format"]).label,
         "columns": ColumnsForm(upload),
         "unknown": sum(not column["recognised"] for column in upload.preview["columns"]),
     }

@@ -9,8 +9,8 @@ from rest_framework.response import Response
 from annotation.management.audit.middleware import name_subject
 from annotation.management.erasure.services import PersonKind, erase, erase_account
 from annotation.projects.api_base import ProjectViewSet, SiteViewSet, valid
-from reviewapp.accounts import services
 from reviewapp.accounts.models import User
+from reviewapp.accounts.services import accounts
 from reviewapp.accounts.views import signed_in
 
 
@@ -26,7 +26,7 @@ class Accounts(mixins.ListModelMixin, SiteViewSet):
     """The site's accounts. Reset links are made only on its pages, so a token never leads to a password."""
 
     serializer_class = AccountSerializer
-    queryset = services.accounts()
+    queryset = accounts()
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)

@@ -1,25 +1,13 @@
-"""What a merge does to a verdict, and what an import does to screening.
-
-A merge moves and deletes no verdict. Each stays on the copy where it was given, and the record's standing is
-worked out again from those on all of its copies. So one person's include on one copy and another's exclude on
-the other become a conflict. An unmerge gives each copy its own verdicts back. `ScreenedRecord` has the rules.
+"""What merges and imports do to screening. `combine_verdicts_after_merge` says what becomes of a verdict.
 
 Two records that have both been screened are merged only by a person, never by the search for duplicates.
 """
 
-from annotation.documents.corpus.attachments import Attachments, Regrouping, Work
+from annotation.documents.corpus.attachments import Attachments, Work
 from annotation.documents.corpus.models import Import
 from annotation.reviews.screening.models import Candidate, Embedding, Hold, Opinion
 from annotation.reviews.screening.queue import mark_stale
-from annotation.reviews.screening.standings import update_standings
-
-
-def _regroup(change: Regrouping) -> None:
-    """Works out each regrouped record's standing again, in every review."""
-    for review in change.project.reviews.select_for_update(no_key=True):
-        update_standings(review, change.groups)
-        if change.hidden or change.returned:
-            mark_stale(review)
+from annotation.reviews.screening.standings import combine_verdicts_after_merge
 
 
 def _import_finished(source: Import) -> None:
@@ -37,6 +25,6 @@ ATTACHMENTS = Attachments(
         )
     ],
     derived=[Candidate, Embedding, Hold, Opinion.also_on.through],
-    regroup=_regroup,
+    regroup=combine_verdicts_after_merge,
     import_finished=_import_finished,
 )
