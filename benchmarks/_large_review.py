@@ -20,7 +20,7 @@ from annotation.commands.simulate import finished_review
 from annotation.documents.corpus.models import Document
 from annotation.projects.services import create_project
 from annotation.reviews.screening.models import Candidate, Embedding, Ranking, Review
-from annotation.reviews.screening.queue import next_document
+from annotation.reviews.screening.queue import next_document_id
 from annotation.reviews.screening.services import create_review
 from annotation.reviews.screening.tasks import VECTOR_DTYPE, features_of, rank
 from inference.ranking.settings import embedder_name
@@ -94,12 +94,9 @@ def _compare(review: Review, included: dict[int, bool], count: int) -> dict[str,
     browser.force_login(user)
 
     def decide() -> None:
-        document = next_document(review, user)
-        verdict = {"document": document and document.id, "verdict": "exclude"}
-        if (
-            browser.post(f"/projects/{review.project_id}/screening/{review.id}/queue/", verdict).status_code
-            != 200
-        ):
+        verdict = {"document": next_document_id(review, user), "verdict": "exclude"}
+        reply = browser.post(f"/projects/{review.project_id}/screening/{review.id}/queue/", verdict)
+        if reply.status_code != 200:
             sys.exit("A decision was refused")
 
     def bare() -> None:

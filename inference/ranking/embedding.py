@@ -7,21 +7,19 @@ import torch
 from numpy.typing import NDArray
 
 from inference.encoders.backbones import load_backbone
-from inference.encoders.encoder import ElementModel, explaining_lack_of_memory
+from inference.encoders.encoder import Encoder, explaining_lack_of_memory
 from inference.encoders.inputs import passes
 
 # What all-MiniLM-L6-v2 was made for.
 MOST_PIECES = 256
 
 
-class Embedder(ElementModel):
+class Embedder(Encoder):
     """A backbone that is used only for its vectors."""
-
-    outputs_per_element = 1
 
     def __init__(self, backbone: str) -> None:
         with explaining_lack_of_memory():
-            super().__init__(*load_backbone(backbone), ["unused"])
+            super().__init__(*load_backbone(backbone))
         self.eval()
 
     @torch.no_grad()

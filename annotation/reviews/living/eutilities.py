@@ -98,7 +98,9 @@ class PubMed(requests.Session):
     def _ask(self, utility: str, root: str, **fields: str) -> Element:
         """The XML reply to one request, whose top element must be `root`."""
         status, body = self._post(utility, fields)
-        reply = _parsed(body)
+        reply = None
+        with suppress(ParseError, DefusedXmlException):
+            reply = fromstring(body)
         error = _error_in(body, reply)
         if status == HTTPStatus.OK and not error:
             if reply is None or reply.tag != root:
@@ -143,13 +145,6 @@ class PubMed(requests.Session):
             raise TemporaryFailure("A secure connection to PubMed could not be made.") from None
         except requests.RequestException:
             raise TemporaryFailure("PubMed could not be reached, or the connection broke.") from None
-
-
-def _parsed(body: bytes) -> Element | None:
-    try:
-        return fromstring(body)
-    except (ParseError, DefusedXmlException):
-        return None
 
 
 def _error_in(body: bytes, reply: Element | None) -> str:

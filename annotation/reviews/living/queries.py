@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import date, timedelta
+from itertools import accumulate
 from typing import NamedTuple
 
 from django.core.exceptions import ValidationError
@@ -127,12 +128,8 @@ class Slice(NamedTuple):
 
 
 def _is_balanced(text: str, opening: str, closing: str) -> bool:
-    depth = 0
-    for character in text:
-        depth += (character == opening) - (character == closing)
-        if depth < 0:
-            return False
-    return depth == 0
+    depths = list(accumulate((character == opening) - (character == closing) for character in text))
+    return min(depths) >= 0 and depths[-1] == 0
 
 
 def _ids_in(line: str) -> list[str]:

@@ -158,8 +158,10 @@ class Reviews(ProjectViewSet, viewsets.ModelViewSet):
         review = self.get_object()
         if queue.ranking_of(review).is_awaited:
             raise Refusal("The records are being ranked for the first time. Ask again in a moment.")
-        document = queue.next_document(review, self.member.user)
-        return self.record_response(document.id) if document else Response(status=status.HTTP_204_NO_CONTENT)
+        document_id = queue.next_document_id(review, self.member.user)
+        return (
+            self.record_response(document_id) if document_id else Response(status=status.HTTP_204_NO_CONTENT)
+        )
 
     @extend_schema(parameters=[ScreeningFilterSerializer], responses=ListedRecordSerializer(many=True))
     @action(["GET"], detail=True)

@@ -93,7 +93,7 @@ def last_action(
 ) -> tuple[Action | None, Opinion | None]:
     """What a page offers to undo, and the opinion that it added, if any."""
     action = _actions_of(review, person, kinds, document).select_related("document").last()
-    return action, action and Opinion.objects.filter(action=action).first()
+    return action, Opinion.objects.filter(action=action).first() if action else None
 
 
 def lock_record(review: Review, document: Document) -> ScreenedRecord:

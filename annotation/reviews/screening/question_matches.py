@@ -46,8 +46,8 @@ def matches_of(review: Review, document: Document, spans: Sequence[ReviewSpan]) 
 def _best_span(element: Element, text: str, links: Sequence[SpanLink]) -> ReviewSpan | None:
     if not (own := [link for link in links if link.span.element == element]):
         return None
-    asked, readings, _ = link_expression(element, text, parse_question)
-    place = Criterion(asked, readings, element.key).best([_as_linked(link) for link in own])
+    expression, phrases, _ = link_expression(element, text, parse_question)
+    place = Criterion(expression, phrases, element.key).best([_as_linked(link) for link in own])
     return None if place is None else own[place].span
 
 

@@ -96,7 +96,7 @@ def ranking_of(review: Review) -> Ranking:
 
 
 @transaction.atomic
-def next_document(review: Review, screener: User) -> Document | None:
+def next_document_id(review: Review, screener: User) -> int | None:
     """The record to put on a screener's page, which stays the same until they decide on it.
 
     Two people get one record only if it needs both, or nothing else is left.
@@ -119,7 +119,7 @@ def next_document(review: Review, screener: User) -> Document | None:
             return None
         document = held_by_others
     review.holds.update_or_create(screener=screener, defaults={"document_id": document})
-    return review.project.documents.get(id=document)
+    return document
 
 
 @transaction.atomic

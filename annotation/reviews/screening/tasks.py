@@ -1,7 +1,7 @@
 """The jobs that rank a review's records, and that embed a project's records for the ranking."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from heapq import nlargest
 
@@ -64,6 +64,11 @@ class RecordFeatures:
     def lacks_embeddings(self) -> bool:
         return self.embedded < len(self.ids)
 
+    def rows_of(self, document_ids: Iterable[int]) -> dict[int, int]:
+        """The row of each of these documents that has one."""
+        rows = np.flatnonzero(np.isin(self.ids, list(document_ids)))
+        return dict(zip(self.ids[rows].tolist(), rows.tolist(), strict=True))
+
     def load_new_embeddings(self) -> None:
         stored = Embedding.objects.filter(
             document__in=self.project.documents.listed(), encoder=embedder_name()
@@ -106,7 +111,9 @@ def rank(run: Run) -> None:
     features, labels = features_of(review.project), _labels(review)
     vector = ranking.question_vector
     embedding = np.frombuffer(vector, VECTOR_DTYPE) if vector and features.embeddings is not None else None
-    scored = _scores(features, ReviewQuestion(question_text(review.question), embedding), labels)
+    question = ReviewQuestion(question_text(review.question), embedding)
+    by_row = {row: labels[one] for one, row in features.rows_of(labels).items()}
+    scored = scores(features.words, features.embeddings, question, by_row)
     p_value = recall_test.p_value(*stopping_test_inputs(review, len(features.ids)))
     head = _head_of_queue(features, scored, labels)
 
@@ -137,12 +144,6 @@ def _labels(review: Review) -> dict[int, bool]:
     return labels | {one: verdict != Verdict.EXCLUDE for one, verdict in first_verdicts}
 
 
-def _scores(features: RecordFeatures, question: ReviewQuestion, labels: dict[int, bool]) -> Vectors:
-    rows = np.flatnonzero(np.isin(features.ids, list(labels)))
-    by_row = dict(zip(rows.tolist(), map(labels.__getitem__, features.ids[rows].tolist()), strict=True))
-    return scores(features.words, features.embeddings, question, by_row)
-
-
 def _head_of_queue(features: RecordFeatures, scored: Vectors, labels: dict[int, bool]) -> list[int]:
     rows = np.flatnonzero(~np.isin(features.ids, list(labels)))
     if len(rows) > QUEUE_LENGTH:
@@ -158,8 +159,8 @@ def _score_inbox(review: Review, features: RecordFeatures, scored: Vectors) -> N
     arrivals = list(
         review.candidates.filter(standing=Standing.OPEN).exclude(arrived_at=None).only("document", "score")
     )
-    rows = np.flatnonzero(np.isin(features.ids, [one.document_id for one in arrivals]))
-    now = dict(zip(features.ids[rows].tolist(), scored[rows].tolist(), strict=True))
+    rows = features.rows_of(one.document_id for one in arrivals)
+    now = {document: float(scored[row]) for document, row in rows.items()}
     listed = [one for one in arrivals if one.document_id in now]
     changed = {
         *(one for one in listed if one.score is None),

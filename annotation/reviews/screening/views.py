@@ -174,8 +174,7 @@ def _handle_post(request: HttpRequest, member: Membership, review: Review, sourc
 
 def _next_id(review: Review, member: Membership, source: str) -> int | None:
     if source == "queue":
-        document = queue.next_document(review, member.user)
-        return document.id if document else None
+        return queue.next_document_id(review, member.user)
     waiting = queue.inbox_of(review, member.user) if source == "inbox" else queue.conflicts_of(review)
     return waiting.values_list("document", flat=True).first()
 
