@@ -6,6 +6,7 @@ SQLite the time includes the database's own. With DATABASE_URL it uses a throwaw
 PostgreSQL server, whose time is left out.
 """
 
+import gc
 import json
 import random
 import re
@@ -13,7 +14,6 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from importlib import import_module
 from typing import Any
 from unittest.mock import patch
 
@@ -29,8 +29,6 @@ from benchmarks._in_process import throwaway_django
 ABSTRACTS = 150
 WORKERS, ANSWERS_EACH = 15, 100
 MEMBERS, VOTES_EACH = 3, 50
-# Only these apps' jobs run, since others would load torch.
-JOBS_OF = ("documents.corpus", "pico.crowd", "pico.campaigns")
 QUESTION = re.compile(r'name="question" value="(\d+)"')
 
 
@@ -47,6 +45,7 @@ def main() -> None:
         project, link = _open_campaign(abstracts, truth)
         workers = [_worker(link, truth, random.Random(seed)) for seed in range(WORKERS)]
         members = [_member(project, f"member{number}") for number in range(MEMBERS)]
+        gc.freeze()  # Or one collection of all that is loaded by now would outweigh many votes.
         figures = {
             "database": connection.vendor,
             "worker_votes": WORKERS * ANSWERS_EACH,
@@ -71,8 +70,7 @@ def _open_campaign(abstracts: list[dict[str, Any]], truth: dict[str, int]) -> tu
     from reviewapp.celery import app as celery
     from reviewapp.jobs.models import Job
 
-    for app in JOBS_OF:
-        import_module(f"annotation.{app}.tasks")
+    celery.loader.import_default_modules()
     admin = _browser(Authorization=f"Bearer {create_token(User.objects.create_superuser('admin'), 'bench')}")
 
     def post(path: str, given: dict[str, Any]) -> Any:

@@ -14,6 +14,9 @@ from annotation.pico.campaigns.models import Reply, Worker, WorkerStage
 from annotation.pico.crowd import slots, sql
 from annotation.pico.crowd.models import Answer, Vote
 
+# An answer that claims to have taken longer is stored as a day.
+MOST_SECONDS = 86_400
+
 
 @dataclass(frozen=True)
 class GivenAnswer:
@@ -70,7 +73,7 @@ def _store(worker: Worker, answers: Sequence[GivenAnswer]) -> tuple[list[_Change
             continue
         is_back_in_batch = not given.reply and stage == WorkerStage.LABELLING
         held_until = timezone.now() + slots.LEASE_TIME if is_back_in_batch else None
-        sql.store_reply(given.task, given.reply, given.revision, given.seconds, held_until)
+        sql.store_reply(given.task, given.reply, given.revision, min(given.seconds, MOST_SECONDS), held_until)
         changes.append(_ChangedReply(question_id, before, given.reply))
     return changes, lost
 

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import connection, transaction
@@ -11,9 +11,10 @@ from django.utils import timezone
 
 from annotation.pico.campaigns import lessons, locks, moderation, pay, quality
 from annotation.pico.campaigns.models import ASKING_ORDER, Campaign, Item, Task, Worker, WorkerStage
-from annotation.pico.campaigns.task_batches import held_tasks, renew
+from annotation.pico.campaigns.task_batches import renew
 from annotation.pico.campaigns.vote_stopping import apply_to_answered
 from annotation.pico.crowd import slots, sql
+from annotation.pico.crowd.sql import HeldTask
 
 BATCH_SIZE = 20
 REFILL_AT = 10
@@ -36,7 +37,7 @@ class TaskBatch:
 
     answered: int
     total: int
-    tasks: list[Task] = field(default_factory=list)
+    tasks: Sequence[Task | HeldTask] = ()
     # Why there are no tasks: a worker's status, a campaign's state, "cap" or "nothing-left".
     ending: str = ""
 
@@ -54,14 +55,14 @@ def batch_for(worker: Worker) -> TaskBatch:
         done = worker.tasks.filter(stage=worker.stage).exclude(reply="").count()
         return TaskBatch(done, done + len(lesson), lesson)
 
-    answered, tasks = sql.count_answered(worker.id), held_tasks(worker)
+    answered, tasks = sql.count_answered(worker.id), sql.held_tasks(worker.id)
     renew(worker, tasks)
     # A last answer leads to an assignment too, so that the stopping rule sees it.
     if not tasks or (len(tasks) <= REFILL_AT and answered + len(tasks) < campaign.cap):
         is_urgent = len(tasks) <= RUNNING_OUT
         while (is_urgent or not _has_just_assigned()) and not _assign(worker, is_urgent):
             continue
-        tasks = held_tasks(worker)
+        tasks = sql.held_tasks(worker.id)
     tasks = tasks[: max(0, campaign.cap - answered)]  # The cap may have been lowered.
     if not tasks and not worker.barred_by:
         moderation.check_finished(worker)
@@ -108,7 +109,7 @@ def _assign(worker: Worker, is_urgent: bool) -> bool:
     apply_to_answered(campaign)
     if worker.barred_by:
         return True
-    batch, answered = held_tasks(worker), sql.count_answered(worker.id)
+    batch, answered = sql.held_tasks(worker.id), sql.count_answered(worker.id)
     assigned = answered + len(batch)
     if (wanted := min(BATCH_SIZE - len(batch), campaign.cap - assigned)) <= 0:
         return True
@@ -137,7 +138,7 @@ def _assign(worker: Worker, is_urgent: bool) -> bool:
     return True
 
 
-def _pick(worker: Worker, batch: Sequence[Task], count: int, assigned: int) -> tuple[int, list[int]] | None:
+def _pick(worker: Worker, batch: list[HeldTask], count: int, assigned: int) -> tuple[int, list[int]] | None:
     """The next element that has work for this worker, and up to `count` of its questions."""
     in_campaign = Campaign.elements.through.objects.filter(campaign=worker.campaign_id)
     elements = sorted(in_campaign.values_list("element", flat=True))
@@ -166,14 +167,15 @@ def _items_of(campaign: Campaign, question_ids: Collection[int]) -> QuerySet[Ite
 
 
 def _add_tasks(
-    worker: Worker, element_id: int, contents: Sequence[Content], batch: list[Task], expired: list[Task]
+    worker: Worker, element_id: int, contents: Sequence[Content], batch: list[HeldTask], expired: list[Task]
 ) -> int:
     """Gives the worker a task for each content, and returns by how many their tasks have grown.
 
     An expired task that is assigned again keeps its id, since its answer may be on the way.
     """
     until = timezone.now() + slots.LEASE_TIME
-    earlier = {(task.question_id, task.known_id): task.id for task in batch + expired}
+    unanswered: list[Task | HeldTask] = [*batch, *expired]
+    earlier = {(task.question_id, task.known_id): task.id for task in unanswered}
     if again := [earlier[one] for one in contents if one in earlier]:
         Task.objects.filter(id__in=again).update(held_until=until)
     common = {"worker": worker, "stage": WorkerStage.LABELLING, "element_id": element_id, "held_until": until}

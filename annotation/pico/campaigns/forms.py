@@ -15,7 +15,6 @@ from annotation.projects.models import Project
 PROLIFIC_ID = RegexValidator(r"\A[A-Za-z0-9]{1,64}\Z")
 YES_OR_NO = [("yes", "Yes"), ("no", "No")]
 MAX_ID = 2**53
-SECONDS_IN_A_DAY = 86_400
 
 
 class CampaignForm(forms.ModelForm):
@@ -126,5 +125,7 @@ class AnswerForm(forms.Form):
     revision = forms.IntegerField(min_value=1, max_value=10**6)
     seconds = forms.FloatField(min_value=0)
 
-    def clean_seconds(self) -> float:
-        return min(self.cleaned_data["seconds"], SECONDS_IN_A_DAY)
+    @classmethod
+    def clean_json(cls, answer: dict[str, Any]) -> dict[str, Any]:
+        """Checks an answer without making a form, which would cost a tenth as much as the whole vote."""
+        return {name: field.clean(answer.get(name)) for name, field in cls.base_fields.items()}

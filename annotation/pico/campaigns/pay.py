@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from django.db import transaction
-from django.db.models import Count, F, Max, Q, QuerySet, Sum
-from django.db.models.functions import Round
+from django.db.models import Count, Max, Q, QuerySet, Sum
 from django.utils import timezone
 
 from annotation.pico.campaigns.locks import lock_campaign
@@ -28,7 +27,8 @@ def affordable(worker: Worker, had: int, more: int) -> int:
     """How many `more` tasks the budget allows a worker who has `had` some, while the items are locked."""
     if not worker.pay_per_answer:
         return more
-    if (left := Campaign.objects.get(id=worker.campaign_id).pay_left) is None:
+    campaign = Campaign.objects.only("budget", "fee_percent", "promised").get(id=worker.campaign_id)
+    if (left := campaign.pay_left) is None:
         return more
     most = int((worker.pay_for(had) + left) / worker.pay_per_answer)
     return max(0, min(more, most - had))
@@ -37,8 +37,7 @@ def affordable(worker: Worker, had: int, more: int) -> int:
 def promise(worker: Worker, had: int, has: int) -> None:
     """Sets pay aside for a worker who `had` some tasks, and now `has` others too."""
     if more := worker.pay_for(has) - worker.pay_for(had):
-        # Rounded, since SQLite adds in floating point.
-        Campaign.objects.filter(id=worker.campaign_id).update(promised=Round(F("promised") + more, 4))
+        sql.add_to_totals(worker.campaign_id, promised=more)
 
 
 def spend(worker: Worker, answers: int) -> None:
@@ -47,7 +46,7 @@ def spend(worker: Worker, answers: int) -> None:
     if worker.pay_per_answer % PENNY:
         total = sql.count_answered(worker.id)
         earned = worker.pay_for(total) - worker.pay_for(total - answers)
-    sql.add_to_spent(worker.campaign_id, answers, earned)
+    sql.add_to_totals(worker.campaign_id, answers, spent=earned)
 
 
 def abandoned(campaign: Campaign) -> QuerySet[Task]:

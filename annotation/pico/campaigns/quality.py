@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from annotation.pico.campaigns.models import PAID, KnownAnswer, Reply, Task, Use, Worker, WorkerStage
@@ -89,17 +89,8 @@ def gold_to_mix_in(worker: Worker, element_id: int, assigned: int, more: int) ->
     due = min(int(_checks_due(assigned + more) + random.random()) - len(had), more)
     if due <= 0:
         return []
-    # Nor may they have met it in their test, or as real work.
-    own = Task.objects.filter(worker=worker)
-    unseen = KnownAnswer.objects.filter(
-        ~Q(id__in=[known for known, _, _ in had]),
-        ~Exists(own.filter(known=OuterRef("id"), stage=WorkerStage.TEST)),
-        ~Exists(own.filter(question=OuterRef("question"))),
-        element=element_id,
-        use=Use.GOLD,
-    )
     pools: dict[bool, list[int]] = {True: [], False: []}
-    for known, is_yes in unseen.order_by("?").values_list("id", "is_yes"):
+    for known, is_yes in sql.unseen_gold(worker.id, element_id, [known for known, _, _ in had]):
         pools[is_yes].append(known)
     yes_ahead = sum(1 if is_yes else -1 for _, element, is_yes in had if element == element_id)
     chosen: list[int] = []

@@ -1,6 +1,7 @@
 """A worker's batch: the tasks that their browser holds ready, each of which leases a slot for a while.
 
-The browser is told of each task by its card: the sentence, its context and, in practice, its answer.
+`sql.held_tasks` says which they are. The browser is told of each by its card: the sentence, its context and,
+in practice, its answer.
 """
 
 from collections.abc import Sequence
@@ -20,19 +21,14 @@ RENEW_AFTER = timedelta(minutes=1)
 CONTEXT_CHARS = 3000
 
 
-def held_tasks(worker: Worker) -> list[Task]:
-    """The tasks in a worker's batch, oldest first."""
-    return sql.held_tasks(Task, worker.id)
-
-
-def renew(worker: Worker, batch: Sequence[Task]) -> None:
+def renew(worker: Worker, batch: Sequence[sql.HeldTask]) -> None:
     """Extends a batch's leases. A task that has expired stays so, since its slot may be someone else's."""
     until = timezone.now() + slots.LEASE_TIME
-    if not any(task.held_until and task.held_until < until - RENEW_AFTER for task in batch):
+    if all(task.held_until >= until - RENEW_AFTER for task in batch):
         return
     with transaction.atomic():
         lock_worker(worker)
-        batch = held_tasks(worker)
+        batch = sql.held_tasks(worker.id)
         Task.objects.filter(id__in=[task.id for task in batch]).update(held_until=until)
         leases = worker.voter.leases.filter(question__in=[task.question_id for task in batch])
         leases.filter(expires_at__gt=timezone.now()).update(expires_at=until)
@@ -46,7 +42,7 @@ def release(workers: QuerySet[Worker]) -> None:
     held.update(held_until=None)
 
 
-def cards_of(tasks: Sequence[Task]) -> list[dict[str, Any]]:
+def cards_of(tasks: Sequence[Task | sql.HeldTask]) -> list[dict[str, Any]]:
     """All that a worker's browser is told about these tasks. A gold sentence's card is like any other."""
     if not tasks:
         return []

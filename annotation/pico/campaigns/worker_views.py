@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core import signing
-from django.core.exceptions import BadRequest
+from django.core.exceptions import BadRequest, ValidationError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -219,13 +219,12 @@ def _read(request: HttpRequest) -> _Posted:
         body = json.loads(request.body)
         if len(body["answers"]) > MOST_ANSWERS_AT_ONCE:
             raise BadRequest(f"Send at most {MOST_ANSWERS_AT_ONCE} answers at once.")
-        forms, has = [AnswerForm(dict(answer)) for answer in body["answers"]], set(body.get("has", ()))
-        is_whole = all(form.is_valid() for form in forms)
+        answers = [answering.GivenAnswer(**AnswerForm.clean_json(dict(one))) for one in body["answers"]]
+        has = set(body.get("has", ()))
+    except ValidationError as error:
+        raise BadRequest("An answer needs its task, reply, revision and seconds.") from error
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         raise BadRequest("That is not a list of answers.") from error
-    if not is_whole:
-        raise BadRequest("An answer needs its task, reply, revision and seconds.")
-    answers = [answering.GivenAnswer(**form.cleaned_data) for form in forms]
     return _Posted(answers, has, body.get("worker"), str(body.get("key")))
 
 

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import F, IntegerField, Model
@@ -28,6 +28,19 @@ from inference.aggregation.stopping_rule import MIN_VOTES
 NAMED_VALUE = re.compile(r"%\((\w+)\)s")
 OWN = "question_id = %(question)s AND voter_id = %(voter)s"
 OF_CAMPAIGN = "(SELECT campaign_id FROM campaigns_worker WHERE id = worker_id) = %(campaign)s"
+
+
+class HeldTask(NamedTuple):
+    """The fields of a `Task` that a batch needs."""
+
+    id: int
+    stage: str
+    element_id: int
+    question_id: int | None
+    known_id: int | None
+    revision: int
+    held_until: datetime
+
 
 # Slots
 
@@ -115,21 +128,22 @@ def insert_questions(project: int, documents: Collection[int]) -> None:
 # A worker's answer, in the order in which these run
 
 
-def find_worker(models: Sequence[type[Model]], campaign: int, code: str) -> Sequence[Any]:
+def find_worker(models: Sequence[type[Model]], campaign: int, code: str) -> list[Any]:
     """The worker, their campaign and their voter, as instances of those `models`, or else nothing.
 
     Nobody is found in a project that is being deleted, where an answer could no longer be paid.
     """
-    found = _select(
-        models,
-        """FROM campaigns_worker, campaigns_campaign, crowd_voter
+    readers = [_row_reader(model) for model in models]
+    found = _run(
+        f"""SELECT {", ".join(reader.names for reader in readers)}
+        FROM campaigns_worker, campaigns_campaign, crowd_voter
         WHERE campaign_id = %(campaign)s AND code = %(code)s
             AND campaigns_campaign.id = campaign_id AND crowd_voter.id = voter_id
             AND campaigns_campaign.project_id NOT IN (SELECT project_id FROM projects_deletion)""",
         campaign=campaign,
         code=code,
     )
-    return found[0] if found else ()
+    return [reader.read(row) for row in map(iter, found) for reader in readers]
 
 
 def advisory_locks(*locks: tuple[str, int, int]) -> bool:
@@ -187,19 +201,26 @@ def latest_timings(worker: int, since: datetime, count: int) -> list[tuple[float
         since=since,
         count=count,
     )
-    # SQLite gives times without their zone.
-    return [(seconds or 0, time if time.tzinfo else time.replace(tzinfo=UTC)) for seconds, time in latest]
+    return [(seconds or 0, _in_utc(assigned_at)) for seconds, assigned_at in latest]
 
 
-def add_to_spent(campaign: int, answers: int, pay: Decimal) -> None:
-    """Adds answers to a campaign's totals. The sum is rounded, since SQLite adds in floating point."""
+def add_to_totals(
+    campaign: int, answers: int = 0, spent: Decimal | int = 0, promised: Decimal | int = 0
+) -> None:
+    """Adds to a campaign's totals, which are rounded since SQLite adds in floating point.
+
+    Anything but a promise is a change of answers, and calls for another assessment.
+    """
     _run(
         """UPDATE campaigns_campaign
-        SET paid_answers = paid_answers + %(answers)s, spent = ROUND(spent + %(pay)s, 4), stale = true
+        SET paid_answers = paid_answers + %(answers)s, spent = ROUND(spent + %(spent)s, 4),
+            promised = ROUND(promised + %(promised)s, 4), stale = stale OR %(is_stale)s
         WHERE id = %(campaign)s""",
         campaign=campaign,
         answers=answers,
-        pay=pay,
+        spent=spent,
+        promised=promised,
+        is_stale=not promised,
     )
 
 
@@ -211,23 +232,23 @@ def count_answered(worker: int) -> int:
     )[0][0]
 
 
-def held_tasks(model: type[Model], worker: int) -> list[Any]:
+def held_tasks(worker: int) -> list[HeldTask]:
     """A worker's batch: their unanswered tasks that have not expired, less any gold that is gold no more.
 
     COALESCE hides the index on the time, by which the database might go through everyone's tasks.
     """
-    found = _select(
-        [model],
-        """FROM campaigns_task WHERE worker_id = %(worker)s AND stage = 'labelling' AND answered_at IS NULL
+    found = _run(
+        """SELECT id, stage, element_id, question_id, known_id, revision, held_until FROM campaigns_task
+        WHERE worker_id = %(worker)s AND stage = 'labelling' AND answered_at IS NULL
             AND COALESCE(held_until > %(now)s, false)
             AND (question_id IS NOT NULL
                 OR (SELECT use FROM campaigns_knownanswer WHERE id = known_id) = 'gold')""",
         worker=worker,
     )
-    return sorted((task for (task,) in found), key=lambda task: task.id)
+    return sorted(HeldTask._make((*fields, _in_utc(held_until))) for *fields, held_until in found)
 
 
-# The stopping rule, which runs before each assignment
+# Assigning tasks, after about one answer in ten
 
 
 def claim_answered(campaign: int) -> list[tuple[int, int]]:
@@ -267,6 +288,22 @@ def items_with_votes(campaign: int, element: int, documents: Collection[int]) ->
     )
 
 
+def unseen_gold(worker: int, element: int, had: list[int]) -> list[tuple[int, bool]]:
+    """Shuffled (id, is yes) of the gold that a worker has not `had`, nor met in their test or as work."""
+    return _run(
+        """SELECT id, is_yes FROM campaigns_knownanswer AS known
+        WHERE element_id = %(element)s AND use = 'gold' AND id NOT IN %(had)s
+            AND NOT EXISTS (SELECT 1 FROM campaigns_task
+                WHERE worker_id = %(worker)s AND question_id = known.question_id)
+            AND NOT EXISTS (SELECT 1 FROM campaigns_task
+                WHERE worker_id = %(worker)s AND known_id = known.id AND stage = 'test')
+        ORDER BY RANDOM()""",
+        worker=worker,
+        element=element,
+        had=had,
+    )
+
+
 # Plumbing
 
 
@@ -283,31 +320,29 @@ def _run(statement: str, **values: object) -> list[Any]:
 
 def _bind(statement: str, values: dict[str, object]) -> tuple[str, list[Any]]:
     """Turns named values into positional ones. `now` is always there, and a list gets its brackets."""
-    values["now"], bound = timezone.now(), []
-
-    def placeholder(named: re.Match[str]) -> str:
-        if isinstance(value := values[named[1]], list):
-            bound.extend(value or [0])  # SQL has no empty list, and no row has the id 0.
-            return f"({', '.join(['%s'] * (len(value) or 1))})"
-        bound.append(_adapt(value))
-        return "%s"
-
-    return NAMED_VALUE.sub(placeholder, statement), bound
+    parts, bound = NAMED_VALUE.split(statement), []
+    for place in range(1, len(parts), 2):
+        value = timezone.now() if parts[place] == "now" else values[parts[place]]
+        if isinstance(value, list):
+            bound += value or [0]  # SQL has no empty list, and no row has the id 0.
+            parts[place] = f"({', '.join(['%s'] * (len(value) or 1))})"
+        else:
+            bound.append(_adapt(value))
+            parts[place] = "%s"
+    return "".join(parts), bound
 
 
 def _adapt(value: object) -> object:
     return connection.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
 
 
-def _select(models: Sequence[type[Model]], clauses: str, **values: object) -> list[list[Any]]:
-    """For each row, an instance of each model. `clauses` begin at FROM, and give no table another name."""
-    readers = [_row_reader(model) for model in models]
-    found = _run(f"SELECT {', '.join(reader.names for reader in readers)} {clauses}", **values)
-    return [[reader.read(row) for reader in readers] for row in map(iter, found)]
+def _in_utc(stored: datetime) -> datetime:
+    """SQLite gives times without their zone."""
+    return stored if stored.tzinfo else stored.replace(tzinfo=UTC)
 
 
 class _RowReader:
-    """Makes a model's instances, with the conversions that the ORM would look up for each query."""
+    """Makes a model's instances, with the conversions that the ORM would look up again for each query."""
 
     def __init__(self, model: type[Model]) -> None:
         table = model._meta.db_table
