@@ -41,7 +41,6 @@ UNREADABLE = {
     r'"?TITLE"?,.*\n(?:.*\n)?"?AUTHOR NAMES"?,': "Embase's CSV with fields by row; export them by column",
 }
 HEAD_CHARS = 200_000
-FORMAT_NAMES = {one.name: one.label for one in FORMATS}
 
 
 def format_named(name: str) -> CitationFormat:
