@@ -30,7 +30,7 @@ FILE_COMMANDS = {
 SERVER_COMMANDS = {
     "web": "reviewapp.processes.web.run",
     "worker": "reviewapp.processes.job_workers.run",
-    "scheduler": "reviewapp.scheduler.run",
+    "scheduler": "reviewapp.processes.scheduler.run",
     "upgrade": "reviewapp.processes.starting.upgrade_alone",
     "doctor": "reviewapp.operations.doctor.run",
     "backup": "reviewapp.backups.saving.backup",

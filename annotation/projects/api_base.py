@@ -37,6 +37,11 @@ class ProjectViewSet(viewsets.GenericViewSet):
         """The reply to a request that started a job."""
         return Response(self.get_serializer(instance).data, status.HTTP_202_ACCEPTED)
 
+    def paged(self, serializer_class: type[serializers.BaseSerializer], rows: Any) -> Response:
+        """The page of `rows` that the request asks for."""
+        page, context = self.paginate_queryset(rows), self.get_serializer_context()
+        return self.get_paginated_response(serializer_class(page, many=True, context=context).data)
+
 
 class SiteViewSet(viewsets.GenericViewSet):
     """Routes for the site's admin."""
@@ -77,8 +82,9 @@ class AnyAccept(DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-def valid(serializer_class: type[serializers.BaseSerializer], data: Any) -> dict[str, Any]:
-    serializer = serializer_class(data=data)
+def valid(serializer_class: type[serializers.BaseSerializer], data: Any, view: Any = None) -> dict[str, Any]:
+    """The checked values, or a 400. Fields that look in the project need the `view`."""
+    serializer = serializer_class(data=data, context={"view": view})
     serializer.is_valid(raise_exception=True)
     return serializer.validated_data
 

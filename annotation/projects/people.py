@@ -10,10 +10,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotation.projects.models import Invitation, Membership, Project, Role
-from reviewapp.accounts import mail, services
+from reviewapp.accounts import mail
 from reviewapp.accounts.models import User
 from reviewapp.accounts.rate_limits import Allowance, UsedUp
-from reviewapp.accounts.services import digest, new_secret
+from reviewapp.accounts.services import digest, new_secret, set_active
 from reviewapp.errors import Refusal
 
 INVITATION_LIFE = timedelta(days=7)
@@ -123,7 +123,7 @@ def deactivate(user: User, by: User, successors: Mapping[int, User]) -> None:
         if not (successor := successors.get(project.id)):
             raise Refusal(f"{user} is the only admin of “{project.name}”. Choose who takes it over.")
         appoint(project, successor, Role.ADMIN, by)
-    services.set_active(user, False)
+    set_active(user, False)
 
 
 def _require_mail(sender: User) -> None:

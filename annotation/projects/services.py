@@ -10,7 +10,7 @@ from django.dispatch import Signal
 from annotation.formats.records import element_key
 from annotation.projects.models import Colour, Deletion, Element, Project, Role
 from inference.spans.decoding import default_limits
-from reviewapp.accounts import services
+from reviewapp.accounts import services as accounts
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs import services as jobs
@@ -51,7 +51,7 @@ span_settings_changed = Signal()
 
 
 def require_site_admin(user: User) -> None:
-    services.require_site_admin(user, to="start a project")
+    accounts.require_site_admin(user, to="start a project")
 
 
 @transaction.atomic

@@ -13,14 +13,13 @@ from waitress.buffers import OverflowableBuffer
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 
-from reviewapp import scheduler
 from reviewapp.accounts.services import remember_port, setup_link
 from reviewapp.backups import secret_key
 from reviewapp.backups.upgrading import upgrade
 from reviewapp.jobs import services as jobs
 from reviewapp.locks import data_folder_lock
 from reviewapp.middleware import MAX_REQUEST_BYTES
-from reviewapp.processes import job_workers, starting
+from reviewapp.processes import job_workers, scheduler, starting
 from reviewapp.storage import StorageError
 from reviewapp.wsgi import application
 

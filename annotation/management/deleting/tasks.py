@@ -10,6 +10,7 @@ from django.db.models.functions import Concat, Greatest
 
 from annotation.documents.undo.models import Action
 from annotation.findings.evidence.exports import docbins
+from annotation.management.archives.contributors import stand_ins_of
 from annotation.management.deleting import cascade, services
 from annotation.management.deleting.services import DELETING_ELEMENT, DELETING_PROJECT
 from annotation.pico.campaigns.models import Task
@@ -98,9 +99,7 @@ def delete_project(run: Run) -> None:
     with deleter.writing():
         project.lock()
         late_jobs = cascade.jobs_of(deleter.projects_tables, Job.objects.values("id"))
-        # They stood in for the people of the archive that this project came from.
-        absent = project.contributors.filter(user__is_active=False, user__username__contains=" (archived")
-        stand_ins = list(absent.values_list("user", flat=True))
+        stand_ins = list(stand_ins_of(project.id).values_list("id", flat=True))
         project.delete()
         User.objects.filter(id__in=stand_ins).delete()
         Job.objects.filter(id__in=late_jobs).delete()

@@ -15,12 +15,12 @@ from django.test import Client
 from waitress.adjustments import Adjustments
 
 from annotation.projects.services import start_job
-from reviewapp import cli, scheduler
+from reviewapp import cli
 from reviewapp.errors import Refusal
 from reviewapp.jobs import running
 from reviewapp.jobs.models import JobKind, Queue
 from reviewapp.operations import full_disk
-from reviewapp.processes import starting, supervisor
+from reviewapp.processes import scheduler, starting, supervisor
 from tests import tiny
 
 
