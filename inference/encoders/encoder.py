@@ -70,13 +70,6 @@ class Encoder(nn.Module):
         self.pieces_per_pass = min(2 * self.pieces_per_pass, PIECES_PER_PASS[self.device.type])
 
 
-class ElementModel(Encoder):
-    """The base of the embedder."""
-
-    def __init__(self, encoder: Any, tokenizer: Any, elements: Sequence[str]) -> None:
-        super().__init__(encoder, tokenizer)
-
-
 @contextmanager
 def explaining_lack_of_memory() -> Iterator[None]:
     """Turns a full GPU into an error that says what to do."""
