@@ -31,6 +31,7 @@ class _SchemaObject(NamedTuple):
 
 
 def current() -> "Dialect":
+    """The dialect of this installation's database."""
     return PostgreSQL() if connection.vendor == "postgresql" else SQLite()
 
 
@@ -58,6 +59,8 @@ def quoted(name: str) -> str:
 
 
 class Dialect(ABC):
+    """What a backup or a restore asks of either database."""
+
     begin_reading: str
 
     @contextmanager

@@ -53,6 +53,8 @@ def save(path: Path, needs_files: bool = False, with_key: bool = True) -> Backup
 
 
 class _Saver:
+    """Copies the rows of one moment into a backup, with the files that they name."""
+
     def __init__(self, writer: ZipWriter, manifest: BackupManifest, schema: Schema) -> None:
         self.writer, self.manifest, self.schema = writer, manifest, schema
         self.database = dialects.current()

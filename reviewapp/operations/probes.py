@@ -33,6 +33,7 @@ REQUESTS = Histogram(
 
 
 def health(request: HttpRequest) -> HttpResponse:
+    """Whether the process answers at all. It asks nothing of the database."""
     return JsonResponse({"status": "ok"})
 
 

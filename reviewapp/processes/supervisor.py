@@ -28,6 +28,7 @@ WEB_THREADS = 8
 
 
 def serve(port: int, open_browser: bool) -> None:
+    """Upgrades the database if it must, starts every part, and runs until Ctrl-C."""
     starting.stop_as_on_ctrl_c()
     with ExitStack() as running:
         listener = running.enter_context(starting.listen(HOST, port))

@@ -37,12 +37,14 @@ class HeirForm(forms.Form):
 
 @project_view(Role.ADMIN)
 def index(request: HttpRequest, member: Membership) -> HttpResponse:
+    """Makes and offers the project's archive, and lists the people that a restored one named."""
     if request.method == "POST":
         services.start_archive(member.project)
         return redirect("archive", member.project_id)
     archives = member.project.archives.select_related("job")
     latest, ready = archives.first(), archives.filter(job__status=Status.DONE).first()
     absent = list(contributors.absent_from(member.project))
+    heirs = list(contributors.possible_heirs(member).values_list("username", flat=True)) if absent else []
     stand_ins = set(contributors.stand_ins_of(member.project_id))
     context = {
         "latest": latest,
@@ -51,9 +53,7 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
         "max_upload_bytes": MAX_UPLOAD_BYTES,
         "live": latest and latest.job.is_active,
         "absent": [(one, one.user in stand_ins, contributors.own_name(one.user.username)) for one in absent],
-        "heirs": list(contributors.possible_heirs(member).values_list("username", flat=True))
-        if absent
-        else [],
+        "heirs": heirs,
         "keeps_members": absent and contributors.keeps_members(member.project),
     }
     return render(request, "management/archives/index.html", context)
@@ -84,6 +84,7 @@ def hand_over(request: HttpRequest, member: Membership, contributor_id: int) -> 
 
 
 def restore(request: HttpRequest) -> HttpResponse:
+    """Takes an uploaded archive, and lists the site admin's restorations."""
     require_site_admin(user := signed_in(request))
     form = form_for(request, RestoreForm)
     if form.is_valid():
