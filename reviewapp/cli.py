@@ -8,10 +8,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from annotation.commands.files import CommandError
 from inference.aggregation.targets import SCHEMES
 from inference.errors import ModelError
-from inference.spans.settings import METHODS
+from inference.spans.registry import DEFAULT_METHOD, method_names
 from inference.spans.training import MAX_EPOCHS, MAX_SEED
 from reviewapp.errors import Refusal
 from reviewapp.operations import full_disk
@@ -64,6 +63,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _explanation(error: Exception, output: Path | None) -> str:
     """One line for the user. It is empty for an error that nobody foresaw, which needs its traceback."""
+    from annotation.commands.files import CommandError  # Its module loads every reader of files.
+
     if full := full_disk.explanation(error, *filter(None, [output])):
         return full
     if isinstance(error, OSError) and error.filename:
@@ -136,7 +137,9 @@ def _add_file_commands(commands: Any) -> None:
     train.add_argument("corpus", type=Path, metavar="TRAIN", help="corpus JSON Lines")
     train.add_argument("--dev", type=Path, required=True, help="the corpus that scores the model")
     train.add_argument("--target", choices=SCHEMES, default="agg", help="default: agg")
-    train.add_argument("--method", choices=METHODS, default=METHODS[0], help="default: %(default)s")
+    train.add_argument(
+        "--method", choices=method_names(), default=DEFAULT_METHOD, help="default: %(default)s"
+    )
     train.add_argument("--output", type=Path, required=True, metavar="DIR", help="the model folder to write")
     train.add_argument("--backbone", help="a hub name or a folder; the default suits the device")
     train.add_argument("--epochs", type=_between(1, MAX_EPOCHS), help="default: suits the amount of data")
