@@ -1,5 +1,3 @@
-"""The API for projects, elements, members and jobs."""
-
 from typing import Any
 
 from django.db.models import QuerySet

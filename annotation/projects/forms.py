@@ -1,5 +1,3 @@
-"""The forms for projects, elements and invitations."""
-
 from typing import Any
 
 from django import forms

@@ -1,5 +1,3 @@
-"""The pages for projects, their settings, elements, people and jobs."""
-
 from datetime import timedelta
 
 from django.contrib import messages

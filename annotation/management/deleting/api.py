@@ -40,11 +40,7 @@ class Projects(api.Projects):
         if started := deletions_seen_by(signed_in(request)).filter(project_id=project_id).first():
             return Response(DeletionSerializer({"goes": {}, "obstacle": "", "job": started.job}).data)
         project = self.get_object()
-        goes, obstacle = (
-            services.what_goes_with_project(project),
-            services.obstacle_to_deleting_project(project),
-        )
-        return Response(DeletionSerializer({"goes": goes, "obstacle": obstacle, "job": None}).data)
+        return Response(DeletionSerializer(services.preview_project(project) | {"job": None}).data)
 
 
 class Elements(api.Elements):
@@ -59,10 +55,6 @@ class Elements(api.Elements):
     def deletion(self, request: Request, **path: int) -> Response:
         """What deleting the element would take away."""
         element = self.get_object()
-        goes, obstacle = (
-            services.what_goes_with_element(element),
-            services.obstacle_to_deleting_element(element),
-        )
         return Response(
-            DeletionSerializer({"goes": goes, "obstacle": obstacle, "job": element.deletion}).data
+            DeletionSerializer(services.preview_element(element) | {"job": element.deletion}).data
         )

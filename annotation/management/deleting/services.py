@@ -1,6 +1,7 @@
 """Deleting an element or a project: what would go, what stands in the way, and starting the job."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -28,38 +29,38 @@ REST_AFTER_FAILURE = timedelta(minutes=5)
 RECORD_KEPT = timedelta(days=1)
 
 
-def what_goes_with_element(element: Element) -> dict[str, int]:
-    return _counted(
-        {
-            "votes": Vote.objects.filter(question__element=element),
-            "decisions on spans": Decision.objects.filter(element=element),
-            "abstracts marked complete": Completion.objects.filter(element=element),
-            "highlights": Prediction.objects.filter(reading__element=element, reading__shown=True),
-            "known answers": element.known_answers.all(),
-            "corrections of concepts": Correction.objects.filter(element=element),
-            "models of this element alone": own_models(element),
-        }
-    )
+def preview_element(element: Element) -> dict[str, Any]:
+    """How many of each thing would go with it, and any obstacle."""
+    goes: dict[str, QuerySet[Any]] = {
+        "votes": Vote.objects.filter(question__element=element),
+        "decisions on spans": Decision.objects.filter(element=element),
+        "abstracts marked complete": Completion.objects.filter(element=element),
+        "highlights": Prediction.objects.filter(reading__element=element, reading__shown=True),
+        "known answers": element.known_answers.all(),
+        "corrections of concepts": Correction.objects.filter(element=element),
+        "models of this element alone": own_models(element),
+    }
+    return _preview(goes, obstacle_to_deleting_element(element))
 
 
-def what_goes_with_project(project: Project) -> dict[str, int]:
-    return _counted(
-        {
-            "records": project.documents.listed(),
-            "imported files": project.imports.all(),
-            "votes": Vote.objects.filter(voter__project=project),
-            "decisions on spans": Decision.objects.filter(document__project=project),
-            "reviews": project.reviews.all(),
-            "screening decisions": Opinion.objects.filter(candidate__review__project=project),
-            "saved searches": project.saved_searches.all(),
-            "campaigns": project.campaigns.all(),
-            "answers by campaigns' workers": Task.objects.filter(PAID, worker__campaign__project=project),
-            "models": project.model_versions.exclude(archive=""),
-            "concepts": project.concepts.all(),
-            "archives": project.archives.exclude(file=""),
-            "memberships": project.memberships.all(),
-        }
-    )
+def preview_project(project: Project) -> dict[str, Any]:
+    """How many of each thing would go with it, and any obstacle."""
+    goes: dict[str, QuerySet[Any]] = {
+        "records": project.documents.listed(),
+        "imported files": project.imports.all(),
+        "votes": Vote.objects.filter(voter__project=project),
+        "decisions on spans": Decision.objects.filter(document__project=project),
+        "reviews": project.reviews.all(),
+        "screening decisions": Opinion.objects.filter(candidate__review__project=project),
+        "saved searches": project.saved_searches.all(),
+        "campaigns": project.campaigns.all(),
+        "answers by campaigns' workers": Task.objects.filter(PAID, worker__campaign__project=project),
+        "models": project.model_versions.exclude(archive=""),
+        "concepts": project.concepts.all(),
+        "archives": project.archives.exclude(file=""),
+        "memberships": project.memberships.all(),
+    }
+    return _preview(goes, obstacle_to_deleting_project(project))
 
 
 def own_models(element: Element) -> QuerySet[ModelVersion]:
@@ -157,5 +158,5 @@ def _require_name(name: str, confirm: str) -> None:
         raise Refusal(f"Nothing was deleted. To confirm, give its name: “{name}”.")
 
 
-def _counted(kinds: dict[str, QuerySet]) -> dict[str, int]:
-    return {kind: rows.count() for kind, rows in kinds.items()}
+def _preview(goes: dict[str, QuerySet[Any]], obstacle: str) -> dict[str, Any]:
+    return {"goes": {kind: rows.count() for kind, rows in goes.items()}, "obstacle": obstacle}

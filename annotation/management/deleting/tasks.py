@@ -1,17 +1,21 @@
-"""The jobs that delete an element or a project. Every step can be done again, so both resume."""
+"""The jobs that delete an element or a project. Every step can be repeated, so both resume."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from graphlib import TopologicalSorter
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Value
+from django.apps import apps
+from django.core.files.storage import default_storage
+from django.db import models
+from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Concat, Greatest
 
 from annotation.documents.undo.models import Action
 from annotation.findings.evidence.exports import docbins
 from annotation.management.archives.contributors import stand_ins_of
-from annotation.management.deleting import cascade, services
+from annotation.management.deleting import services
 from annotation.management.deleting.services import DELETING_ELEMENT, DELETING_PROJECT
 from annotation.pico.campaigns.models import Task
 from annotation.pico.crowd.attachments import IMPORTED, VOTED_ON
@@ -31,6 +35,9 @@ from reviewapp.jobs.running import Run, job_task
 
 # They can run for hours, and use no element.
 UNCONCERNED = (*SIDE_TASKS, EMBEDDING.task, DELETING_ELEMENT.task)
+GOES_TOO = (models.CASCADE, models.RESTRICT, models.PROTECT)
+LONG = (models.TextField, models.JSONField, models.BinaryField)
+IDS_PER_QUERY = 100_000
 
 
 class Deleter:
@@ -38,7 +45,7 @@ class Deleter:
 
     def __init__(self, run: Run, project: Project, stops: Q, waits_for: Q) -> None:
         self.run, self.stops, self.waits_for = run, stops, waits_for
-        self.projects_tables = cascade.tables_under(project)
+        self.projects_tables = tables_under(project)
         self.check: Callable[[], None] = lambda: None
         self.done = self.total = 0
 
@@ -52,13 +59,13 @@ class Deleter:
 
     def delete(self, *tables: QuerySet[Any]) -> None:
         for rows in tables:
-            for batch in cascade.batches(rows):
-                cascade.delete_files(batch)
+            for batch in batches(rows):
+                delete_files(batch)
                 with self.writing():
-                    self.done += cascade.delete_rows(batch)
+                    self.done += delete_rows(batch)
 
     def update(self, rows: QuerySet[Any], **changes: Any) -> None:
-        for batch in cascade.batches(rows):
+        for batch in batches(rows):
             with self.writing():
                 batch.update(**changes)
 
@@ -70,7 +77,7 @@ class Deleter:
         active = list(
             Job.objects.filter(status__in=ACTIVE).exclude(id=self.run.job_id).values_list("id", flat=True)
         )
-        own = Job.objects.filter(id__in=cascade.jobs_of(self.projects_tables, active) if active else [])
+        own = Job.objects.filter(id__in=jobs_of(self.projects_tables, active) if active else [])
         if (unwanted := own.filter(self.stops, cancel_requested=False)).exists():
             # Even those that an admin cannot cancel.
             unwanted.update(cancel_requested=True)
@@ -85,9 +92,9 @@ def delete_project(run: Run) -> None:
     deleter.wait_for_others()
     run.say("Deleting")
     # Its list of jobs goes last, and first takes in the others, so that none is forgotten after a crash.
-    tables = cascade.tables_under(project, but=[Project.jobs.through, project.contributors.model])
+    tables = tables_under(project, but=[Project.jobs.through, project.contributors.model])
     deleter.total = sum(rows.count() for rows in tables) + project.jobs.count()
-    for batch in in_writes(cascade.jobs_of(tables, Job.objects.values("id"))):
+    for batch in in_writes(jobs_of(tables, Job.objects.values("id"))):
         with deleter.writing():
             project.jobs.add(*Job.objects.filter(id__in=batch).values_list("id", flat=True))
     docbins.delete_files(docbins.builds(project))
@@ -98,7 +105,7 @@ def delete_project(run: Run) -> None:
     deleter.done = deleter.total
     with deleter.writing():
         project.lock()
-        late_jobs = cascade.jobs_of(deleter.projects_tables, Job.objects.values("id"))
+        late_jobs = jobs_of(deleter.projects_tables, Job.objects.values("id"))
         stand_ins = list(stand_ins_of(project.id).values_list("id", flat=True))
         project.delete()
         User.objects.filter(id__in=stand_ins).delete()
@@ -124,7 +131,7 @@ def _delete_element(deleter: Deleter, element: Element) -> None:
     project, run = element.project, deleter.run
     deleter.wait_for_others()
     run.say("Deleting")
-    tables = cascade.tables_under(element, but=[Task])
+    tables = tables_under(element, but=[Task])
     deleter.total = sum(rows.count() for rows in tables)
     # Pay follows tasks, so they stay, as those of removed gold do.
     tasks = Task.objects.filter(worker__campaign__project=project, element=element)
@@ -139,7 +146,7 @@ def _delete_element(deleter: Deleter, element: Element) -> None:
     with deleter.writing():
         project.lock()
         for rows in tables:  # What people have added meanwhile.
-            cascade.delete_rows(rows)
+            delete_rows(rows)
         if tasks.exists():
             Element.objects.filter(id=element.id).update(is_deleted=True, deletion=None)
         else:
@@ -180,7 +187,7 @@ def _delete_imported_votes(deleter: Deleter, element: Element) -> None:
     A vote came with its abstract's own file, or else with the first import to end after it.
     """
     imports = element.project.imports
-    for batch in cascade.batches(IMPORTED.filter(question__element=element)):
+    for batch in batches(IMPORTED.filter(question__element=element)):
         ended = imports.filter(votes__gt=0).order_by(F("job__finished_at").asc(nulls_last=True))
         ends = dict(ended.values_list("id", "job__finished_at"))
         brought: Counter[int] = Counter()
@@ -190,7 +197,7 @@ def _delete_imported_votes(deleter: Deleter, element: Element) -> None:
         with deleter.writing():
             for source, votes in sorted(brought.items()):
                 imports.filter(id=source).update(votes=Greatest(F("votes") - votes, 0))
-            deleter.done += cascade.delete_rows(batch)
+            deleter.done += delete_rows(batch)
 
 
 def _actions_on(element: Element) -> QuerySet[Action]:
@@ -200,3 +207,76 @@ def _actions_on(element: Element) -> QuerySet[Action]:
     return Action.objects.filter(
         *(~Exists(rows.filter(action=OuterRef("id"))) for rows in others), id__in=its_own
     )
+
+
+def tables_under(root: Model, but: Collection[type[Model]] = ()) -> list[QuerySet[Any]]:
+    """The root's rows in each table, in an order that they can be deleted in.
+
+    It follows the models' foreign keys, so a new table needs no mention here. A row goes with any row that it
+    points at, unless that link is `SET_NULL`.
+    """
+    lookups, found = {type(root): ""}, [type(root)]
+    # By the shortest way, and by a link that may be empty only where there is no other.
+    for may_be_empty in (False, True):
+        for parent in found:
+            for link in _links_to(parent):
+                if link.model not in (*lookups, *but) and (may_be_empty or not link.null):
+                    lookups[link.model] = f"{link.name}__{lookups[parent]}".removesuffix("__")
+                    found.append(link.model)
+    children = {one: [link.model for link in _links_to(one) if link.model is not one] for one in found}
+    return [
+        model._base_manager.filter(**{lookups[model]: root.pk}).order_by()
+        for model in TopologicalSorter(children).static_order()
+        if lookups.get(model)
+    ]
+
+
+def jobs_of(tables: Collection[QuerySet[Any]], among: Collection[int] | QuerySet[Any]) -> set[int]:
+    """The jobs that any of these rows points at. Not every job is in its project's list."""
+    return {
+        job
+        for rows in tables
+        for link in rows.model._meta.concrete_fields
+        if link.related_model is Job
+        for job in rows.filter(**{f"{link.name}__in": among}).values_list(link.name, flat=True).distinct()
+    }
+
+
+def batches(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
+    """Batches of the rows until none is left, so the caller must delete or change each."""
+    model = rows.model
+    size = ROWS_PER_TEXT if any(isinstance(field, LONG) for field in model._meta.concrete_fields) else 1
+    while ids := list(rows.order_by().values_list("pk", flat=True)[:IDS_PER_QUERY]):
+        for batch in in_writes(sorted(ids), lambda _: size):
+            yield model._base_manager.filter(pk__in=batch).order_by()
+
+
+def delete_files(rows: QuerySet[Any]) -> None:
+    """Deletes the files that no other row names. Call it before the rows go, so a crash leaves no orphan."""
+    keys = {key for field in _file_fields(rows.model) for key in rows.values_list(field, flat=True) if key}
+    # Two projects that trained the very same model share its file.
+    for model in apps.get_models() if keys else ():
+        others = model._base_manager.exclude(pk__in=rows.values("pk") if model is rows.model else [])
+        for field in _file_fields(model):
+            keys -= set(others.filter(**{f"{field}__in": keys}).values_list(field, flat=True))
+    for key in keys:
+        default_storage.delete(key)
+
+
+def delete_rows(rows: QuerySet[Any]) -> int:
+    """Deletes rows, in the caller's transaction. Returns how many went, with any just attached to them."""
+    if _links_to(rows.model):
+        list(rows.select_for_update(of=["self"]).values_list("pk"))
+    return rows.only("pk").delete()[0]
+
+
+def _links_to(model: type[Model]) -> list[Any]:
+    return [
+        relation.field
+        for relation in model._meta.get_fields(include_hidden=True)
+        if isinstance(relation, models.ManyToOneRel) and relation.on_delete in GOES_TOO
+    ]
+
+
+def _file_fields(model: type[Model]) -> list[str]:
+    return [field.name for field in model._meta.concrete_fields if isinstance(field, models.FileField)]

@@ -1,5 +1,3 @@
-"""The pages that ask an admin to confirm a deletion."""
-
 from typing import Any
 
 from django import forms
@@ -20,8 +18,9 @@ def delete_element(request: HttpRequest, member: Membership, element_id: int) ->
         with refusals_in(form):
             services.start_deleting_element(element, **form.cleaned_data)
             return redirect("settings", member.project_id)
-    goes, obstacle = services.what_goes_with_element(element), services.obstacle_to_deleting_element(element)
-    return _confirmation(request, goes, kind="element", name=element.name, obstacle=obstacle, form=form)
+    return _confirmation(
+        request, services.preview_element(element), kind="element", name=element.name, form=form
+    )
 
 
 @project_view(Role.ADMIN)
@@ -32,13 +31,14 @@ def delete_project(request: HttpRequest, member: Membership) -> HttpResponse:
         with refusals_in(form):
             services.start_deleting_project(member, **form.cleaned_data)
             return redirect("home")
-    goes, obstacle = services.what_goes_with_project(project), services.obstacle_to_deleting_project(project)
-    return _confirmation(request, goes, kind="project", name=project.name, obstacle=obstacle, form=form)
+    return _confirmation(
+        request, services.preview_project(project), kind="project", name=project.name, form=form
+    )
 
 
-def _confirmation(request: HttpRequest, goes: dict[str, int], **context: object) -> HttpResponse:
-    context["goes"] = {kind: count for kind, count in goes.items() if count}
-    return render(request, "management/deleting/delete.html", context)
+def _confirmation(request: HttpRequest, preview: dict[str, Any], **context: object) -> HttpResponse:
+    context["goes"] = {kind: count for kind, count in preview["goes"].items() if count}
+    return render(request, "management/deleting/delete.html", preview | context)
 
 
 class DeletionForm(forms.Form):

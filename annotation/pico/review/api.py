@@ -1,5 +1,3 @@
-"""The API for documents, their spans and dual review."""
-
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,15 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.documents.corpus.models import Document
-from annotation.pico.review import (
-    adjudication,
-    assignments,
-    decisions,
-    exports,
-    highlighting,
-    history,
-    listing,
-)
+from annotation.pico.review import adjudication, assignments, decisions, exports, highlighting, history
+from annotation.pico.review.listing import ReviewStatus, listed
 from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import complete_elements, spans_of
 from annotation.pico.review.workspace import workspace_of
@@ -73,7 +64,7 @@ class DocumentFilterSerializer(serializers.Serializer):
         required=False, max_length=MAX_SEARCH_CHARS, help_text="Words in the text, or a record's own id."
     )
     source = serializers.IntegerField(required=False, help_text="An import's id.")  # type: ignore[assignment]
-    status = serializers.ChoiceField(listing.ReviewStatus.choices, required=False)
+    status = serializers.ChoiceField(ReviewStatus.choices, required=False)
 
 
 class DecisionSerializer(serializers.Serializer):
@@ -128,10 +119,8 @@ class Documents(ProjectViewSet):
     def as_seen(self, **more: object) -> Response:
         """Someone who is assigned the abstract in a dual review gets their own side of it."""
         workspace = workspace_of(self.member, self.get_object())
-        seen = {
-            **DocumentSerializer(workspace.document).data,
-            "spans": SpanSerializer(workspace.spans, many=True).data,
-        }
+        seen = dict(DocumentSerializer(workspace.document).data)
+        seen["spans"] = SpanSerializer(workspace.spans, many=True).data
         if workspace.assignment and workspace.is_complete:
             seen["complete"] = [element.key for element in self.project.elements.all()]
         return Response(seen | more)
@@ -139,13 +128,11 @@ class Documents(ProjectViewSet):
     @extend_schema(parameters=[DocumentFilterSerializer])
     def list(self, request: Request, **path: int) -> Response:
         filters = valid(DocumentFilterSerializer, request.query_params)
-        documents = listing.listed(self.member, **filters)
+        documents = listed(self.member, **filters)
         if source := filters.get("source"):
             # Unlike the page: a script that goes through the imports meets each document once.
             documents = documents.filter(source__in=self.project.imports.filter(id=source))
-        return self.get_paginated_response(
-            DocumentSerializer(self.paginate_queryset(documents), many=True).data
-        )
+        return self.paged(DocumentSerializer, documents)
 
     @extend_schema(responses=OpenDocumentSerializer)
     def retrieve(self, request: Request, **path: int) -> Response:
@@ -193,8 +180,7 @@ class Documents(ProjectViewSet):
     @extend_schema(responses=NoteSerializer(many=True))
     @action(["GET"], detail=True)
     def notes(self, request: Request, **path: int) -> Response:
-        notes = history.notes_of(workspace_of(self.member, self.get_object()))
-        return self.get_paginated_response(NoteSerializer(self.paginate_queryset(notes), many=True).data)
+        return self.paged(NoteSerializer, history.notes_of(workspace_of(self.member, self.get_object())))
 
     @extend_schema(request=NoteSerializer, responses={201: NoteSerializer})
     @notes.mapping.post
@@ -212,8 +198,7 @@ class Documents(ProjectViewSet):
     @action(["GET"], detail=True)
     def history(self, request: Request, **path: int) -> Response:
         """Who changed what, the newest first."""
-        events = history.history_of(workspace_of(self.member, self.get_object()))
-        return self.get_paginated_response(EventSerializer(self.paginate_queryset(events), many=True).data)
+        return self.paged(EventSerializer, history.history_of(workspace_of(self.member, self.get_object())))
 
     @extend_schema(request=None, responses={202: JobSerializer, 204: None})
     @action(["POST"], detail=False)
@@ -299,22 +284,18 @@ class DualReviews(ProjectViewSet):
     def get_queryset(self) -> QuerySet[Document]:
         return self.project.documents.all()
 
-    def given(self, serializer_class: type[serializers.Serializer]) -> dict[str, Any]:
-        serializer = serializer_class(data=self.request.data, context=self.get_serializer_context())
-        serializer.is_valid(raise_exception=True)
-        return serializer.validated_data
-
     @extend_schema(request=AssignSerializer, responses={201: CountSerializer})
     def create(self, request: Request, **path: int) -> Response:
         """Assigns abstracts that have no decisions yet."""
-        count = assignments.assign(self.project, **self.given(AssignSerializer))
+        count = assignments.assign(self.project, **valid(AssignSerializer, request.data, self))
         return Response({"abstracts": count}, status.HTTP_201_CREATED)
 
     @extend_schema(request=HandOverSerializer, responses=CountSerializer)
     @action(["POST"], detail=False, url_path="hand-over")
     def hand_over(self, request: Request, **path: int) -> Response:
         """Gives a person's unfinished abstracts to another."""
-        return Response({"abstracts": assignments.hand_over(self.project, **self.given(HandOverSerializer))})
+        given = valid(HandOverSerializer, request.data, self)
+        return Response({"abstracts": assignments.hand_over(self.project, **given)})
 
     @extend_schema(responses=DualStandingSerializer)
     @action(["GET"], detail=False)

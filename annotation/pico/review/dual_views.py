@@ -1,5 +1,3 @@
-"""The pages of dual review: its overview, assigning abstracts, and adjudication."""
-
 from typing import Any
 
 from django import forms

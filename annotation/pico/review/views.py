@@ -1,5 +1,3 @@
-"""The pages of span review: the list of records, and the editor for one."""
-
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict

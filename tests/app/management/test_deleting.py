@@ -14,7 +14,7 @@ from django.urls import reverse
 
 from annotation.findings.evidence.exports.docbins import storage_key
 from annotation.management.audit.models import Entry
-from annotation.management.deleting import cascade
+from annotation.management.deleting import tasks as deleting_tasks
 from annotation.management.deleting.services import resume_deletions
 from annotation.pico.campaigns.models import Task
 from annotation.pico.crowd.models import Vote
@@ -166,7 +166,7 @@ def test_a_worked_project_survives_losing_an_element_and_then_goes_without_trace
     settle()
     assert not project.jobs.filter(status="failed").exists()
     gone = Element._base_manager.get(is_deleted=True)
-    assert [rows.model for rows in cascade.tables_under(gone) if rows] == [Task]
+    assert [rows.model for rows in deleting_tasks.tables_under(gone) if rows] == [Task]
     assert crawl(admin, "admin")[0] >= {"campaign", "read", "delete-element"}
 
     theirs = contents(other.project)
@@ -208,9 +208,9 @@ def test_a_deletion_that_fails_is_resumed_in_bounded_steps(admin, project, perso
     work()
     owner, outsider = person("owner", "admin"), person("outsider", None)
     admin.api("post", "snapshots")
-    sizes, delete_rows = [], cascade.delete_rows
+    sizes, delete_rows = [], deleting_tasks.delete_rows
     monkeypatch.setitem(pacing.ROWS_PER_WRITE, connection.vendor, 50)
-    monkeypatch.setattr(cascade, "delete_rows", fail_part_way)
+    monkeypatch.setattr(deleting_tasks, "delete_rows", fail_part_way)
     assert delete_project(owner, "Trial").status_code == 409
     assert "Delete Trials" in owner.post("settings/delete/", confirm="Trials").text
     assert (admin.get().status_code, delete_project(admin).status_code) == (404, 404)
