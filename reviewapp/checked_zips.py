@@ -13,7 +13,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import IO, Any, ClassVar, Self
 
@@ -43,9 +43,8 @@ class ZipKind:
         return Refusal(f"This {self.noun} is damaged or has been edited: {cause}. {self.if_damaged}")
 
     def too_new(self) -> Refusal:
-        return Refusal(
-            f"A newer release of Picolight made this {self.noun}. Upgrade this one, and try again."
-        )
+        advice = "Upgrade this one, and try again."
+        return Refusal(f"A newer release of Picolight made this {self.noun}. {advice}")
 
 
 BACKUP = ZipKind(
@@ -92,15 +91,16 @@ class ManifestShape(serializers.Serializer):
     checksums = serializers.DictField(child=serializers.CharField())
 
 
+@dataclass
 class Manifest:
-    """What a zip says about itself. A subclass is a dataclass, whose fields are the keys of the JSON."""
+    """What a zip says about itself. Its fields are the keys of the JSON."""
 
     kind: ClassVar[ZipKind]
     shape: ClassVar[type[ManifestShape]]
     # By name, the `columns` and the count of `rows`.
-    tables: dict[str, dict[str, Any]]
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     # By path, the SHA-256 of each other part.
-    checksums: dict[str, str]
+    checksums: dict[str, str] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -108,9 +108,6 @@ class Manifest:
 
     def path_of(self, table: str) -> str:
         return table_path(table)
-
-    def to_json(self) -> str:
-        return json.dumps(vars(self), indent=1, default=datetime.isoformat)
 
     @classmethod
     def from_json(cls, content: bytes) -> Self:
@@ -131,7 +128,7 @@ class ZipWriter:
 
     def __init__(self, file: IO[bytes], manifest: Manifest, compression_level: int) -> None:
         self._zip = zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=compression_level)
-        self._manifest = manifest
+        self.manifest = manifest
 
     def __enter__(self) -> Self:
         return self
@@ -139,7 +136,8 @@ class ZipWriter:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         with self._zip:
             if not failure:
-                self._zip.writestr(self._manifest.kind.manifest_name, self._manifest.to_json())
+                content = json.dumps(vars(self.manifest), indent=1, default=datetime.isoformat)
+                self._zip.writestr(self.manifest.kind.manifest_name, content)
 
     def add(self, path: str, chunks: Iterable[bytes]) -> None:
         info = zipfile.ZipInfo(path, time.localtime()[:6])
@@ -152,14 +150,12 @@ class ZipWriter:
             for chunk in chunks:
                 checksum.update(chunk)
                 part.write(chunk)
-        self._manifest.checksums[path] = checksum.hexdigest()
+        self.manifest.checksums[path] = checksum.hexdigest()
 
-    def add_table(
-        self, name: str, columns: Sequence[str], batches: Iterable[list[bytes]], **more: int
-    ) -> None:
+    def add_table(self, name: str, columns: list[str], batches: Iterable[list[bytes]], **more: int) -> None:
         """Adds a table, from batches that `lines_of` made. `more` goes into the manifest with its count."""
         listed: dict[str, Any] = {"columns": columns, "rows": 0, **more}
-        self._manifest.tables[name] = listed
+        self.manifest.tables[name] = listed
 
         def chunks() -> Iterator[bytes]:
             for lines in batches:

@@ -43,14 +43,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if command not in (None, "web"):
         del options["port"]
     try:
-        if command is None:
-            _serve(options["port"], open_browser=not no_browser)
+        if command in FILE_COMMANDS:
+            _call(FILE_COMMANDS[command], options)
         elif command == "manage":
             _manage(options["words"])
-        elif command in SERVER_COMMANDS:
+        elif command:
             _run_on_the_installation(command, options)
         else:
-            _call(FILE_COMMANDS[command], options)
+            _set_up_django()
+            _call("reviewapp.processes.supervisor.serve", {**options, "open_browser": not no_browser})
     except Refusal as refusal:
         sys.exit(str(refusal))
     except Exception as error:
@@ -63,20 +64,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _explanation(error: Exception, output: Path | None) -> str:
     """One line for the user. It is empty for an error that nobody foresaw, which needs its traceback."""
-    from annotation.commands.files import CommandError  # Its module loads every reader of files.
-
     if full := full_disk.explanation(error, *filter(None, [output])):
         return full
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
+    from annotation.commands.files import CommandError  # Its module loads every reader of files.
+
     return str(error) if isinstance(error, CommandError | ModelError | OSError) else ""
-
-
-def _serve(port: int, open_browser: bool) -> None:
-    _set_up_django()
-    from reviewapp.processes import supervisor
-
-    supervisor.serve(port, open_browser)
 
 
 def _manage(words: list[str]) -> None:

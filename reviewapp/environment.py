@@ -128,7 +128,7 @@ def database(data: Path) -> dict[str, Any]:
 
 def file_storage() -> dict[str, Any]:
     if not (url := text("PICOLIGHT_S3_URL")):
-        return {"BACKEND": "reviewapp.storage.disk.DiskStorage"}
+        return {"BACKEND": "reviewapp.storage.DiskStorage"}
     place = urlsplit(url)
     if place.scheme != "s3" or not place.netloc or "@" in place.netloc:
         raise ValueError("PICOLIGHT_S3_URL should be like s3://BUCKET or s3://BUCKET/FOLDER")
@@ -168,21 +168,17 @@ def logging() -> dict[str, Any]:
         "json": {"()": "reviewapp.environment.json_lines"},
     }
     formatter = choice("PICOLIGHT_LOG_FORMAT", "text", tuple(formatters))
-    noisy = ("django.request", "waitress.queue", "huggingface_hub")
+    level = choice("PICOLIGHT_LOG_LEVEL", "WARNING", LOG_LEVELS)
+    # Ours alone, since libraries' debugging lines can hold secrets.
+    ours = {name: {"level": level} for name in ("reviewapp", "annotation")}
+    noisy = {name: {"level": "ERROR"} for name in ("django.request", "waitress.queue", "huggingface_hub")}
     return {
         "version": 1,
         "disable_existing_loggers": False,
         "formatters": {formatter: formatters[formatter]},
         "handlers": {"console": {"class": "logging.StreamHandler", "formatter": formatter}},
         "root": {"handlers": ["console"], "level": "WARNING"},
-        "loggers": {
-            **{name: {"level": "ERROR"} for name in noisy},
-            # Ours alone, since libraries' debugging lines can hold secrets.
-            **{
-                name: {"level": choice("PICOLIGHT_LOG_LEVEL", "WARNING", LOG_LEVELS)}
-                for name in ("reviewapp", "annotation")
-            },
-        },
+        "loggers": noisy | ours,
     }
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from zlib import crc32
 
 from django.conf import settings
@@ -48,11 +48,9 @@ def data_folder_lock() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def schema_lock() -> Iterator[None]:
+def schema_lock() -> AbstractContextManager[None]:
     """Makes the backups, upgrades and restores of one database wait for each other."""
-    with _advisory_lock() if connection.vendor == "postgresql" else _file_lock():
-        yield
+    return _advisory_lock() if connection.vendor == "postgresql" else _file_lock()
 
 
 @contextmanager

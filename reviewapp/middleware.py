@@ -1,6 +1,10 @@
-"""What every request passes through, outermost first. settings.py places them among Django's own."""
+"""What every request passes through, outermost first, and the replies to outages and to oversized requests.
+
+settings.py places these classes among Django's own.
+"""
 
 import logging
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,22 +16,31 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
-from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
+from django.core.exceptions import BadRequest, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect, JsonResponse
 from django.middleware.common import CommonMiddleware
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
+from django.views import defaults
 from django_htmx.http import HttpResponseClientRefresh
 
 from annotation.formats.cleaning import is_too_deep
 from annotation.formats.limits import MAX_FILE_BYTES, MAX_JSON_DEPTH
 from reviewapp.errors import Refusal
-from reviewapp.operations import outages
+from reviewapp.operations import full_disk
 from reviewapp.operations.probes import PROBES, REQUESTS
 from reviewapp.pages import back, wants_fragment
+from reviewapp.storage import STORAGE_TROUBLE
 
 logger = logging.getLogger("reviewapp.requests")
 
 # Room above the limit on files, so that a near miss gets the form's own explanation.
 MAX_REQUEST_BYTES = 2 * MAX_FILE_BYTES
+# Anyone may see it, so only the log says which disk.
+DISK_FULL = (
+    "The server's disk is full, so this did not go through. Whoever runs the site must free some space."
+)
 
 
 class Outermost:
@@ -39,23 +52,23 @@ class Outermost:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         if probe := PROBES.get(request.path.removesuffix("/")):
             return probe(request)
-        if _is_too_large(request):
-            refusal = f"A request can have at most {MAX_REQUEST_BYTES:,} bytes."
-            return outages.reply(request, refusal, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        length = str(request.META.get("CONTENT_LENGTH", ""))
+        if length.isdecimal() and float(length) > MAX_REQUEST_BYTES:
+            return _over_limit(request, f"{MAX_REQUEST_BYTES:,} bytes")
         started = time.perf_counter()
         lost_body = getattr(request.META.get("wsgi.input"), "failure", None)
-        response = outages.explained(request, lost_body) or self.get_response(request)
+        response = _outage_reply(request, lost_body) or self.get_response(request)
         _record(request, response.status_code, time.perf_counter() - started)
         return response
 
     def process_view(self, request: HttpRequest, *_: object) -> HttpResponse | None:
         if _has_deep_json(request):
             refusal = f"JSON can be nested at most {MAX_JSON_DEPTH} levels deep."
-            return outages.reply(request, refusal, HTTPStatus.BAD_REQUEST)
+            return _reply(request, refusal, HTTPStatus.BAD_REQUEST)
         return None
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        return outages.explained(request, exception)
+        return _outage_reply(request, exception)
 
 
 class BehindProxies(MiddlewareMixin):
@@ -85,8 +98,6 @@ class BehindProxies(MiddlewareMixin):
 
 
 class SignInRequired(LoginRequiredMiddleware):
-    """Sends a stranger to the sign-in page."""
-
     def handle_no_permission(self, request: HttpRequest, view_func: Callable[..., Any]) -> Any:
         # htmx would follow a redirect, and put the sign-in page where it expected a fragment.
         if wants_fragment(request):
@@ -99,9 +110,8 @@ class AppendSlash(CommonMiddleware):
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:
         if response.status_code == HTTPStatus.NOT_FOUND and self.should_redirect_with_slash(request):
-            return HttpResponsePermanentRedirect(
-                self.get_full_path_with_slash(request), preserve_request=True
-            )
+            path = self.get_full_path_with_slash(request)
+            return HttpResponsePermanentRedirect(path, preserve_request=True)
         return super().process_response(request, response)
 
 
@@ -117,9 +127,29 @@ class ShowRefusals(MiddlewareMixin):
         return back(request)
 
 
-def _is_too_large(request: HttpRequest) -> bool:
-    length = str(request.META.get("CONTENT_LENGTH", ""))
-    return length.isdecimal() and float(length) > MAX_REQUEST_BYTES
+def server_error(request: HttpRequest) -> HttpResponse:
+    """Django's 500 handler. An error in a middleware, as in reading the session, comes only here."""
+    if response := _outage_reply(request, sys.exception()):
+        return response
+    if _wants_json(request):
+        return _reply(request, "Something went wrong. The server's output has the details.", 500)
+    return defaults.server_error(request)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Django's 400 handler. It names the limit that a request went over."""
+    limits: dict[type, str] = {
+        RequestDataTooBig: f"{settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes, apart from uploaded files",
+        TooManyFieldsSent: f"{settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields",
+        TooManyFilesSent: f"{settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files",
+    }
+    if limit := limits.get(type(exception)):
+        return _unlogged(_over_limit(request, limit))
+    if isinstance(exception, BadRequest):
+        return _reply(request, str(exception), HTTPStatus.BAD_REQUEST)
+    if _wants_json(request):
+        return _reply(request, "That request is malformed, or is for another host.", HTTPStatus.BAD_REQUEST)
+    return defaults.bad_request(request, exception)
 
 
 def _has_deep_json(request: HttpRequest) -> bool:
@@ -155,8 +185,44 @@ def _client_of(request: HttpRequest) -> str:
         hop = hops[-settings.PROXIES].strip()
         # Some proxies add the port.
         for address in (hop, hop.rpartition(":")[0].strip("[]")):
-            try:
+            with suppress(ValueError):
                 return str(ip_address(address))
-            except ValueError:
-                continue
     return request.META.get("REMOTE_ADDR", "")
+
+
+def _outage_reply(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+    """The reply for an error that came from a full disk, the database or the storage. None for any other."""
+    if full_disk.log_once(logger, error):
+        return _unlogged(_reply(request, DISK_FULL, HTTPStatus.INSUFFICIENT_STORAGE))
+    if not isinstance(error, (OperationalError, InterfaceError, *STORAGE_TROUBLE)):
+        return None
+    part = "file storage" if isinstance(error, STORAGE_TROUBLE) else "database"
+    logger.error("The %s failed", part, exc_info=error)
+    detail = f"Picolight's {part} is not working just now. Try again in a moment."
+    response = _reply(request, detail, HTTPStatus.SERVICE_UNAVAILABLE)
+    response["Retry-After"] = "5"
+    return response
+
+
+def _reply(request: HttpRequest, detail: str, status: int) -> HttpResponse:
+    """An error reply in the form that the sender reads: JSON, text for htmx, or a page."""
+    if _wants_json(request):
+        return JsonResponse({"detail": detail}, status=status)
+    if wants_fragment(request):
+        return HttpResponse(detail, content_type="text/plain; charset=utf-8", status=status)
+    context = {"detail": detail, "is_outage": status >= HTTPStatus.INTERNAL_SERVER_ERROR}
+    return HttpResponse(render_to_string("503.html", context), status=status)
+
+
+def _over_limit(request: HttpRequest, limit: str) -> HttpResponse:
+    return _reply(request, f"A request can have at most {limit}.", HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+
+
+def _unlogged(response: HttpResponse) -> HttpResponse:
+    """Keeps Django from logging the request, often with a traceback that adds nothing."""
+    response._has_been_logged = True  # type: ignore[attr-defined]
+    return response
+
+
+def _wants_json(request: HttpRequest) -> bool:
+    return request.path.startswith("/api/") or request.content_type == "application/json"

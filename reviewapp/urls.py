@@ -11,9 +11,9 @@ in_a_project = [
     )
 ]
 
-handler400 = "reviewapp.operations.outages.bad_request"
+handler400 = "reviewapp.middleware.bad_request"
 handler404 = "annotation.api.errors.not_found"
-handler500 = "reviewapp.operations.outages.server_error"
+handler500 = "reviewapp.middleware.server_error"
 
 urlpatterns = [
     path("", include("reviewapp.accounts.urls")),

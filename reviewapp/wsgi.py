@@ -1,5 +1,3 @@
-"""The app, for a WSGI server."""
-
 import os
 
 from django.core.wsgi import get_wsgi_application

@@ -13,9 +13,8 @@ from annotation.projects.access import project_view
 from annotation.projects.forms import ElementForm, InvitationForm, ProjectForm, RoleForm, SettingsForm
 from annotation.projects.models import Membership, Role
 from annotation.projects.services import change_element, create_element
-from reviewapp.accounts.forms import NewAccountForm
 from reviewapp.accounts.services import needs_setup
-from reviewapp.accounts.views import signed_in
+from reviewapp.accounts.views import NewAccountForm, signed_in
 from reviewapp.jobs import presence
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import Status

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.core.files import File
 
-from reviewapp.storage.disk import DiskStorage
+from reviewapp.storage import DiskStorage
 from reviewapp.storage.s3 import BucketStorage
 
 

@@ -1,5 +1,3 @@
-"""Sets up the accounts app, and the lookups that every app uses."""
-
 from django.apps import AppConfig
 
 from reviewapp import lookups
@@ -9,5 +7,4 @@ class AccountsConfig(AppConfig):
     name = "reviewapp.accounts"
 
     def ready(self) -> None:
-        # For every app. This one lies below them all.
-        lookups.register()
+        lookups.register()  # For every app. This one lies below them all.

@@ -1,5 +1,3 @@
-"""Users, their API tokens, the setup link, and the counts behind rate limits."""
-
 from typing import Any
 
 from django.contrib.auth.models import AbstractUser

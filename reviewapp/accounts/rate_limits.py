@@ -88,8 +88,6 @@ class Rate:
         Allowance(self.name, tries, timedelta(minutes=1)).spend(_network_of(request))
 
     def limit(self, view: View) -> View:
-        """Wraps a view in this limit."""
-
         @wraps(view)
         def limited(request: HttpRequest, **path: Any) -> HttpResponseBase:
             try:

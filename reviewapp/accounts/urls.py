@@ -1,11 +1,10 @@
-"""The routes for accounts, each public one within its rate limit."""
-
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
 from reviewapp.accounts import rate_limits, views
 
 sign_in = views.shows_lockout(views.SignIn.as_view())
+reset = views.ResetPassword.as_view()
 
 one_account = [
     path("reset-link/", views.reset_link, name="reset-link"),
@@ -18,11 +17,7 @@ urlpatterns = [
     path("sign-in/", rate_limits.SIGNING_IN.limit(sign_in), name="sign-in"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("reset/", rate_limits.ASKING_FOR_RESET.limit(views.forgotten), name="forgotten-password"),
-    path(
-        "reset/<slug:uidb64>/<slug:token>/",
-        rate_limits.RESETTING.limit(views.ResetPassword.as_view()),
-        name="reset-password",
-    ),
+    path("reset/<slug:uidb64>/<slug:token>/", rate_limits.RESETTING.limit(reset), name="reset-password"),
     path("account/", views.account, name="account"),
     path("account/password/", views.shows_lockout(views.ChangePassword.as_view()), name="password"),
     path("account/address/", views.shows_lockout(views.address), name="address"),

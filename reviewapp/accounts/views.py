@@ -1,13 +1,14 @@
-"""The pages for the first account, signing in, one's own account, resets and the list of accounts."""
-
 from functools import wraps
 from typing import Any, cast
 
+from django import forms
 from django.contrib import messages
+from django.contrib.auth import forms as auth_forms
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView, PasswordChangeView, PasswordResetConfirmView
 from django.contrib.messages.views import SuccessMessageMixin
+from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,19 +16,120 @@ from django.urls import reverse_lazy
 from django.views.decorators.http import require_POST
 
 from reviewapp.accounts import mail, rate_limits, services
-from reviewapp.accounts.forms import (
-    AccountSearchForm,
-    AddressForm,
-    ChangePasswordForm,
-    ForgottenForm,
-    NewAccountForm,
-    NewPasswordForm,
-    SignInForm,
-    TokenForm,
-)
-from reviewapp.accounts.models import User
-from reviewapp.accounts.rate_limits import UsedUp, View, too_many
+from reviewapp.accounts.models import Access, ApiToken, User
+from reviewapp.accounts.rate_limits import UsedUp, View, counting_guess, too_many
 from reviewapp.pages import back, cleaned, form_for, link_to_share, page_of
+
+EMAIL_HELP = "Used only to send you a link if you forget your password."
+PASSWORD_HELP = "At least 8 characters, and not a common password."
+
+
+class NewAccountForm(auth_forms.UserCreationForm):
+    class Meta:
+        model = User
+        fields = ["username", "email"]
+        labels = {"email": "Email address (optional)"}
+        help_texts = {"username": "Letters, digits and @ . + - _", "email": EMAIL_HELP}
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.fields["password1"].help_text = PASSWORD_HELP
+        self.fields["password2"].help_text = ""
+        if not mail.is_set_up():
+            del self.fields["email"]
+
+    @property
+    def credentials(self) -> tuple[str, str]:
+        return self.cleaned_data["username"], self.cleaned_data["password1"]
+
+    @property
+    def address(self) -> str:
+        return self.cleaned_data.get("email", "")
+
+
+class SignInForm(auth_forms.AuthenticationForm):
+    def clean(self) -> dict[str, Any]:
+        if self.errors:
+            return self.cleaned_data
+        with counting_guess(self.cleaned_data["username"]):
+            return super().clean()
+
+
+class NewPasswordForm(auth_forms.SetPasswordForm):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.fields["new_password1"].help_text = PASSWORD_HELP
+        self.fields["new_password2"].help_text = ""
+
+    def save(self, commit: bool = True) -> User:
+        """Stores the password alone.
+
+        Django would store every column as it was before the slow hashing, and so undo a deactivation.
+        """
+        user = super().save(commit=False)
+        with transaction.atomic():
+            user.lock_access()
+            user.save(update_fields=["password"])
+        return user
+
+
+class ChangePasswordForm(NewPasswordForm, auth_forms.PasswordChangeForm):
+    def clean_old_password(self) -> str:
+        with counting_guess(self.user.username):
+            return super().clean_old_password()
+
+
+class AddressForm(forms.Form):
+    """Sets an email address. It asks for the password, since whoever sets the address can then reset that."""
+
+    email = forms.EmailField(label="Email address", max_length=254, required=False, help_text=EMAIL_HELP)
+    password = forms.CharField(
+        label="Your password", strip=False, widget=forms.PasswordInput({"autocomplete": "current-password"})
+    )
+
+    def __init__(self, user: User, **options: Any) -> None:
+        super().__init__(initial={"email": user.email}, **options)
+        self.user = user
+
+    def clean_password(self) -> None:
+        with counting_guess(self.user.username):
+            if not self.user.check_password(self.cleaned_data["password"]):
+                raise forms.ValidationError("That is not your password.")
+
+
+class ForgottenForm(forms.Form):
+    email = forms.EmailField(
+        label="Email address", max_length=254, widget=forms.EmailInput({"autofocus": True})
+    )
+
+
+class TokenForm(forms.ModelForm):
+    access = forms.ChoiceField(choices=Access.choices, initial=Access.READ, required=False)
+    project_id = forms.TypedChoiceField(label="Project", coerce=int, empty_value=None, required=False)
+    days = forms.IntegerField(
+        label="Days until it expires",
+        min_value=1,
+        max_value=3650,
+        required=False,
+        help_text="Leave it empty to keep the token until you revoke it.",
+    )
+
+    class Meta:
+        model = ApiToken
+        fields = ["name"]
+
+    def __init__(self, *arguments: Any, user: User | None = None, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        projects = user.memberships.values_list("project", "project__name") if user else ()
+        self.fields["project_id"].choices = [("", "All of your projects"), *projects]  # type: ignore[attr-defined]
+
+    def clean_access(self) -> str:
+        """A script that sends only a name gets read and write access."""
+        return self.cleaned_data["access"] or Access.WRITE
+
+
+class AccountSearchForm(forms.Form):
+    search = forms.CharField(required=False, max_length=254)
 
 
 def signed_in(request: HttpRequest) -> User:
@@ -50,7 +152,6 @@ def shows_lockout(view: View) -> View:
 
 @login_not_required
 def setup(request: HttpRequest, secret: str) -> HttpResponse:
-    """Creates the site's first admin."""
     if not services.is_setup_secret(secret):
         return render(request, "accounts/dead_link.html", status=404)
     form = form_for(request, NewAccountForm)
@@ -66,17 +167,12 @@ class SignIn(LoginView):
 
 
 def account(request: HttpRequest) -> HttpResponse:
-    """One's own account, with its API tokens."""
     user = signed_in(request)
     form, secret = form_for(request, TokenForm, user=user), None
     if form.is_valid():
         secret, form = services.create_token(user, **form.cleaned_data), TokenForm(user=user)
-    context = {
-        "form": form,
-        "secret": secret,
-        "tokens": user.api_tokens.select_related("project"),
-        "has_mail": mail.is_set_up(),
-    }
+    tokens = user.api_tokens.select_related("project")
+    context = {"form": form, "secret": secret, "tokens": tokens, "has_mail": mail.is_set_up()}
     return render(request, "accounts/account.html", context)
 
 
@@ -88,7 +184,6 @@ def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
 
 
 def address(request: HttpRequest) -> HttpResponse:
-    """Sets or removes one's email address."""
     user = signed_in(request)
     form = form_for(request, AddressForm, user=user)
     if form.is_valid():
@@ -117,8 +212,6 @@ def forgotten(request: HttpRequest) -> HttpResponse:
 
 
 class ResetPassword(SuccessMessageMixin, PasswordResetConfirmView):
-    """Where a reset link leads."""
-
     template_name = "accounts/reset.html"
     form_class = NewPasswordForm
     post_reset_login = True

@@ -9,23 +9,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from posixpath import basename
-from typing import IO, Any
+from typing import IO
 
 from rest_framework import serializers
 
-from reviewapp.backups.console import bytes_bar
+from reviewapp import checked_zips
+from reviewapp.backups.console import bar
 from reviewapp.backups.schema import MigrationKey
 from reviewapp.backups.stored_files import is_safe
-from reviewapp.checked_zips import (
-    ARCHIVE,
-    BACKUP,
-    BUFFER_BYTES,
-    Manifest,
-    ManifestShape,
-    TableShape,
-    ZipReader,
-    ZipWriter,
-)
+from reviewapp.checked_zips import ARCHIVE, BACKUP, BUFFER_BYTES, Manifest, ZipReader, ZipWriter
 from reviewapp.errors import Refusal
 from reviewapp.storage import UNFINISHED
 
@@ -36,12 +28,12 @@ MAX_MANIFEST_BYTES = 256_000_000
 COMPRESSION_LEVEL = 1
 
 
-class _BackupTableShape(TableShape):
+class _BackupTableShape(checked_zips.TableShape):
     # The last id that the table has given out.
     last_id = serializers.IntegerField(min_value=0, max_value=2**63 - 1)
 
 
-class _BackupShape(ManifestShape):
+class _BackupShape(checked_zips.ManifestShape):
     made_at = serializers.CharField()
     database = serializers.CharField()
     migrations = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))
@@ -58,8 +50,6 @@ class BackupManifest(Manifest):
     database: str = ""
     # By app, the names of those applied.
     migrations: dict[str, list[str]] = field(default_factory=dict)
-    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
-    checksums: dict[str, str] = field(default_factory=dict)
 
     @property
     def applied(self) -> set[MigrationKey]:
@@ -88,7 +78,7 @@ class BackupReader(ZipReader):
 
     def verify(self) -> None:
         """Checks every part against its checksum."""
-        with bytes_bar("Checking", self.unpacked_bytes) as progress:
+        with bar("Checking", self.unpacked_bytes) as progress:
             for path in self.manifest.checksums:
                 with self.open(path) as part:
                     while chunk := part.read(BUFFER_BYTES):

@@ -16,14 +16,10 @@ def say(news: str) -> None:
     tqdm.write(news, file=sys.stderr)
 
 
-def bar(title: str, total: int, unit: str) -> tqdm:
+def bar(title: str, total: int, unit: str = "B") -> tqdm:
     # A log keeps every redrawing, so it gets few.
     seconds = 1 if sys.stderr.isatty() else 10
     return tqdm(desc=title, total=total, unit=unit, unit_scale=True, delay=1, mininterval=seconds)
-
-
-def bytes_bar(title: str, total: int) -> tqdm:
-    return bar(title, total, "B")
 
 
 @contextmanager

@@ -15,10 +15,10 @@ from django.db import DataError, IntegrityError, connection
 from django.db.models import Field, Max
 from tqdm import tqdm
 
-from reviewapp.backups import conversions, dialects, secret_key, stored_files
+from reviewapp.backups import dialects, secret_key, stored_files
 from reviewapp.backups.backup_zip import FILES, SECRET_KEY, BackupManifest, BackupReader
-from reviewapp.backups.console import bytes_bar, cause_of, explained, say
-from reviewapp.backups.schema import Schema, Table, has_accounts, mark_restoring
+from reviewapp.backups.console import bar, cause_of, explained, say
+from reviewapp.backups.schema import Schema, Table, columns_of, has_accounts, mark_restoring
 from reviewapp.backups.upgrading import FOLDER
 from reviewapp.checked_zips import BACKUP, table_path
 from reviewapp.errors import Refusal
@@ -40,9 +40,7 @@ def restore(path: Path, upgrade: bool = True) -> None:
 
 
 def _restore(reader: BackupReader, path: Path, upgrade: bool) -> None:
-    _require_no_clients()
-    schema = Schema()
-    _require_empty(schema)
+    schema = _require_idle_and_empty()
     tables = _tables_of(reader.manifest, schema)
     reader.verify()
     missing = _files_to_write(reader.manifest, may_replace=schema.is_half_restored)
@@ -56,25 +54,28 @@ def _restore(reader: BackupReader, path: Path, upgrade: bool) -> None:
     _write_files(reader, missing)
     secret_key.restore(_secret_key(reader, path))
     if upgrade:
-        _bring_up_to_date()
+        if (schema := Schema()).pending():
+            say("Upgrading the database to this release.")
+            schema.move_forward()
+        jobs.put_back(Job.objects.filter(status=Status.RUNNING), "Restored from a backup")
+        WorkerDevice.objects.all().delete()
     mark_restoring(False)
 
 
-def _require_no_clients() -> None:
+def _require_idle_and_empty() -> Schema:
     if dialects.stays_connected(dialects.current().has_other_users):
         raise Refusal(
             "Something else is connected to this database. Stop Picolight's web, worker and scheduler "
             "processes and any other client, and try again."
         )
-
-
-def _require_empty(schema: Schema) -> None:
+    schema = Schema()
     if has_accounts() and not schema.is_half_restored:
         raise Refusal(
             "This installation has accounts, and a restore replaces nothing. Set PICOLIGHT_DATA to a new "
             "folder, and DATABASE_URL, if you use it, to a new database."
         )
     schema.require_known()
+    return schema
 
 
 def _tables_of(manifest: BackupManifest, schema: Schema) -> list[Table]:
@@ -84,7 +85,11 @@ def _tables_of(manifest: BackupManifest, schema: Schema) -> list[Table]:
     if not schema.is_reachable(manifest.applied):
         raise BACKUP.damaged("its list of migrations has a gap")
     tables = schema.tables(manifest.applied)
-    _require_same_tables(manifest, tables)
+    expected = {table._meta.db_table: sorted(columns_of(table)) for table in tables}
+    listed = {name: sorted(table["columns"]) for name, table in manifest.tables.items()}
+    for name in sorted(expected.keys() | listed.keys()):
+        if expected.get(name) != listed.get(name):
+            raise BACKUP.damaged(f"the table {name!r:.80} is not as its migrations make it")
     return tables
 
 
@@ -100,7 +105,7 @@ def _files_to_write(manifest: BackupManifest, may_replace: bool) -> list[str]:
 
 
 def _write_files(reader: BackupReader, missing: list[str]) -> None:
-    with bytes_bar("Copying files", sum(reader.size(FILES + key) for key in missing)) as progress:
+    with bar("Copying files", sum(reader.size(FILES + key) for key in missing)) as progress:
         for key in missing:
             with reader.open_unchecked(FILES + key) as content:
                 stored_files.write(key, content)
@@ -119,26 +124,6 @@ def _secret_key(reader: BackupReader, path: Path) -> str:
     return ""
 
 
-def _bring_up_to_date() -> None:
-    if (schema := Schema()).pending():
-        say("Upgrading the database to this release.")
-        schema.move_forward()
-    jobs.put_back(Job.objects.filter(status=Status.RUNNING), "Restored from a backup")
-    WorkerDevice.objects.all().delete()
-
-
-def _require_same_tables(manifest: BackupManifest, tables: list[Table]) -> None:
-    expected = {table._meta.db_table: sorted(_fields(table)) for table in tables}
-    listed = {name: sorted(table["columns"]) for name, table in manifest.tables.items()}
-    for name in sorted(expected.keys() | listed.keys()):
-        if expected.get(name) != listed.get(name):
-            raise BACKUP.damaged(f"the table {name!r:.80} is not as its migrations make it")
-
-
-def _fields(table: Table) -> dict[str, Field]:
-    return {str(field.column): field for field in table._meta.local_concrete_fields}
-
-
 class _Loader:
     """Replaces the database's rows with a backup's, in one transaction."""
 
@@ -155,7 +140,7 @@ class _Loader:
                 mark_restoring(True)
                 # In bytes, since an abstract takes far longer than a vote.
                 size = sum(self.reader.size(table_path(name)) for name in self.manifest.tables)
-                with bytes_bar("Loading rows", size) as progress:
+                with bar("Loading rows", size) as progress:
                     for table in tables:
                         self._load_rows(table, progress)
                         self._continue_ids(table)
@@ -168,11 +153,11 @@ class _Loader:
     def _load_rows(self, table: Table, progress: tqdm) -> None:
         name = table._meta.db_table
         columns, expected = self.manifest.tables[name]["columns"], self.manifest.tables[name]["rows"]
-        fields = [_fields(table)[column] for column in columns]
+        fields = [columns_of(table)[column] for column in columns]
         converters, count = list(map(self._converter, fields)), 0
         try:
             for rows in self._batches(name, len(columns), progress):
-                self.database.insert(name, columns, list(conversions.converted(rows, converters)))
+                self.database.insert(name, columns, list(dialects.converted(rows, converters)))
                 count += len(rows)
         except BAD_VALUE as error:
             raise BACKUP.damaged(f"a row of {name} cannot be read") from error
@@ -188,9 +173,9 @@ class _Loader:
                 yield rows
                 progress.update(len(lines))
 
-    def _converter(self, field: Field) -> conversions.Convert | None:
-        if not self.must_fit or not (nearest := conversions.nearest_in_postgresql(field)):
-            return conversions.to_database(field)
+    def _converter(self, field: Field) -> dialects.Convert | None:
+        if not self.must_fit or not (nearest := dialects.nearest_in_postgresql(field)):
+            return dialects.to_database(field)
 
         def fit(value: Any) -> Any:
             if (fitted := nearest(value)) != value:

@@ -12,7 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.migrations.state import ProjectState
-from django.db.models import Model
+from django.db.models import Field, Model
 
 from reviewapp.errors import Refusal
 
@@ -119,8 +119,11 @@ def _atomic(migration: Migration) -> Iterator[None]:
         yield
 
 
+def columns_of(table: Table) -> dict[str, Field]:
+    return {str(field.column): field for field in table._meta.local_concrete_fields}
+
+
 def mark_restoring(is_restoring: bool) -> None:
-    """Marks the database as half restored, or takes the mark off."""
     recorder = MigrationRecorder(connection)
     recorder.record_unapplied(*RESTORING)
     if is_restoring:

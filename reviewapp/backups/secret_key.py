@@ -54,7 +54,6 @@ def to_store() -> str:
 
 
 def generated_in(folder: Path) -> str:
-    """The key in a data folder, or nothing."""
     path = folder / environment.SECRET_KEY_FILE
     return path.read_text() if path.is_file() else ""
 

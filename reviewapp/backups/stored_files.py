@@ -76,7 +76,6 @@ def write(key: str, content: IO[bytes]) -> None:
 
 @contextmanager
 def _storage() -> Iterator[None]:
-    """Turns any failure of the storage into a `Refusal`."""
     try:
         yield
     except Exception as error:  # Each backend raises its own kinds.

@@ -48,7 +48,7 @@ def discard_old_backups() -> None:
     Call it only when no upgrade is pending.
     """
     oldest = _name_at(timezone.now() - KEPT_FOR)
-    _discard({path.name for path in _backups() if path.name < oldest})
+    _discard({name for name in _backups() if name < oldest})
 
 
 def _migrate(back_up: bool, ignore_clients: bool) -> None:
@@ -69,10 +69,12 @@ def _migrate(back_up: bool, ignore_clients: bool) -> None:
             step = next(iter(pending_migrations()), step)
         safety = f" The backup from before it is {backup}." if backup else ""
         raise Refusal(f"The upgrade failed at {step} ({cause.rstrip('.')}).{safety}") from error
+    attempts = list(_folder().glob(f"{ATTEMPT}*"))
     if backup:
-        _discard({path.name for path in _backups()} - _of_this_upgrade())
+        # One stays for each state that an attempt began from. Only the first suits the earlier release.
+        _discard(_backups() - {attempt.read_text() for attempt in attempts})
         say(f"That backup will be deleted in {KEPT_FOR.days} days, or at the next upgrade.")
-    for attempt in _folder().glob(f"{ATTEMPT}*"):
+    for attempt in attempts:
         attempt.unlink()
 
 
@@ -94,17 +96,9 @@ def _name_at(moment: datetime) -> str:
     return f"before-upgrade-{moment:%Y-%m-%d-%H%M%S-%f}.zip"
 
 
-def _backups() -> list[Path]:
-    """The backups that upgrades made, apart from any that has been renamed."""
-    return [path for path in _folder().glob("*.zip") if BACKUP_NAME.fullmatch(path.name)]
-
-
-def _of_this_upgrade() -> set[str]:
-    """The backups of this upgrade's attempts, one for each state that they began from.
-
-    Only the first is as the earlier release expects.
-    """
-    return {attempt.read_text() for attempt in _folder().glob(f"{ATTEMPT}*")}
+def _backups() -> set[str]:
+    """The names of the backups that upgrades made, apart from any that has been renamed."""
+    return {path.name for path in _folder().glob("*.zip") if BACKUP_NAME.fullmatch(path.name)}
 
 
 def _discard(names: set[str]) -> None:
@@ -128,7 +122,8 @@ def _back_up(folder: Path) -> Path:
             for abandoned in folder.glob(f"before-upgrade-*{UNFINISHED}"):
                 abandoned.unlink()
             saving.save(path, with_key=False)
-            attempt = folder / f"{ATTEMPT}{_state_of_this_database()}"
+            state = repr([dialects.address(), sorted(Schema().applied)])
+            attempt = folder / f"{ATTEMPT}{hashlib.sha256(state.encode()).hexdigest()[:16]}"
             if attempt.exists() and (earlier := attempt.read_text()):
                 (folder / earlier).unlink(missing_ok=True)
             attempt.write_text(path.name)
@@ -138,7 +133,3 @@ def _back_up(folder: Path) -> Path:
             "“picolight upgrade --no-backup”."
         ) from error
     return path
-
-
-def _state_of_this_database() -> str:
-    return hashlib.sha256(repr([dialects.address(), sorted(Schema().applied)]).encode()).hexdigest()[:16]

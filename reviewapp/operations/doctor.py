@@ -1,6 +1,5 @@
 """`picolight doctor` checks what this host can reach, and says how to fix what it cannot."""
 
-from collections.abc import Callable
 from uuid import uuid4
 
 from django.conf import settings
@@ -19,17 +18,10 @@ from reviewapp.storage import STORAGE_TROUBLE
 
 
 def run() -> None:
-    """Prints a line for each check. A check returns what it found, or raises with the fix."""
-    checks: dict[str, Callable[[], str]] = {
-        "database": _database,
-        "broker": _broker,
-        "storage": _storage,
-        "workers": _workers,
-        "device": _device,
-        "backbone": _backbone,
-    }
+    """Prints each check's name and result. A check returns what it found, or raises with the fix."""
     failed = []
-    for name, check in checks.items():
+    for check in (database, broker, storage, workers, device, backbone):
+        name = check.__name__
         try:
             print(f"ok      {name:9} {check()}", flush=True)
         except (Refusal, ModelError) as problem:
@@ -39,18 +31,18 @@ def run() -> None:
         raise Refusal(f"To fix: {', '.join(failed)}.")
 
 
-def _database() -> str:
+def database() -> str:
     starting.require_current_database()
     version = ".".join(map(str, connection.get_database_version()))
     return f"{connection.display_name} {version}, {connection.settings_dict['NAME']}"
 
 
-def _broker() -> str:
+def broker() -> str:
     starting.require_broker()
     return celery.connection_for_write().as_uri()  # Without its password.
 
 
-def _storage() -> str:
+def storage() -> str:
     bucket, key, content = environment.text("PICOLIGHT_S3_URL"), f"probes/{uuid4().hex}", b"Picolight"
     try:
         default_storage.save(key, ContentFile(content))
@@ -70,14 +62,13 @@ def _storage() -> str:
     return bucket or str(settings.MEDIA_ROOT)
 
 
-def _workers() -> str:
+def workers() -> str:
     try:
         starting.require_current_database()
     except Refusal as refusal:
         raise Refusal("Job workers report to the database, so fix that first.") from refusal
-    counts = {
-        name: presence.alive().filter(queues__contains=name).count() for name in [*Queue.values, SCHEDULER]
-    }
+    alive = presence.alive()
+    counts = {name: alive.filter(queues__contains=name).count() for name in [*Queue.values, SCHEDULER]}
     missing = [
         f"`picolight {name if name == SCHEDULER else f'worker --queues {name}'}`"
         for name, count in counts.items()
@@ -94,14 +85,14 @@ def _workers() -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.items()) + f"; {gpus} with a GPU"
 
 
-def _device() -> str:
+def device() -> str:
     # torch takes seconds to load, so the answers above come first.
     from inference.spans.diagnosis import check_device
 
     return check_device()
 
 
-def _backbone() -> str:
+def backbone() -> str:
     from inference.spans.diagnosis import check_backbones
 
     return check_backbones()

@@ -6,7 +6,7 @@ its own requests, and the other metrics are read from the database.
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from http import HTTPStatus
 
 from django.conf import settings
@@ -50,25 +50,20 @@ def readiness(request: HttpRequest) -> HttpResponse:
 def metrics(request: HttpRequest) -> HttpResponse:
     if not settings.METRICS_TOKEN:
         return JsonResponse({"detail": "Set PICOLIGHT_METRICS_TOKEN first."}, status=HTTPStatus.NOT_FOUND)
-    if not constant_time_compare(
-        request.headers.get("Authorization", ""), f"Bearer {settings.METRICS_TOKEN}"
-    ):
+    given = request.headers.get("Authorization", "")
+    if not constant_time_compare(given, f"Bearer {settings.METRICS_TOKEN}"):
         return JsonResponse(
             {"detail": "Send PICOLIGHT_METRICS_TOKEN as a bearer token."},
             status=HTTPStatus.UNAUTHORIZED,
             headers={"WWW-Authenticate": "Bearer"},
         )
-    return HttpResponse(_scrape(), content_type=CONTENT_TYPE_LATEST)
-
-
-def _scrape() -> bytes:
     registry = CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)
     else:
         registry.register(REQUESTS)
     registry.register(_JobMetrics())
-    return generate_latest(registry)
+    return HttpResponse(generate_latest(registry), content_type=CONTENT_TYPE_LATEST)
 
 
 class _JobMetrics(Collector):
@@ -108,8 +103,4 @@ def _processes() -> Metric:
     return metric
 
 
-PROBES: dict[str, Callable[[HttpRequest], HttpResponse]] = {
-    "/healthz": health,
-    "/readyz": readiness,
-    "/metrics": metrics,
-}
+PROBES = {"/healthz": health, "/readyz": readiness, "/metrics": metrics}

@@ -33,7 +33,7 @@ def run(queues: Sequence[str] | None) -> None:
     starting.require_current_database()
     starting.require_broker()
     with suppress(KeyboardInterrupt), ExitStack() as running:
-        workers = start(running, [queues] if queues else USUAL_QUEUES)
+        workers = start(running, queues)
         print(f"Working on {', '.join(queues or Queue.values)}. Ctrl-C stops it.", flush=True)
         while True:
             time.sleep(1)
@@ -41,11 +41,11 @@ def run(queues: Sequence[str] | None) -> None:
                 worker.replace_if_failed()
 
 
-def start(running: ExitStack, queues_of_each: Sequence[Sequence[str]] = USUAL_QUEUES) -> list["JobWorker"]:
-    """Starts a job worker for each list of queues. They stop when `running` closes."""
+def start(running: ExitStack, queues: Sequence[str] | None = None) -> list["JobWorker"]:
+    """Starts one job worker for `queues`, or else the usual two. They stop when `running` closes."""
     workers = []
-    for queues in queues_of_each:
-        workers.append(JobWorker(*queues))
+    for its_queues in [queues] if queues else USUAL_QUEUES:
+        workers.append(JobWorker(*its_queues))
         running.callback(workers[-1].stop)
     return workers
 

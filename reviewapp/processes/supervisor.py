@@ -107,8 +107,6 @@ class _Spool(OverflowableBuffer):
 
 
 class SpoolingParser(HTTPRequestParser):
-    """waitress's parser of requests, with a `_Spool` for the body."""
-
     def parse_header(self, header_plus: bytes) -> None:
         super().parse_header(header_plus)
         if self.body_rcv is not None:

@@ -1,5 +1,3 @@
-"""The API for archives, restorations and the people that an archive names."""
-
 from typing import Any
 
 from django.db.models import QuerySet
@@ -66,9 +64,7 @@ class ContributorSerializer(serializers.ModelSerializer):
 class HeirSerializer(serializers.Serializer):
     member = serializers.IntegerField(required=False, help_text="An id from `members/`.")
     username = serializers.CharField(
-        required=False,
-        max_length=150,
-        help_text="Or a username. The site's admin may name any account.",
+        required=False, max_length=150, help_text="Or a username. The site's admin may name any account."
     )
 
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """An archive as a file: what its manifest says, how much it may hold, and how its rows are read.
 
-It comes from a stranger, so each size is checked before anything of that size is read. The docs
-state the same limits.
+It comes from a stranger, so each size is checked before anything of that size is read.
+docs/reference/archives.md states the same limits.
 """
 
 import json
@@ -15,6 +15,7 @@ from posixpath import basename
 from typing import IO, Any, Self
 
 from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
 from rest_framework import serializers
 
 from annotation.formats.cleaning import is_too_deep
@@ -25,12 +26,12 @@ from reviewapp.errors import Refusal
 
 # The one table that has no model.
 PEOPLE = "people"
-PEOPLE_COLUMNS = ("id", "username", "date_joined", "role")
+PEOPLE_COLUMNS = ["id", "username", "date_joined", "role"]
 
 # Under the web server's own limit, so that a near miss gets the form's explanation.
 MAX_UPLOAD_BYTES = 1_900_000_000
 MAX_UNPACKED_BYTES = 100_000_000_000
-# Unpacked size over packed. At the level that `packing` uses, zlib never gets past 230.
+# Unpacked size over packed. At the level that tasks.py uses, zlib never gets past 230.
 MAX_RATIO = 250
 BYTES_AT_ANY_RATIO = 10_000_000
 MAX_ROWS = 200_000_000
@@ -64,11 +65,9 @@ class ArchiveManifest(Manifest):
     kind = ARCHIVE
     shape = _ArchiveShape
 
-    made_at: datetime
+    made_at: datetime = field(default_factory=timezone.now)
     format: int = ARCHIVE.format
     migrations: dict[str, int] = field(default_factory=_migrations_here)
-    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
-    checksums: dict[str, str] = field(default_factory=dict)
     # The paths of files that rows name, but that the installation had lost.
     lost_files: list[str] = field(default_factory=list)
 
@@ -81,17 +80,14 @@ class ArchiveManifest(Manifest):
         if any(number > _migrations_here().get(app, 0) for app, number in manifest.migrations.items()):
             raise ARCHIVE.too_new()
         manifest.tables = dict(_as_named_today(name, table) for name, table in manifest.tables.items())
-        manifest._check_tables()
-        return manifest
-
-    def _check_tables(self) -> None:
         known = {PEOPLE: set(PEOPLE_COLUMNS)} | {one.name: {*one.columns, *one.retired} for one in TABLES}
-        for name, table in self.tables.items():
+        for name, table in manifest.tables.items():
             columns = table["columns"]
             if len(known.get(name, set()).intersection(columns)) < len(columns) or columns[0] != "id":
                 raise ARCHIVE.damaged(f"the table {name:.60} is not as Picolight writes it")
-        if self.tables.get(TABLES[0].name, {}).get("rows") != 1:
+        if manifest.tables.get(TABLES[0].name, {}).get("rows") != 1:
             raise ARCHIVE.damaged("it does not hold exactly one project")
+        return manifest
 
 
 class ArchiveReader(ZipReader):

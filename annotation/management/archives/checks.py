@@ -27,12 +27,12 @@ from reviewapp.checked_zips import ARCHIVE, ZIP_FAULTS
 Parser = Callable[[Any], Any]
 
 # JSON and the databases hold these as they are, in these Python types.
-PLAIN: dict[type[models.Field], tuple[type, ...]] = {
-    models.BooleanField: (bool,),
-    models.IntegerField: (int,),
-    models.FloatField: (float, int),
-    models.CharField: (str,),
-    models.TextField: (str,),
+PLAIN: dict[type[models.Field], type] = {
+    models.BooleanField: bool,
+    models.IntegerField: int,
+    models.FloatField: float,
+    models.CharField: str,
+    models.TextField: str,
 }
 BAD_VALUE = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError, ValidationError)
 MODEL_FILE = re.compile(r"\w[\w.-]*\.(json|safetensors|txt|model|jinja)", re.ASCII)
@@ -80,10 +80,11 @@ def _typed(field: models.Field) -> Parser:
     if isinstance(field, models.DecimalField):
         return _amount(field)
     if field.choices:
-        return _one_of({choice for choice, _ in field.flatchoices} | _blank(field))
-    for kind, types in PLAIN.items():
+        blank = {""} if field.blank or field.default == "" else set()
+        return _one_of({choice for choice, _ in field.flatchoices} | blank)
+    for kind, python_type in PLAIN.items():
         if isinstance(field, kind):
-            return _of_type(*types)
+            return _of_type(python_type)
     return lambda value: field.to_python(parse_text(value))
 
 
@@ -94,9 +95,9 @@ def parse_moment(value: str) -> datetime:
     return moment.astimezone(UTC)
 
 
-def _of_type(*types: type) -> Parser:
+def _of_type(wanted: type) -> Parser:
     def parse(value: Any) -> Any:
-        if type(value) not in types:
+        if type(value) is not wanted:
             raise ValueError("it is of the wrong type")
         return value
 
@@ -110,10 +111,6 @@ def _finite(value: Any) -> float:
     if not math.isfinite(value):
         raise ValueError("it is not finite")
     return float(value)
-
-
-def _blank(field: models.Field) -> set[str]:
-    return {""} if field.blank or field.default == "" else set()
 
 
 def _one_of(choices: set[Any]) -> Parser:

@@ -55,13 +55,10 @@ def people_of(project: Project) -> list[ArchivedPerson]:
         for column in table.links_to(User):
             ids.update(table.rows_of(project).order_by().values_list(column, flat=True).distinct())
     users = User.objects.filter(id__in=ids).order_by("id")
-    return [
-        ArchivedPerson(user.id, user.username, user.date_joined, roles.get(user.id, "")) for user in users
-    ]
+    return [ArchivedPerson(one.id, one.username, one.date_joined, roles.get(one.id, "")) for one in users]
 
 
 def people_in(reader: ArchiveReader) -> list[ArchivedPerson]:
-    """The people that an archive lists."""
     role = checks.parser_for(Contributor._meta.get_field("role"))
     with checks.checking(PEOPLE):
         return [

@@ -1,5 +1,3 @@
-"""A project's archives, and what restoring one records."""
-
 from django.db import models
 
 from annotation.projects.models import Project, Role

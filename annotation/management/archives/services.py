@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
+from typing import Any
 from uuid import uuid4
 
 from django.apps import apps
@@ -33,6 +34,8 @@ from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import ACTIVE, Status
 from reviewapp.storage import STORAGE_TROUBLE
 
+logger = logging.getLogger(__name__)
+
 CLEAN_UP_SECONDS = 0.5
 
 
@@ -56,11 +59,10 @@ def download(archive: Archive, person: User, unblind: bool = False) -> FileRespo
             "This archive holds other people's blind work on records that you are reviewing or may screen. "
             "Download it once those are finished, or choose “Download and unblind” (unblind=true in the API)."
         )
-    name = (
-        f"{slugify(archive.project.name, allow_unicode=True) or 'project'}-{archive.job.created_at:%Y-%m-%d}"
-    )
+    name = slugify(archive.project.name, allow_unicode=True) or "project"
+    filename = f"{name}-{archive.job.created_at:%Y-%m-%d}.picolight.zip"
     try:
-        return FileResponse(archive.file.open("rb"), as_attachment=True, filename=f"{name}.picolight.zip")
+        return FileResponse(archive.file.open("rb"), as_attachment=True, filename=filename)
     except FileNotFoundError as error:
         raise Refusal("This archive's file is missing from the data folder. Make a new one.") from error
 
@@ -83,16 +85,14 @@ def drop_all(project: Project) -> None:
             drop(archive)
 
 
-def restore_upload(
-    user: User, file: File, name: str = "", keep_members: bool = False, match: Sequence[str] = ()
-) -> Restoration:
+def restore_upload(user: User, file: File, **options: Any) -> Restoration:
     """Starts to restore an archive that came through the web server."""
     if file.size > archive_zip.MAX_UPLOAD_BYTES:
         raise Refusal(
             f"An upload may have {archive_zip.MAX_UPLOAD_BYTES / 10**9:g} GB. Copy this archive to the "
             "server, and restore it there with “python3 run.py manage restore”."
         )
-    return start_restoring(user, file, name, keep_members, match)
+    return start_restoring(user, file, **options)
 
 
 def start_restoring(
@@ -112,9 +112,6 @@ def start_restoring(
         restoration.job = jobs.enqueue(RESTORING, f"Restore {file.name}")
         restoration.save()
     return restoration
-
-
-logger = logging.getLogger(__name__)
 
 
 def clean_up_restorations() -> None:

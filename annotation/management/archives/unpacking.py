@@ -15,19 +15,15 @@ from django.core.files.storage import default_storage
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, FileField, Model
 
-from annotation.management.archives import checks, contributors
-from annotation.management.archives.adjustments import (
-    RestoreContext,
-    Row,
-    switch_off_retraining,
-    upgrade_rows,
-)
+from annotation.management.archives import adjustments, checks, contributors
+from annotation.management.archives.adjustments import Row
 from annotation.management.archives.archive_zip import PEOPLE, ArchiveReader
 from annotation.management.archives.models import Contributor, Restoration, Step
 from annotation.management.archives.tables import TABLES, Table
 from annotation.projects.models import Project, Role
 from annotation.projects.people import appoint
 from reviewapp.accounts.models import User
+from reviewapp.backups.dialects import quoted
 from reviewapp.checked_zips import ARCHIVE
 from reviewapp.jobs.running import Run
 
@@ -43,7 +39,7 @@ class Unpacker:
     def __init__(self, run: Run, restoration: Restoration, reader: ArchiveReader) -> None:
         self.run, self.restoration, self.reader = run, restoration, reader
         self.connection = connections[DEFAULT_DB_ALIAS]
-        self.context = RestoreContext(reader.manifest.made_at)
+        self.context = adjustments.RestoreContext(reader.manifest.made_at)
         self.rows_done = 0
         self.people: list[tuple[contributors.ArchivedPerson, User]] = []
         # New keys in the storage, by path in the archive.
@@ -67,7 +63,7 @@ class Unpacker:
         project = Project.objects.get(id=self.restoration.steps.get(table=TABLES[0].name).first_row)
         checks.check_project(project)
         with self.run.writing():
-            upgrade_rows(project, self.reader.manifest.migrations)
+            adjustments.upgrade_rows(project, self.reader.manifest.migrations)
             self._open_project(project)
 
     def _add_people(self) -> None:
@@ -104,10 +100,9 @@ class Unpacker:
     def _rows(self, table: Table, fields: list[Field], ahead: set[type[Model]]) -> Iterator[tuple[Row, int]]:
         """A table's rows as they are to be stored, but for their own ids, each with its size."""
         given = self.reader.manifest.tables.get(table.name, {}).get("columns", ())
-        parsers = [
-            (f, f.name, self._parser(f)) for f in fields if f.name in given and f.related_model not in ahead
-        ]
-        later = [field for field in fields if field.name in given and field.related_model in ahead]
+        present = [field for field in fields if field.name in given]
+        later = [field for field in present if field.related_model in ahead]
+        parsers = [(field, field.name, self._parser(field)) for field in present if field not in later]
         lacking = [field for field in fields if field.name not in given]
         for number, (row, size) in enumerate(self.reader.rows(table.name), 1):
             for field, name, parse in parsers:
@@ -148,10 +143,9 @@ class Unpacker:
 
     def _insert(self, model: type[Model], fields: list[Field], rows: list[Row]) -> None:
         """Stores a batch. It uses SQL, since `bulk_create` stamps the present time, and is much slower."""
-        quote = self.connection.ops.quote_name
-        names = ", ".join(quote(str(field.column)) for field in fields)
+        names = ", ".join(quoted(str(field.column)) for field in fields)
         places = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(rows))
-        statement = f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES {places} RETURNING id"
+        statement = f"INSERT INTO {quoted(model._meta.db_table)} ({names}) VALUES {places} RETURNING id"
         columns = [self._column(field, rows) for field in fields]
         parameters = list(chain.from_iterable(zip(*columns, strict=True)))
         with self.run.writing(), self.connection.cursor() as cursor:
@@ -166,11 +160,9 @@ class Unpacker:
 
     def _column(self, field: Field, rows: list[Row]) -> list[Any]:
         column = [row[field.name] for row in rows]
-        return (
-            column
-            if checks.is_plain(field)
-            else [field.get_db_prep_save(one, self.connection) for one in column]
-        )
+        if checks.is_plain(field):
+            return column
+        return [field.get_db_prep_save(one, self.connection) for one in column]
 
     def _record(self, model: type[Model], ids: Sequence[int]) -> None:
         """Notes the new rows as steps, by which they can be taken out."""
@@ -182,16 +174,11 @@ class Unpacker:
     def _link(self, field: Field, rows: array, targets: array) -> None:
         """Fills in a foreign key that points ahead, now that those rows are stored."""
         own, theirs = self.context.ids[field.model], self.context.ids[cast(type[Model], field.related_model)]
-        quote = self.connection.ops.quote_name
-        statement = (
-            f"UPDATE {quote(field.model._meta.db_table)} SET {quote(str(field.column))} = %s WHERE id = %s"
-        )
-        links = (
-            (theirs.require(target), own.require(row)) for row, target in zip(rows, targets, strict=True)
-        )
+        table, column = quoted(field.model._meta.db_table), quoted(str(field.column))
+        links = zip(map(theirs.require, targets), map(own.require, rows), strict=True)
         while batch := list(islice(links, LINKS_PER_WRITE)):
             with self.run.writing(), self.connection.cursor() as cursor:
-                cursor.executemany(statement, batch)
+                cursor.executemany(f"UPDATE {table} SET {column} = %s WHERE id = %s", batch)
 
     def _add_files(self) -> None:
         for done, (path, key) in enumerate(self.file_keys.items()):
@@ -208,7 +195,7 @@ class Unpacker:
         """Gives the project its members, and so makes it visible."""
         restoration = self.restoration
         project.name = restoration.name or project.name
-        switch_off_retraining(project, self.context)
+        adjustments.switch_off_retraining(project, self.context)
         project.save()
         Contributor.objects.bulk_create(
             Contributor(project=project, user=user, role=person.role) for person, user in self.people

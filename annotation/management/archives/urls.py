@@ -1,5 +1,3 @@
-"""The routes for making and restoring archives."""
-
 from django.urls import include, path
 
 from annotation.management.archives import views

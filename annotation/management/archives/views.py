@@ -1,5 +1,3 @@
-"""The Archive page of a project, and the page “Restore a project”."""
-
 from django import forms
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
@@ -30,8 +28,6 @@ class RestoreForm(forms.ModelForm):
 
 
 class HeirForm(forms.Form):
-    """Names the account that gets a stand-in's work."""
-
     username = forms.CharField(max_length=150)
 
 

@@ -1,5 +1,3 @@
-"""`picolight manage recover` lets someone back into their account."""
-
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser

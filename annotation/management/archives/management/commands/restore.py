@@ -1,5 +1,3 @@
-"""`picolight manage restore` restores an archive that lies on the server."""
-
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
