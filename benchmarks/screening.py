@@ -12,8 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from annotation.commands.simulate import embedded, finished_review
-from annotation.formats.tables.finished_review import read_question
+from annotation.commands.simulate import embedded, finished_review, read_question
 from benchmarks._harness import data_folder, picolight, score
 from inference.ranking.ranker import ReviewQuestion, WordVectors, question_text, replay
 from inference.ranking.recall_test import p_value

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from annotation.commands.files import read, refuse_to_overwrite, writing
-from annotation.formats.tables.vote_table import read_votes
+from annotation.formats.tables.answer_tables import read_votes
 from annotation.formats.writers.lines import csv_line
 from inference.aggregation.targets import SCHEMES, aggregate
 

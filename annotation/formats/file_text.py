@@ -17,6 +17,7 @@ from annotation.formats.records import FormatError
 from annotation.formats.tables import workbook
 
 GZIP_SIGNATURE = b"\x1f\x8b"
+GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
@@ -45,10 +46,7 @@ def decode_start(file: IO[bytes]) -> tuple[dict[str, str], bool]:
     if start.startswith(workbook.SIGNATURES):
         return workbook.sheet_texts(file.read(), preview=True)
     if start.startswith(GZIP_SIGNATURE):
-        with (
-            suppress(EOFError, gzip.BadGzipFile, zlib.error),
-            gzip.GzipFile(fileobj=file, mode="rb") as packed,
-        ):
+        with suppress(*GZIP_ERRORS), gzip.GzipFile(fileobj=file, mode="rb") as packed:
             start = packed.read(limits.PREVIEW_BYTES)
         file.seek(0)
     # What is small, damaged or a gzipped workbook is read in the usual way.
@@ -93,17 +91,15 @@ def _text(data: bytes, is_whole: bool = True) -> str:
 
 def _gunzip(data: bytes) -> bytes:
     # Measure before keeping anything, so that a bomb is refused without filling the memory.
-    size, line = 0, 1
+    size, line, most = 0, 1, limits.MAX_UNPACKED_BYTES
     with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
         try:
             while chunk := packed.read1(1 << 20):
                 size += len(chunk)
                 line += chunk.count(b"\n")
-                if size > limits.MAX_UNPACKED_BYTES:
-                    raise FormatError(
-                        f"the file unpacks to more than {limits.MAX_UNPACKED_BYTES:,} bytes; split it"
-                    )
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                if size > most:
+                    raise FormatError(f"the file unpacks to more than {most:,} bytes; split it")
+        except GZIP_ERRORS as error:
             raise FormatError("the gzip file is cut short or damaged; get it again", line) from error
         packed.seek(0)
         return packed.read()

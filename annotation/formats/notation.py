@@ -65,9 +65,8 @@ def fraction(above: str, below: str) -> TextRun:
 
 
 def root(under: str, index: str = "") -> TextRun:
-    return TextRun(
-        f"{_marked(index.strip(), Level.RAISED) if index else ''}√{_as_one_term(under)}", Level.APART
-    )
+    degree = _marked(index.strip(), Level.RAISED) if index else ""
+    return TextRun(f"{degree}√{_as_one_term(under)}", Level.APART)
 
 
 def join_runs(runs: Iterable[TextRun]) -> str:

@@ -23,7 +23,7 @@ from annotation.formats.cleaning import clean, quoted
 from annotation.formats.file_text import GZIP_SIGNATURE, decode
 from annotation.formats.records import FormatError
 from annotation.formats.tables import workbook
-from annotation.formats.tables.csv_reader import find_header, table_rows
+from annotation.formats.tables.csv_reader import find_header, strict_rows
 
 CHUNK_BYTES = 1 << 20
 # After any byte-order mark, in UTF-8 or UTF-16.
@@ -80,18 +80,14 @@ def read_vocabulary(file: IO[bytes], progress: Callable[[int], None] = lambda _:
         limit = limits.MAX_UNPACKED_BYTES if is_xml else limits.MAX_VOCABULARY_TABLE_BYTES
 
         def chunks() -> Iterator[bytes]:
-            size = 0
-            for chunk in chain(
-                [start.lstrip() if is_xml else start], iter(lambda: stream.read(CHUNK_BYTES), b"")
-            ):
+            size, rest = 0, iter(lambda: stream.read(CHUNK_BYTES), b"")
+            for chunk in chain([start.lstrip() if is_xml else start], rest):
                 if (size := size + len(chunk)) > limit:
                     raise FormatError(f"the file holds more than {limit:,} bytes")
                 progress(file.tell())
                 yield chunk
 
-        if is_xml:
-            return VocabularyFile(*_read_mesh_xml(chunks()))
-        return VocabularyFile(_read_table(b"".join(chunks())))
+        return _read_mesh_xml(chunks()) if is_xml else _read_table(b"".join(chunks()))
     except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error) as error:
         raise FormatError("the compressed file is cut short or damaged; get it again") from error
 
@@ -121,18 +117,14 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
     return archive.open(members[0])
 
 
-def _read_table(data: bytes) -> list[ConceptRow]:
+def _read_table(data: bytes) -> VocabularyFile:
     text = decode(data)
     header = find_header(text, COLUMNS, essential=["id", "term"])
     if not header or not header.columns.keys() >= {"id", "term"}:
-        raise FormatError(
-            "this is neither MeSH's descriptor XML nor a table with the columns id and term",
-            header.line if header else None,
-        )
+        cause = "this is neither MeSH's descriptor XML nor a table with the columns id and term"
+        raise FormatError(cause, header.line if header else None)
     concepts = _ConceptRows()
-    for line, cells in table_rows(text, header):
-        if cause := header.overflow(cells):
-            raise FormatError(cause, line)
+    for line, cells in strict_rows(text, header):
         synonyms, numbers = (
             "|".join(cells[at] for at in header.columns.get(name, ()))
             for name in ("synonyms", "tree_numbers")
@@ -147,7 +139,7 @@ def _read_table(data: bytes) -> list[ConceptRow]:
         )
     if not (found := concepts.all()):
         raise FormatError("there are no concepts under the header", header.line)
-    return found
+    return VocabularyFile(found)
 
 
 class _DescriptorCollector:
@@ -200,8 +192,7 @@ class _DescriptorCollector:
         self._path.pop()
 
 
-def _read_mesh_xml(chunks: Iterable[bytes]) -> tuple[list[ConceptRow], str]:
-    """The descriptors, and MeSH's year where the file says it."""
+def _read_mesh_xml(chunks: Iterable[bytes]) -> VocabularyFile:
     collector = _DescriptorCollector()
     names_seen = record_size = 0
     try:
@@ -223,7 +214,7 @@ def _read_mesh_xml(chunks: Iterable[bytes]) -> tuple[list[ConceptRow], str]:
         raise FormatError("the XML is in an encoding that cannot be read; save it as UTF-8", 1) from error
     if not (concepts := collector.concepts.all()):
         raise FormatError("the XML has no descriptors")
-    return concepts, collector.year
+    return VocabularyFile(concepts, collector.year)
 
 
 class _ConceptRows:
@@ -243,15 +234,14 @@ class _ConceptRows:
         if len(self._found) > limits.MAX_CONCEPTS:
             raise FormatError(f"the vocabulary has more than {limits.MAX_CONCEPTS:,} concepts", line)
         self._count(line)
-        for kept, values, what in (
-            (its_synonyms, synonyms, "synonym"),
-            (its_numbers, numbers, "tree number"),
-        ):
-            for value in filter(None, map(clean, values)):
-                self._count(line)
-                # Some of MeSH's chemical names are longer than any span, and are simply of no use.
-                if what == "tree number" or len(value) <= limits.MAX_TERM_CHARS:
-                    kept[_checked(value, what, limits.MAX_TERM_CHARS, line)] = None
+        for synonym in filter(None, map(clean, synonyms)):
+            self._count(line)
+            # Some of MeSH's chemical names are longer than any span, and are simply of no use.
+            if len(synonym) <= limits.MAX_TERM_CHARS:
+                its_synonyms[synonym] = None
+        for number in filter(None, map(clean, numbers)):
+            self._count(line)
+            its_numbers[_checked(number, "tree number", limits.MAX_TERM_CHARS, line)] = None
 
     def all(self) -> list[ConceptRow]:
         return [

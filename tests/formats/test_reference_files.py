@@ -8,7 +8,7 @@ import pytest
 
 from annotation.formats.citations.readers import read_citations
 from annotation.formats.records import FormatError, Record
-from annotation.formats.tables.vote_table import read_votes
+from annotation.formats.tables.answer_tables import read_votes
 
 DATA = Path(__file__).resolve().parents[2].parent / "shared" / "data"
 # The other files of the data's second edition are in shapes that the readers do not handle yet.

@@ -4,14 +4,15 @@ To add a format, write a module that ends in a `FORMAT`, and list that in `reade
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
 from annotation.formats.cleaning import clean, whole_number
+from annotation.formats.file_text import numbered_lines
 from annotation.formats.limits import MAX_ID_CHARS, MAX_TEXT_CHARS
-from annotation.formats.records import Record, Rejection
+from annotation.formats.records import FormatError, Record, Rejection
 
 DOI = re.compile(r"\b10\.\d[\d.]{0,15}/\S+")
 YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?=\d{4}\b|\D|$)")
@@ -118,3 +119,59 @@ def bare_doi(raw: str) -> str:
 
 def bare_pmid(raw: str) -> str:
     return str(whole_number(clean(raw).upper().removeprefix("PMID").lstrip(": ")) or "")
+
+
+@dataclass
+class TaggedRecord:
+    """One record in the `TAG - value` layout that RIS, MEDLINE and Web of Science share."""
+
+    line: int
+    # tag -> its values -> the lines that each is wrapped over
+    lines: dict[str, list[list[str]]] = field(default_factory=dict)
+
+    def every(self, *tags: str) -> list[str]:
+        """The values of the first of these tags that has any."""
+        for tag in tags:
+            if values := [" ".join(lines) for lines in self.lines.get(tag, ()) if lines]:
+                return values
+        return []
+
+    def first(self, *tags: str) -> str:
+        return next(iter(self.every(*tags)), "")
+
+    def joined(self, *tags: str) -> str:
+        return " ".join(dict.fromkeys(self.every(*tags)))
+
+    def fields(self) -> dict[str, list[str]]:
+        return {tag: values for tag in self.lines if (values := self.every(tag))}
+
+
+def tagged_records(
+    text: str, tag_pattern: re.Pattern[str], openers: Container[str], one_per_line: Container[str] = ()
+) -> Iterator[TaggedRecord]:
+    """The records in tagged text. One ends at ER, or where a tag in `openers` comes again.
+
+    Text between records is passed over. An untagged line continues the value above, or is the next value if
+    the tag is in `one_per_line`.
+    """
+    record, tag = None, ""
+    for number, line in numbered_lines(text):
+        if match := tag_pattern.match(line):
+            tag, line = match["tag"].upper(), line[match.end() :]
+            if record and (tag == "ER" or (tag in openers and tag in record.lines)):
+                yield record
+                record = None
+            if tag == "ER":
+                continue
+            record = record or TaggedRecord(number)
+            # Some vendors give one RIS record two titles. Anywhere else, two records have run together.
+            if tag == "TI" and "TI" in record.lines and "TY" not in record.lines:
+                cause = "a second title in one record; the line that starts its record is missing"
+                raise FormatError(cause, number)
+            record.lines.setdefault(tag, []).append([])
+        elif record and tag in one_per_line and not line[0].isspace():
+            record.lines[tag].append([])
+        if record and (value := line.strip()):
+            record.lines[tag][-1].append(value)
+    if record:
+        yield record

@@ -10,14 +10,8 @@ from itertools import islice
 from annotation.formats.citations.citation_format import CitationFormat, assemble, split_authors
 from annotation.formats.cleaning import clean, name_key, quoted
 from annotation.formats.records import FormatError, Record, Rejection
-from annotation.formats.tables.csv_reader import (
-    Header,
-    best_header,
-    header_by_shape,
-    possible_headers,
-    refuse_repeated_names,
-    table_rows,
-)
+from annotation.formats.tables import csv_reader
+from annotation.formats.tables.csv_reader import Header, best_header, table_rows
 
 COLUMNS = {
     "id": ["id", "record id"],
@@ -37,26 +31,14 @@ COLUMNS = {
         *("pubdate", "early access date"),
     ],
     "journal": [
-        "journal",
-        "journal title",
-        "journal name",
-        "journal/book",
-        "source title",
-        "publication title",
-        "so",
-        "pubtitle",
+        *("journal", "journal title", "journal name", "journal/book", "source title", "publication title"),
+        *("so", "pubtitle"),
     ],
     "doi": ["doi", "doi link", "di", "digital object identifier"],
     "pmid": ["pmid", "pubmed id", "medline pmid", "pm"],
     "accession": [
-        "accession number",
-        "nct number",
-        "nct id",
-        "pui",
-        "embase accession id",
-        "eid",
-        "ut",
-        "key",
+        *("accession number", "nct number", "nct id", "pui", "embase accession id"),
+        *("eid", "ut", "key"),
     ],
 }
 MAX_COVER_ROWS = 30
@@ -86,16 +68,11 @@ class ColumnError(FormatError):
     """The table could be read with another choice of columns."""
 
 
-def read_citation_table(text: str, columns: ColumnMap | None = None) -> Iterator[Record | Rejection]:
-    return read_citation_sheets({"": text}, columns)
-
-
 def read_citation_sheets(
-    sheets: Mapping[str, str], columns: ColumnMap | None = None
+    sheets: Mapping[str, str], columns: ColumnMap | None
 ) -> Iterator[Record | Rejection]:
     """The records of every sheet that has a table of them."""
-    tables = {name: sheet_header(text, columns) for name, text in sheets.items()}
-    headers = {name: header for name, header in _mapped(tables, columns).items() if header.has(ESSENTIAL)}
+    headers = {name: header for name, header in _mapped(sheets, columns).items() if header.has(ESSENTIAL)}
     if not headers:
         raise ColumnError(
             "this is not RIS, MEDLINE, BibTeX or another known export, "
@@ -105,7 +82,7 @@ def read_citation_sheets(
         )
     for header in headers.values():
         try:
-            refuse_repeated_names(header, [meaning for meaning in ESSENTIAL if meaning not in header.chosen])
+            csv_reader.refuse_repeated_names(header, [one for one in ESSENTIAL if one not in header.chosen])
         except FormatError as error:
             raise ColumnError(error.cause, error.line) from error
     for name in _without_covers(sheets, headers):
@@ -115,14 +92,14 @@ def read_citation_sheets(
             yield entry
 
 
-def sheet_header(text: str, columns: ColumnMap | None = None) -> Header:
+def sheet_header(text: str, columns: ColumnMap | None) -> Header:
     """Finds the header: the row with the user's names, or else known names, or else a header's shape."""
-    candidates = possible_headers(text, COLUMNS)
+    candidates = csv_reader.possible_headers(text, COLUMNS)
     given = set(map(name_key, columns or ())) - {""}
     named = (found for found in candidates if given and given <= set(map(name_key, found.names)))
     if header := best_header(named) or best_header(candidates, ESSENTIAL):
         return header
-    place = header_by_shape(text)
+    place = csv_reader.header_by_shape(text)
     return next((found for found in candidates if (found.line, found.separator) == place), candidates[0])
 
 
@@ -176,8 +153,9 @@ def _records(text: str, header: Header) -> Iterator[Record | Rejection]:
         )
 
 
-def _mapped(headers: Mapping[str, Header], columns: ColumnMap | None) -> dict[str, Header]:
+def _mapped(sheets: Mapping[str, str], columns: ColumnMap | None) -> dict[str, Header]:
     """Each sheet's header, with the meanings given to those of its columns that `columns` names."""
+    headers = {sheet: sheet_header(text, columns) for sheet, text in sheets.items()}
     chosen: dict[str, dict[int, str]] = {sheet: {} for sheet in headers}
     names = {sheet: distinct_names(header) for sheet, header in headers.items()}
     for name, meaning in (columns or {}).items():
@@ -204,5 +182,5 @@ def _with_meanings(header: Header, chosen: dict[int, str]) -> Header:
     return replace(header, columns={meaning: at for meaning, at in columns.items() if at}, chosen=meanings)
 
 
-CSV = CitationFormat(name="csv", label="CSV", marker="", read=read_citation_table)
+CSV = CitationFormat("csv", "CSV", marker="", read=lambda text: read_citation_sheets({"": text}, None))
 EXCEL = replace(CSV, name="xlsx", label="Excel")

@@ -83,9 +83,5 @@ def _string_at(value: Any, path: str) -> str:
 
 
 FORMAT = CitationFormat(
-    name="clinicaltrials.gov",
-    label="ClinicalTrials.gov JSON",
-    marker=MARKER,
-    read=_read,
-    database="ClinicalTrials.gov",
+    "clinicaltrials.gov", "ClinicalTrials.gov JSON", MARKER, _read, database="ClinicalTrials.gov"
 )

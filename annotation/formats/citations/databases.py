@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Sequence
 
-from annotation.formats.citations.citation_format import CitationFormat
 from annotation.formats.records import Record
 
 # What each database writes in every record's fields, as JSON. A DB tag alone is not enough:
@@ -23,10 +22,8 @@ COMMON = sorted([*MARKS, "CINAHL", "MEDLINE (Ovid)", "Embase (Ovid)", "PsycINFO"
 PUBMED_LINK = re.compile(r"(?:PUBMED |pubmed\.ncbi\.nlm\.nih\.gov/|nih\.gov/pubmed/)(\d+)")
 
 
-def database_of(file_format: CitationFormat, records: Sequence[Record]) -> str:
+def database_of(records: Sequence[Record]) -> str:
     """The database that the records came from. Empty unless all point to one, and to no other."""
-    if file_format.database:
-        return file_format.database
     fields = [json.dumps(record.fields) for record in records]
     found = [name for name, mark in MARKS.items() if all(re.search(mark, one) for one in fields)]
     return found[0] if len(found) == 1 else ""

@@ -33,8 +33,7 @@ def _read(text: str) -> Iterator[Record | Rejection]:
         raise FormatError(cause, text.count("\n", 0, at) + 1)
     first = RECORD_START.search(text)
     yield from _stray_ends(text[: first.start()] if first else text, 0, 1)
-    pieces = numbered_pieces(text, RECORD_START)
-    for position, (line, _, piece) in enumerate(pieces, start=1):
+    for position, (line, _, piece) in enumerate(numbered_pieces(text, RECORD_START), start=1):
         end = RECORD_END.search(piece)
         length = end.end() if end else len(piece)
         # A whole library is often one line, so the cause also says which record it is.
@@ -110,6 +109,4 @@ def _values(group: Element, prefix: str = "") -> Iterator[tuple[str, str]]:
             yield prefix + element.tag, text_of(element).strip()
 
 
-FORMAT = CitationFormat(
-    name="endnote-xml", label="EndNote XML", marker=MARKER, read=_read, lists_keywords=True
-)
+FORMAT = CitationFormat("endnote-xml", "EndNote XML", MARKER, _read, lists_keywords=True)

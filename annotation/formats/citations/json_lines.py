@@ -13,7 +13,7 @@ from annotation.formats.citations.citation_format import CitationFormat, assembl
 from annotation.formats.cleaning import TOO_DEEP, TOO_MANY_DIGITS, clean, quoted, storable_json, whole_number
 from annotation.formats.file_text import numbered_lines
 from annotation.formats.records import GivenSentence, Record, Rejection, element_key
-from annotation.formats.tables.vote_table import parse_answer, parse_name
+from annotation.formats.tables.answer_tables import parse_answer, parse_name
 
 MARKER = r"""\{\s*["']"""
 # An array, an object spread over lines, or a lone object that only wraps the records.
@@ -167,10 +167,10 @@ def _set_once(answers: dict[str, Any], name: str, answer: int | None) -> None:
 
 
 FORMAT = CitationFormat(
-    name="jsonl",
-    label="JSON Lines",
-    marker=MARKER,
-    read=_read,
+    "jsonl",
+    "JSON Lines",
+    MARKER,
+    _read,
     lookalikes={
         JSON_DOCUMENT: "a JSON document; export CSV instead, or JSON Lines with one record on each line"
     },

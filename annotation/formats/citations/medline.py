@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from annotation.formats.citations.citation_format import CitationFormat, assemble
-from annotation.formats.citations.tagged import tagged_records
+from annotation.formats.citations.citation_format import CitationFormat, assemble, tagged_records
 from annotation.formats.records import Record, Rejection
 
 MARKER = r"PMID[^\S\n]*[-–]\s*\d+\s*$"
@@ -33,6 +32,4 @@ def _read(text: str) -> Iterator[Record | Rejection]:
         )
 
 
-FORMAT = CitationFormat(
-    name="medline", label="MEDLINE", marker=MARKER, read=_read, ris_tags=RIS_TAGS, lists_keywords=True
-)
+FORMAT = CitationFormat("medline", "MEDLINE", MARKER, _read, ris_tags=RIS_TAGS, lists_keywords=True)

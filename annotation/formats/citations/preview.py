@@ -6,14 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
-from annotation.formats.citations.citation_table import (
-    CSV,
-    EXCEL,
-    ColumnError,
-    ColumnMap,
-    distinct_names,
-    sheet_header,
-)
+from annotation.formats.citations import citation_table
+from annotation.formats.citations.citation_table import CSV, EXCEL, ColumnError, ColumnMap
 from annotation.formats.citations.databases import database_of
 from annotation.formats.citations.readers import format_named, open_citations
 from annotation.formats.cleaning import clean
@@ -71,7 +65,6 @@ def preview_citations(file: IO[bytes], columns: ColumnMap | None = None) -> Prev
     """Previews a file. Raises `FormatError` if it is sure to be refused, however its columns are mapped."""
     sheets, is_whole = decode_start(file)
     name, found = open_citations(sheets, columns)
-    file_format = format_named(name)
     entries: list[Record | Rejection] = []
     problem = ""
     try:
@@ -91,11 +84,11 @@ def preview_citations(file: IO[bytes], columns: ColumnMap | None = None) -> Prev
     records = [entry for entry in entries if isinstance(entry, Record)]
     return Preview(
         format=name,
-        database=database_of(file_format, records[:ROWS_SAMPLED]),
+        database=format_named(name).database or database_of(records[:ROWS_SAMPLED]),
         records=[_sample(record) for record in records[:RECORDS_SHOWN]],
         rejections=[entry for entry in entries if isinstance(entry, Rejection)][:RECORDS_SHOWN],
         count=len(entries) if is_counted else None,
-        columns=_columns(sheets, columns) if file_format in (CSV, EXCEL) else [],
+        columns=_columns(sheets, columns) if name in (CSV.name, EXCEL.name) else [],
         problem=problem,
     )
 
@@ -120,13 +113,13 @@ def _short(value: str) -> str:
 def _columns(sheets: Mapping[str, str], columns: ColumnMap | None) -> list[ColumnSample]:
     found: dict[str, ColumnSample] = {}
     for text in sheets.values():
-        header = sheet_header(text, columns)
+        header = citation_table.sheet_header(text, columns)
         meanings = {at: meaning for meaning, positions in header.columns.items() for at in positions}
         rows = []
         with suppress(FormatError):
             for _, cells in islice(table_rows(text, header), ROWS_SAMPLED):
                 rows.append(cells)
-        for at, name in enumerate(distinct_names(header)[:MAX_COLUMNS]):
+        for at, name in enumerate(citation_table.distinct_names(header)[:MAX_COLUMNS]):
             example = next((cells[at] for cells in rows if cells[at]), "")
             if example or header.names[at]:
                 found.setdefault(name, ColumnSample(name, meanings.get(at, ""), _short(example)))

@@ -16,6 +16,7 @@ from annotation.formats.records import FormatError, Record, Rejection
 
 MARKER = r"<(?:\?xml|!DOCTYPE Pubmed|Pubmed(?:Book)?Article)"
 OTHER_XML = r"\A\s*<\?xml(?!(?s:.*)<Pubmed)"
+LOOKALIKES = {OTHER_XML: "XML that is not PubMed's or EndNote's; export RIS or CSV instead"}
 ARTICLES = {"PubmedArticle", "PubmedBookArticle"}
 FIELDS = (
     *("ISSN", "ISOAbbreviation", "Volume", "Issue", "MedlinePgn", "Language", "PublicationType"),
@@ -117,11 +118,5 @@ def _author(element: Element) -> str:
 
 
 FORMAT = CitationFormat(
-    name="pubmed-xml",
-    label="PubMed XML",
-    marker=MARKER,
-    read=_read,
-    lookalikes={OTHER_XML: "XML that is not PubMed's or EndNote's; export RIS or CSV instead"},
-    database="PubMed",
-    lists_keywords=True,
+    "pubmed-xml", "PubMed XML", MARKER, _read, lookalikes=LOOKALIKES, database="PubMed", lists_keywords=True
 )

@@ -2,15 +2,19 @@
 
 rispy 0.10 finds all 77 records of nine real exports. But in made-up files it silently drops a last record
 that has no ER, and half of an abstract in two AB lines, and it gives no line numbers for rejections.
-MEDLINE and Web of Science need `tagged.py` anyway, so RIS is read with that.
+MEDLINE and Web of Science need `tagged_records` anyway, so RIS is read with that.
 """
 
 import re
 from collections.abc import Iterator
 
-from annotation.formats.citations.citation_format import CitationFormat, assemble
+from annotation.formats.citations.citation_format import (
+    CitationFormat,
+    TaggedRecord,
+    assemble,
+    tagged_records,
+)
 from annotation.formats.citations.databases import vendor_pmid
-from annotation.formats.citations.tagged import TaggedRecord, tagged_records
 from annotation.formats.records import Record, Rejection
 
 MARKER = r"(?i:TY)(?:[^\S\n]+[-–]|[-–] )[\w\s]{2,30}$|ER  -"
@@ -62,6 +66,4 @@ def _pmid(tags: TaggedRecord) -> str:
     )
 
 
-FORMAT = CitationFormat(
-    name="ris", label="RIS", marker=MARKER, read=read_ris, ris_tags=RIS_TAGS, lists_keywords=True
-)
+FORMAT = CitationFormat("ris", "RIS", MARKER, read_ris, ris_tags=RIS_TAGS, lists_keywords=True)

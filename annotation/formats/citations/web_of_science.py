@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from annotation.formats.citations.citation_format import CitationFormat, assemble
-from annotation.formats.citations.citation_table import read_citation_table
-from annotation.formats.citations.tagged import tagged_records
+from annotation.formats.citations.citation_format import CitationFormat, assemble, tagged_records
+from annotation.formats.citations.citation_table import CSV
 from annotation.formats.records import Record, Rejection
 
 TAGGED_MARKER = r"FN .*\n\s*VR |PT [A-Z] *\n\s*[A-Z][A-Z0-9] "
@@ -26,7 +25,10 @@ RIS_TAGS = {
 
 def _read(text: str) -> Iterator[Record | Rejection]:
     layout = LAYOUT.search(text)
-    return _read_tabbed(text) if layout and layout["tabbed"] else _read_tagged(text)
+    if layout and layout["tabbed"]:
+        # The export never quotes a cell, so a quote that opens a title is part of it.
+        return CSV.read(OPENS_WITH_QUOTE.sub(_quoted, text))
+    return _read_tagged(text)
 
 
 def _read_tagged(text: str) -> Iterator[Record | Rejection]:
@@ -49,20 +51,15 @@ def _read_tagged(text: str) -> Iterator[Record | Rejection]:
         )
 
 
-def _read_tabbed(text: str) -> Iterator[Record | Rejection]:
-    """Reads it as a table. The export never quotes a cell, so a quote that opens a title is part of it."""
-    return read_citation_table(OPENS_WITH_QUOTE.sub(_quoted, text))
-
-
 def _quoted(cell: re.Match[str]) -> str:
     return cell["quoted"] or '"' + cell[0].replace('"', '""') + '"'
 
 
 FORMAT = CitationFormat(
-    name="web-of-science",
-    label="Web of Science",
-    marker=f"{TAGGED_MARKER}|{TABBED_MARKER}",
-    read=_read,
+    "web-of-science",
+    "Web of Science",
+    f"{TAGGED_MARKER}|{TABBED_MARKER}",
+    _read,
     database="Web of Science",
     ris_tags=RIS_TAGS,
 )

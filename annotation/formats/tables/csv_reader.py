@@ -124,6 +124,14 @@ def table_rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
             yield line, cells
 
 
+def strict_rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """As `table_rows`, but a row with too many cells refuses the file."""
+    for line, cells in table_rows(text, header):
+        if cause := header.overflow(cells):
+            raise FormatError(cause, line)
+        yield line, cells
+
+
 def refuse_repeated_names(header: Header, essential: Collection[str]) -> None:
     for meaning in essential:
         keys = [name_key(header.names[at]) for at in header.columns.get(meaning, ())]
@@ -170,9 +178,8 @@ def _split_loosely(row_lines: list[tuple[int, str]], separator: str) -> list[str
     """Reads a row such as `"Watchful waiting" in otitis,2020`, provided that it swallows no other."""
     number, line = row_lines[0]
     if len(row_lines) > 1 or line.count('"') % 2:
-        raise FormatError(
-            'a quote opens here and is not closed; close it, and write "" for one in a cell', number
-        )
+        cause = 'a quote opens here and is not closed; close it, and write "" for one in a cell'
+        raise FormatError(cause, number)
     sep = re.escape(separator)
     cells = re.findall(rf' *+(?:"((?:[^"]|"")*+)" *|([^{sep}]*)){sep}', line.rstrip("\n") + separator)
     return [in_quotes.replace('""', '"') or bare for in_quotes, bare in cells]

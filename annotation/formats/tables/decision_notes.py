@@ -79,8 +79,7 @@ def split_notes(notes: str) -> Notes:
     notes = notes.replace("\N{NO-BREAK SPACE}", " ")
     if notes.startswith(("['", '["')) and notes.endswith(("']", '"]')):
         notes = "\n".join(ESCAPED.sub(r"\1", one or other) for one, other in LISTED_NOTE.findall(notes))
-    found = list(OWN_NOTE.finditer(notes))
-    if not found:
+    if not (found := list(OWN_NOTE.finditer(notes))):
         return Notes("", {}, notes)
     own = found[-1]
     parts = (part.partition(": ") for part in own[0].split("|")[1:])
@@ -156,11 +155,8 @@ def _written(verdicts: Iterable[ListedVerdict]) -> str:
 
 
 def _in_quotes(listed: ListedVerdict) -> ListedVerdict:
-    how = (
-        IMPORTED + _quote(listed.how.removeprefix(IMPORTED))
-        if listed.how.startswith(IMPORTED)
-        else listed.how
-    )
+    if (how := listed.how).startswith(IMPORTED):
+        how = IMPORTED + _quote(how.removeprefix(IMPORTED))
     return ListedVerdict(_quote(listed.name), how, listed.verdict, tuple(map(_quote, listed.reasons)))
 
 

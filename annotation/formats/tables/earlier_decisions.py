@@ -237,9 +237,8 @@ def _table_rows(text: str, header: Header, stage: str) -> Iterator[_RowStatement
             others.insert(0, _statement(deciding, stage, values[deciding], values.get("reason", ""), user))
         elif deciding:
             reason = values.get("reason", values.get(f"{stage}_reason", ""))
-            others.insert(
-                0, _statement(deciding, stage, values[deciding], reason, values.get("screener", ""))
-            )
+            screener = values.get("screener", "")
+            others.insert(0, _statement(deciding, stage, values[deciding], reason, screener))
         yield row, _by_stage(stage, others, notes, values)
 
 
@@ -307,9 +306,8 @@ def _rayyan(notes: str, stage: str) -> _Statement:
 def _own(values: Mapping[str, str], stage: str) -> _Statement:
     """What Picolight's export says, in the columns that name their stage or in its note."""
     column = f"{stage}_decision"
-    if column not in values and not (
-        stage == SCREENING and values.keys() & {"screeners", "screening_standing"}
-    ):
+    has_screeners = stage == SCREENING and values.keys() & {"screeners", "screening_standing"}
+    if column not in values and not has_screeners:
         return _Statement()
     reason = values.get(f"{stage}_reason", values.get("reason", ""))
     # In an export, a column of names was added for other decisions than these.
@@ -319,10 +317,8 @@ def _own(values: Mapping[str, str], stage: str) -> _Statement:
         return statement
     if screeners := decision_notes.screeners_of(values.get("screeners", "")):
         return _with_screeners(statement, screeners)
-    if (
-        not statement.given
-        and (standing := values.get("screening_standing", "")).casefold() in UNDECIDED_STANDINGS
-    ):
+    standing = values.get("screening_standing", "")
+    if not statement.given and standing.casefold() in UNDECIDED_STANDINGS:
         return replace(statement, remark=statement.remark or f"the file has it as {quoted(standing)}")
     return statement
 

@@ -10,7 +10,7 @@ from annotation.documents.corpus.models import Sentence, is_listed, sentence_tex
 from annotation.formats.cleaning import clean
 from annotation.formats.limits import MAX_KNOWN_ANSWER_BYTES
 from annotation.formats.records import FormatError
-from annotation.formats.tables.known_answer_table import KnownRow, fingerprint, read_known_answers
+from annotation.formats.tables.answer_tables import KnownRow, fingerprint, read_known_answers
 from annotation.pico.campaigns.locks import lock_campaigns
 from annotation.pico.campaigns.models import KnownAnswer
 from annotation.pico.campaigns.moderation import set_rulings

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from annotation.documents.corpus.models import sentence_text
-from annotation.formats.tables.known_answer_table import KnownRow, fingerprint, read_known_answers
+from annotation.formats.tables.answer_tables import KnownRow, fingerprint, read_known_answers
 from annotation.pico.campaigns import quality as gold
 from annotation.pico.campaigns.locks import lock_worker
 from annotation.pico.campaigns.models import Campaign, KnownAnswer, Task, Use, Worker, WorkerStage

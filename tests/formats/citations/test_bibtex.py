@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotation.formats.citations.latex import plain_text
+from annotation.formats.citations.bibtex import plain_text
 from annotation.formats.citations.readers import read_citations
 from annotation.formats.records import FormatError, Record, Rejection
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from annotation.formats import limits
 from annotation.formats.records import FormatError
-from annotation.formats.tables.known_answer_table import KnownRow, fingerprint, read_known_answers
+from annotation.formats.tables.answer_tables import KnownRow, fingerprint, read_known_answers
 
 ELEMENTS = {"population": ["population"], "harm": ["harm", "Adverse event"]}
 EXPECTED = [KnownRow("harm", "Two had a rash.", True, "gold"), KnownRow("harm", "We met.", False, "gold")]

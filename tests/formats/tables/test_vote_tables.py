@@ -2,7 +2,7 @@ import pytest
 
 from annotation.formats import limits
 from annotation.formats.records import FormatError
-from annotation.formats.tables.vote_table import VoteRow, read_votes
+from annotation.formats.tables.answer_tables import VoteRow, read_votes
 
 HEADER = "sentence,element,worker,vote\n"
 

@@ -8,13 +8,14 @@ import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 
 from annotation.formats import limits
 from annotation.formats.citations.readers import read_citations
 from annotation.formats.file_text import decode
 from annotation.formats.records import FormatError
-from annotation.formats.tables.known_answer_table import read_known_answers
-from annotation.formats.tables.vote_table import VoteRow, read_votes
+from annotation.formats.tables.answer_tables import VoteRow, read_known_answers, read_votes
 
 TABLE = [("title", "abstract"), ("Tea", "It worked."), ("Naps", None)]
 
@@ -148,6 +149,15 @@ def test_a_scripts_inline_strings_keep_their_powers():
     raised = b'<r><t>10</t></r><r><rPr><vertAlign val="superscript"/></rPr><t>9</t></r>'
     cell = b'<c r="A2" t="inlineStr"><is>%b</is></c>' % raised
     assert titles(edited(rb'<c r="A2".*?</c>', cell)) == ["10⁹", "Naps"]
+
+
+@pytest.mark.parametrize("stray", ["ZZ9000", "XFD1048576"])
+def test_powers_are_kept_in_a_sheet_with_a_stray_cell(stray):
+    book, saved = Workbook(), io.BytesIO()
+    power = CellRichText("10", TextBlock(InlineFont(vertAlign="superscript"), "9"))
+    book.active["A1"], book.active["A2"], book.active[stray] = "title", power, "x"
+    book.save(saved)
+    assert titles(saved.getvalue()) == ["10⁹"]
 
 
 def test_another_kind_of_archive_is_refused():
