@@ -5,7 +5,6 @@ Only citations that share a block are compared, and each with a bounded number o
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import combinations, product
 from typing import NamedTuple
@@ -42,10 +41,7 @@ class Match(NamedTuple):
     other: int
 
 
-@dataclass(frozen=True)
-class Matches:
-    """All that a search has found."""
-
+class Matches(NamedTuple):
     # The matches that join each group, from the strongest. Some may be implied by those before them.
     sure: list[list[Match]]
     doubtful: list[Match]
@@ -161,23 +157,18 @@ def _join(groups: dict[int, list[int]], links: list[Link], profiles: list[Profil
             groups[chain[0]] = [member for number in chain for member in groups.pop(number)]
 
 
-def _candidate_pairs(profiles: Sequence[Profile]) -> set[tuple[int, int]]:
+def _candidate_pairs(profiles: Sequence[Profile]) -> set[Link]:
     """The pairs worth comparing, by position. `profiles` must be sorted, so that neighbours are alike."""
-    return {pair for key in BLOCK_KEYS for block in _blocks(profiles, key) for pair in _pairs_in(block)}
-
-
-def _blocks(profiles: Sequence[Profile], key: Callable[[Profile], tuple[Hashable, ...]]) -> list[list[int]]:
-    blocks = defaultdict(list)
-    for position, value in enumerate(map(key, profiles)):
-        if all(value):
-            blocks[value].append(position)
-    return [block for block in blocks.values() if len(block) > 1]
-
-
-def _pairs_in(block: list[int]) -> Iterator[tuple[int, int]]:
-    reach = len(block) if len(block) <= SMALL_BLOCK else NEIGHBOURS + 1
-    for distance in range(1, reach):
-        yield from zip(block, block[distance:], strict=False)
+    pairs: set[Link] = set()
+    for key in BLOCK_KEYS:
+        blocks = defaultdict(list)
+        for position, value in enumerate(map(key, profiles)):
+            if all(value):
+                blocks[value].append(position)
+        for block in blocks.values():
+            for distance in range(1, len(block) if len(block) <= SMALL_BLOCK else NEIGHBOURS + 1):
+                pairs.update(zip(block, block[distance:], strict=False))
+    return pairs
 
 
 def _surname(profile: Profile, position: int = 0) -> str:

@@ -7,8 +7,7 @@ from enum import IntEnum
 
 from rapidfuzz import fuzz
 
-from inference.duplicates.fields import same_authors, same_journal
-from inference.duplicates.profiles import Profile
+from inference.duplicates.profiles import Profile, same_authors, same_journal
 from inference.duplicates.spelling import plain_words
 from inference.duplicates.titles import Likeness, compare_titles
 

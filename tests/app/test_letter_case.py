@@ -2,7 +2,7 @@
 
 import pytest
 
-from annotation.documents.studies.reports import search_reports
+from annotation.documents.studies.services import search_reports
 from tests.app.support.marked import Marked
 
 pytestmark = pytest.mark.postgres

@@ -75,9 +75,12 @@ class StoredRecord:
     # The oldest document that is exactly the same, which may be its own. It takes the record's votes.
     first_copy: Document
     # The note in the import's report, where the first copy is another document.
-    note: ImportNote | None
-    # The file was meant for another split than the one that the first copy has.
-    in_other_split: bool
+    note: ImportNote | None = None
+
+    @property
+    def in_other_split(self) -> bool:
+        """Whether the file was meant for another split than the one that the first copy has."""
+        return self.document.source.split not in ("", self.first_copy.split)
 
 
 def _nothing(*_: object) -> None:
@@ -111,7 +114,7 @@ class Attachments:
     # --- Undoing an import.
     # Why it cannot be undone, apart from the work on its documents.
     undo_obstacle: Callable[[Import], str] = lambda source: ""
-    # Keeps new work off these documents until the transaction ends, where their own locks do not.
+    # Locks what keeps new work off these documents, where their own locks do not.
     block_work: Callable[[Collection[int]], None] = _nothing
     # Comes first for a document with more rows than one transaction should delete.
     remove_in_parts: Callable[[Run, Import, int], None] = _nothing

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q, Sum
+from django.db.models import Exists, F, OuterRef, Q, Sum
 from django.db.models.functions import Coalesce, Substr
 
 from annotation.formats.records import Record
@@ -74,6 +74,11 @@ class Import(models.Model):
     @property
     def read(self) -> int:
         return self.added + self.duplicates + self.rejected
+
+
+def add_to_counts(import_id: int, **changes: int) -> None:
+    """Changes an import's counts in the database, whatever has been loaded of them."""
+    Import.objects.filter(id=import_id).update(**{name: F(name) + more for name, more in changes.items()})
 
 
 class Upload(models.Model):
@@ -215,6 +220,15 @@ class Document(models.Model):
         return self.title or self.text[:120]
 
     @property
+    def original_texts(self) -> list[tuple[str, str]]:
+        """Its original fields for a page, with a repeated one on as many lines."""
+        return [
+            (name, "\n".join(map(str, value)) if isinstance(value, list) else str(value))
+            for name, value in self.original_fields.items()
+            if value
+        ]
+
+    @property
     def record(self) -> Record:
         """The citation as its own file had it."""
         return Record(
@@ -252,7 +266,7 @@ class Sentence(models.Model):
         ordering = ["id"]
         constraints = [
             models.UniqueConstraint(fields=["document", "start"], name="one_sentence_per_start"),
-            models.CheckConstraint(condition=models.Q(start__lt=models.F("end")), name="sentence_has_text"),
+            models.CheckConstraint(condition=Q(start__lt=F("end")), name="sentence_has_text"),
         ]
 
     @property
@@ -262,7 +276,7 @@ class Sentence(models.Model):
 
 def sentence_text(via: str = "") -> Substr:
     """`Sentence.text` for a query. `via` is the lookup from its rows to their sentence."""
-    start, end = models.F(f"{via}start"), models.F(f"{via}end")
+    start, end = F(f"{via}start"), F(f"{via}end")
     return Substr(f"{via}document__text", start + 1, end - start, output_field=models.CharField())
 
 
@@ -288,14 +302,8 @@ class ImportNote(models.Model):
     @classmethod
     def of_copy(cls, copy: Document, primary: Document) -> "ImportNote":
         """An unsaved note that a document is a duplicate."""
-        return cls(
-            source_id=copy.source_id,
-            kind=cls.Kind.DUPLICATE,
-            line=copy.line or 0,
-            cause=same_as(primary),
-            original=primary,
-            copy=copy,
-        )
+        place = {"source_id": copy.source_id, "line": copy.line or 0}
+        return cls(kind=cls.Kind.DUPLICATE, cause=same_as(primary), original=primary, copy=copy, **place)
 
 
 def same_as(primary: Document) -> str:

@@ -1,5 +1,3 @@
-"""The API of duplicates: listing pairs, deciding them, and starting a search."""
-
 from django.db.models import QuerySet
 from django.http import Http404
 from drf_spectacular.utils import extend_schema
@@ -62,17 +60,13 @@ class Duplicates(mixins.RetrieveModelMixin, ProjectViewSet):
 
     @extend_schema(parameters=[PairFilterSerializer])
     def list(self, request: Request, **path: int) -> Response:
-        given = PairFilterSerializer(data=request.query_params, context=self.get_serializer_context())
-        given.is_valid(raise_exception=True)
-        page = self.paginate_queryset(pairs_of(self.project, **given.validated_data))
-        return self.get_paginated_response(PairSerializer(page, many=True).data)
+        filters = valid(PairFilterSerializer, request.query_params, self)
+        return self.paged(PairSerializer, pairs_of(self.project, **filters))
 
     @extend_schema(request=TwoDocumentsSerializer, responses={201: PairSerializer})
     def create(self, request: Request, **path: int) -> Response:
         """Merges two documents by hand."""
-        given = TwoDocumentsSerializer(data=request.data, context=self.get_serializer_context())
-        given.is_valid(raise_exception=True)
-        pair = merging.merge_by_hand(self.member, **given.validated_data)
+        pair = merging.merge_by_hand(self.member, **valid(TwoDocumentsSerializer, request.data, self))
         return Response(PairSerializer(pair).data, status.HTTP_201_CREATED)
 
     @extend_schema(request=PairDecisionSerializer)

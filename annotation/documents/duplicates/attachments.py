@@ -9,17 +9,9 @@ from annotation.documents.duplicates.models import Pair, PairState, Reason, Sign
 
 def _pair_exact_copies(source: Import, stored: Sequence[StoredRecord]) -> None:
     """Exact copies are stored as merged already, so nothing needs regrouping."""
-    Pair.objects.bulk_create(
-        Pair(
-            project=source.project,
-            first=item.first_copy,
-            second=item.document,
-            state=PairState.MERGED,
-            reason=Reason.EXACT,
-        )
-        for item in stored
-        if item.note
-    )
+    exact = {"project": source.project, "state": PairState.MERGED, "reason": Reason.EXACT}
+    copies = (item for item in stored if item.note)
+    Pair.objects.bulk_create(Pair(first=item.first_copy, second=item.document, **exact) for item in copies)
 
 
 # A pair holds a decision, but not on one document: the copies that stay take it over from those that go.

@@ -1,21 +1,20 @@
 """Looks for duplicates of one import's records, or among all of a project's."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TypeVar
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from annotation.commands.citation_details import citation_of
 from annotation.documents.corpus.models import Document, Import, primary_of
-from annotation.documents.duplicates.groups import Groups, store_groups
-from annotation.documents.duplicates.merging import store_matches
+from annotation.documents.duplicates.merging import Groups, store_groups, store_matches
 from annotation.documents.duplicates.models import Pair, Reason, Signature
 from annotation.projects.models import Project
 from annotation.projects.services import active_job, start_job
 from inference.duplicates.grouping import Link, block_hashes, find_matches
 from inference.duplicates.profiles import Profile, profile_of
 from reviewapp.jobs.models import Job, JobKind, Queue
+from reviewapp.jobs.pacing import Item
 from reviewapp.jobs.running import Run
 
 SEARCH = JobKind("find-duplicates", Queue.LIGHT)
@@ -25,8 +24,6 @@ DOCUMENTS_PER_QUERY = 1000
 # Each record that is regrouped has its work counted in every app, and several tables rewritten.
 ROWS_PER_REGROUPING = 40
 ROWS_PER_SIGNATURE = 4
-
-Row = TypeVar("Row")
 
 
 @transaction.atomic
@@ -47,7 +44,9 @@ def search(run: Run, project: Project, source: Import | None = None) -> None:
     """
     run.say("Looking for duplicates")
     if source and source.votes:
-        _regroup_after_votes(run, source)
+        # An exact copy's votes go to its first copy, and may make that the primary.
+        exact = Pair.objects.filter(second__source=source, reason=Reason.EXACT)
+        regroup(run, project, exact.filter(first__merged_into__isnull=False).values_list("first", flat=True))
     new = _profiles(run, _ids((source or project).documents.all()))
     hashes = {document: block_hashes(profile) for document, profile in new.items()}
     _store_signatures(run, hashes)
@@ -74,12 +73,6 @@ def regroup(run: Run, project: Project, document_ids: Iterable[int]) -> None:
     for batch in run.batches(sorted(set(document_ids)), lambda _: ROWS_PER_REGROUPING):
         with run.writing():
             store_groups(Groups(project, batch))
-
-
-def _regroup_after_votes(run: Run, source: Import) -> None:
-    """Chooses primaries again, since an exact copy's votes go to its first copy, and count for it."""
-    exact = Pair.objects.filter(second__source=source, reason=Reason.EXACT, first__merged_into__isnull=False)
-    regroup(run, source.project, exact.values_list("first", flat=True))
 
 
 def _ids(documents: QuerySet[Document]) -> list[int]:
@@ -117,19 +110,15 @@ def _sharing_a_block(run: Run, project: Project, hashes: dict[int, list[int]]) -
 
 def _primaries(run: Run, ids: Sequence[int]) -> dict[int, int]:
     """The primary of each of these documents, and of all that are merged with them."""
-
-    def by_document(documents: QuerySet[Document]) -> dict[int, int]:
-        return dict(documents.values_list("id", primary_of()))
-
     primaries: dict[int, int] = {}
     for batch in _in_queries(run, ids):
-        primaries |= by_document(Document.objects.filter(id__in=batch))
+        primaries.update(Document.objects.filter(id__in=batch).values_list("id", primary_of()))
     for batch in _in_queries(run, sorted(set(primaries.values()))):
-        primaries |= by_document(Document.objects.filter(id__in=batch).with_copies())
+        primaries.update(Document.objects.filter(id__in=batch).with_copies().values_list("id", primary_of()))
     return primaries
 
 
-def _in_queries(run: Run, rows: Sequence[Row]) -> Iterator[Sequence[Row]]:
+def _in_queries(run: Run, rows: Sequence[Item]) -> Iterator[Sequence[Item]]:
     """As many rows at a time as one query should read, with the job's progress."""
     for start in range(0, len(rows), DOCUMENTS_PER_QUERY):
         run.advance(start, len(rows))

@@ -1,5 +1,3 @@
-"""The routes of duplicates, inside a project."""
-
 from django.urls import path
 
 from annotation.documents.duplicates import views

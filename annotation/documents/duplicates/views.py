@@ -1,4 +1,8 @@
-"""The pages for duplicates: the queue of doubtful pairs, the decided ones, and merging two by hand."""
+import re
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 from django import forms
 from django.contrib import messages
@@ -7,21 +11,26 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
+from rapidfuzz.distance import Indel
 
+from annotation.commands.citation_details import citation_of
 from annotation.documents.corpus.models import Document
 from annotation.documents.duplicates import merging, searching
 from annotation.documents.duplicates.models import PairState, pairs_of
-from annotation.documents.duplicates.side_by_side import side_by_side
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Project, Role
+from inference.duplicates.spelling import HYPHEN, SIGN, plain_words, respell_signs
 from reviewapp.pages import MAX_SEARCH_CHARS, back, cleaned, page_of
 
-MAX_ID = 2**63 - 1
+OptionalId = partial(forms.IntegerField, required=False, min_value=1, max_value=2**63 - 1)
+# Stretches of text, each with whether it differs.
+Marked = list[tuple[str, bool]]
 OUTCOMES = {
     PairState.MERGED: "The two records are merged.",
     PairState.APART: "The two records are kept apart.",
     PairState.DOUBTFUL: "The two records are back among those to check.",
 }
+WORD = re.compile(r"\S+\s*")
 
 
 class PairDecisionForm(forms.Form):
@@ -32,14 +41,14 @@ class PairDecisionForm(forms.Form):
 
 class PairFilterForm(forms.Form):
     show = forms.ChoiceField(choices=PairState.choices, required=False)
-    document = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
-    start = forms.IntegerField(required=False, min_value=0, max_value=MAX_ID)
-    last = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
+    document = OptionalId()
+    start = OptionalId(min_value=0)
+    last = OptionalId()
 
 
 class ByHandForm(forms.Form):
-    first = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
-    second = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
+    first = OptionalId()
+    second = OptionalId()
     q = forms.CharField(required=False, max_length=MAX_SEARCH_CHARS)
 
 
@@ -62,7 +71,7 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
     waiting = pairs_of(project, PairState.DOUBTFUL)
     if pair := waiting.filter(id__gte=asked["start"] or 0).first() or waiting.first():
         place = waiting.filter(id__lte=pair.id).count()
-        context |= {"pair": pair, "place": place, "rows": side_by_side(*pair.documents)}
+        context |= {"pair": pair, "place": place, "rows": _side_by_side(*pair.documents)}
     last = project.pairs.filter(id=asked["last"] or 0).exclude(state=PairState.DOUBTFUL).first()
     return render(request, "documents/duplicates/queue.html", context | {"last": last})
 
@@ -72,9 +81,8 @@ def pair(request: HttpRequest, member: Membership, pair_id: int) -> HttpResponse
     """Compares a pair's two documents, and takes a decision on it."""
     shown = get_object_or_404(member.project.pairs, id=pair_id)
     if request.method != "POST":
-        return render(
-            request, "documents/duplicates/pair.html", {"pair": shown, "rows": side_by_side(*shown.documents)}
-        )
+        rows = _side_by_side(*shown.documents)
+        return render(request, "documents/duplicates/pair.html", {"pair": shown, "rows": rows})
     given = cleaned(PairDecisionForm(request.POST))
     merging.decide(member, shown, given["state"], given["was"])
     if given["in_queue"]:
@@ -87,17 +95,14 @@ def pair(request: HttpRequest, member: Membership, pair_id: int) -> HttpResponse
 def by_hand(request: HttpRequest, member: Membership) -> HttpResponse:
     """Finds one record and then another, compares them, and merges them."""
     project, asked = member.project, cleaned(ByHandForm(request.GET))
-    chosen = [
-        get_object_or_404(project.documents, id=asked[name]) for name in ("first", "second") if asked[name]
-    ]
+    chosen = [get_object_or_404(project.documents, id=pk) for pk in (asked["first"], asked["second"]) if pk]
     if len(chosen) == 2:
         if request.method == "POST":
             merging.merge_by_hand(member, *chosen)
             messages.success(request, OUTCOMES[PairState.MERGED])
             return redirect(f"{reverse('duplicates', args=[project.id])}?document={chosen[0].id}")
-        return render(
-            request, "documents/duplicates/by_hand.html", {"chosen": chosen, "rows": side_by_side(*chosen)}
-        )
+        rows = _side_by_side(*chosen)
+        return render(request, "documents/duplicates/by_hand.html", {"chosen": chosen, "rows": rows})
     records = _records_matching(project, asked["q"]).exclude(id__in=[one.id for one in chosen])
     context = {"first": chosen[0] if chosen else None, "q": asked["q"], "page": page_of(request, records)}
     return render(request, "documents/duplicates/choose.html", context)
@@ -129,3 +134,60 @@ def _records_matching(project: Project, words: str) -> QuerySet[Document]:
     has_each = Q(*(Q(text__icontains=word) for word in words.split()))
     found = project.documents.filter(has_each | is_its_id)
     return project.documents.filter(id__in=found.primary_ids()).select_related("source")
+
+
+class ComparedField(NamedTuple):
+    label: str
+    sides: tuple[Marked, Marked]
+
+    @property
+    def differs(self) -> bool:
+        return any(differs for side in self.sides for _, differs in side)
+
+
+def _side_by_side(one: Document, other: Document) -> list[ComparedField]:
+    """Each field that either document has. One that only one of them has is no difference."""
+    left, right = _fields(one), _fields(other)
+    return [ComparedField(key, _marked(left[key], right[key])) for key in left if left[key] or right[key]]
+
+
+def _fields(document: Document) -> dict[str, str]:
+    citation = citation_of(document.record)
+    return {
+        "Title": document.heading,
+        "Authors": "; ".join(citation.authors),
+        "Year": str(citation.year or ""),
+        "Journal": citation.journal,
+        "Volume": citation.volume,
+        "Issue": citation.issue,
+        "Pages": citation.pages,
+        "DOI": citation.doi,
+        "PMID": citation.pmid,
+        "Type": citation.publication_type.strip(),
+        "Abstract": citation.abstract,
+    }
+
+
+def _marked(one: str, other: str) -> tuple[Marked, Marked]:
+    """Marks the words that differ: not by case, accents or punctuation, but by the sign of HER2+ or <65."""
+    words = WORD.findall(one), WORD.findall(other)
+    plain = [["".join([*plain_words(word), *_signs(word)]) for word in side] for side in words]
+    differing: tuple[set[int], set[int]] = set(), set()
+    if one and other and "".join(plain[0]) != "".join(plain[1]):
+        for change in Indel.editops(plain[0], plain[1]):
+            side, place = (0, change.src_pos) if change.tag == "delete" else (1, change.dest_pos)
+            differing[side].add(place)
+    return _stretches(words[0], differing[0]), _stretches(words[1], differing[1])
+
+
+def _signs(word: str) -> list[str]:
+    return [sign for sign in SIGN.findall(respell_signs(word.lower())) if sign != HYPHEN]
+
+
+def _stretches(words: list[str], differing: set[int]) -> Marked:
+    flagged = ((word, place in differing) for place, word in enumerate(words))
+    stretches = []
+    for differs, run in groupby(flagged, itemgetter(1)):
+        text = "".join(word for word, _ in run)
+        stretches += [(text.rstrip(), differs), (text[len(text.rstrip()) :], False)]
+    return stretches

@@ -1,5 +1,3 @@
-"""The API of imports: uploading, previewing and undoing them, and their reports."""
-
 from dataclasses import asdict
 from typing import Any
 
@@ -11,17 +9,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.documents.corpus.models import Import, ImportNote
-from annotation.documents.importing.services import (
-    answer_for_elements,
-    count_without_abstract,
-    import_pasted,
-    name_database,
-    start_import,
-    validate_search_date,
-)
+from annotation.documents.importing import services
 from annotation.documents.importing.undoing import start_undoing
-from annotation.documents.importing.uploaded_files import preview_file, preview_voted_elements
-from annotation.documents.importing.voted_elements import unknown_among
+from annotation.documents.importing.uploaded_files import preview_file, preview_voted_elements, unknown_among
 from annotation.formats.citations.citation_table import MEANINGS
 from annotation.formats.citations.preview import MAX_COLUMNS
 from annotation.formats.cleaning import clean
@@ -89,25 +79,18 @@ class ImportSerializer(serializers.ModelSerializer):
     class Meta:
         model = Import
         read_only_fields = [
-            "filename",
-            "format",
-            "read",
-            "added",
-            "duplicates",
-            "rejected",
-            "votes",
-            "is_search",
-            "unknown_elements",
+            *("filename", "format", "read", "added", "duplicates", "rejected", "votes"),
+            *("is_search", "unknown_elements"),
         ]
         fields = [
             *("id", "file", "split", "job", *read_only_fields),
             *("database", "searched_on", "columns", "elements", "without_abstract"),
         ]
-        extra_kwargs = {"searched_on": {"validators": [validate_search_date]}}
+        extra_kwargs = {"searched_on": {"validators": [services.validate_search_date]}}
 
     def get_without_abstract(self, source: Import) -> int | None:
         """Null until the job has ended."""
-        return None if source.job.is_active else count_without_abstract(source)
+        return None if source.job.is_active else services.count_without_abstract(source)
 
 
 class ImportNoteSerializer(serializers.ModelSerializer):
@@ -161,7 +144,7 @@ class Imports(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
 
     @extend_schema(responses={202: ImportSerializer})
     def create(self, request: Request, **path: int) -> Response:
-        return self.accepted(start_import(self.member, **valid(ImportSerializer, request.data)))
+        return self.accepted(services.start_import(self.member, **valid(ImportSerializer, request.data)))
 
     @extend_schema(request=FileToPreviewSerializer, responses=PreviewSerializer)
     @action(["POST"], detail=False)
@@ -176,28 +159,28 @@ class Imports(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
     @action(["POST"], detail=True, parser_classes=ANY_BODY)
     def elements(self, request: Request, **path: int) -> Response:
         """Answers for an import's `unknown_elements`, and starts it again."""
-        return self.accepted(answer_for_elements(self.get_object(), **valid(AnswersSerializer, request.data)))
+        source = self.get_object()
+        return self.accepted(services.answer_for_elements(source, **valid(AnswersSerializer, request.data)))
 
     @extend_schema(request=PasteSerializer, responses={202: ImportSerializer})
     @action(["POST"], detail=False, parser_classes=ANY_BODY)
     def paste(self, request: Request, **path: int) -> Response:
         """Imports one title and abstract."""
-        return self.accepted(import_pasted(self.member, **valid(PasteSerializer, request.data)))
+        return self.accepted(services.import_pasted(self.member, **valid(PasteSerializer, request.data)))
 
     @extend_schema(request=DatabaseSerializer, responses=ImportSerializer)
     @action(["PUT"], detail=True, parser_classes=ANY_BODY)
     def database(self, request: Request, **path: int) -> Response:
         """Names the database that the search ran in, for the PRISMA diagram."""
         source = self.get_object()
-        name_database(source, **valid(DatabaseSerializer, request.data))
+        services.name_database(source, **valid(DatabaseSerializer, request.data))
         return Response(ImportSerializer(source).data)
 
     @extend_schema(responses=ImportNoteSerializer(many=True))
     @action(["GET"], detail=True)
     def notes(self, request: Request, **path: int) -> Response:
         """Each record that was rejected or was a duplicate, with its line and cause."""
-        page = self.paginate_queryset(self.get_object().notes.all())
-        return self.get_paginated_response(ImportNoteSerializer(page, many=True).data)
+        return self.paged(ImportNoteSerializer, self.get_object().notes.all())
 
 
 class ImportUndoing(ProjectViewSet):

@@ -1,5 +1,3 @@
-"""The forms of the pages for importing."""
-
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -9,7 +7,7 @@ from django.utils.html import escape
 
 from annotation.documents.corpus.models import Import, Split, Upload
 from annotation.documents.importing.services import validate_search_date
-from annotation.documents.importing.voted_elements import unknown_among
+from annotation.documents.importing.uploaded_files import unknown_among
 from annotation.formats.citations.citation_table import IGNORE, MEANINGS
 from annotation.formats.cleaning import clean
 from annotation.projects.models import Project

@@ -14,11 +14,13 @@ from django.utils.text import Truncator
 
 from annotation.documents.corpus.models import Document, Import, Upload
 from annotation.documents.importing.uploaded_files import (
+    Answers,
+    check_size,
     preview_file,
     preview_voted_elements,
-    require_size_within_limit,
+    question_about,
+    unknown_among,
 )
-from annotation.documents.importing.voted_elements import Answers, question_about, unknown_among
 from annotation.formats.citations.citation_format import assemble
 from annotation.formats.citations.citation_table import ColumnMap
 from annotation.formats.records import Rejection
@@ -32,14 +34,11 @@ MAX_WAITING = 50
 HOURS_KEPT = 24
 
 
-def start_import(member: Membership, file: File, split: str = "", **details: Any) -> Import:
-    """Stores a file and starts its import.
-
-    `details` are the import's `database`, `searched_on`, `is_search`, `columns` and `elements`.
-    """
-    require_size_within_limit(file)
+def start_import(member: Membership, file: File, **details: Any) -> Import:
+    """Stores a file and starts its import. `details` are fields of the `Import`."""
+    check_size(file)
     name = str(file.name)
-    source = Import(project=member.project, created_by=member.user, filename=name, split=split, **details)
+    source = Import(project=member.project, created_by=member.user, filename=name, **details)
     if unknown := unknown_among(member.project, preview_voted_elements(file), source.elements):
         example = json.dumps({unknown[0]: "KEY"}, ensure_ascii=False)
         raise Refusal(
@@ -102,14 +101,7 @@ def count_without_abstract(source: Import) -> int:
 
 
 def waiting_uploads(member: Membership) -> QuerySet[Upload]:
-    """The files that a member has uploaded, and not yet imported."""
     return member.project.uploads.filter(created_by=member.user)
-
-
-def require_room(member: Membership, files: int) -> None:
-    """Refuses this many more uploads, if too many would then wait."""
-    if waiting_uploads(member).count() + files > MAX_WAITING:
-        raise Refusal(f"At most {MAX_WAITING} files can wait at once. Import some, and then add the rest.")
 
 
 def stage_upload(member: Membership, file: File) -> Upload:
@@ -140,26 +132,18 @@ def confirm_upload(upload: Upload, **details: Any) -> Import | None:
         raise Refusal(f"{upload.filename} still waits: choose the column that has its titles or abstracts.")
     if not _take_file(upload):
         return None
-    return queue_import(
-        Import(
-            project=upload.project,
-            created_by=upload.created_by,
-            file=upload.file.name,
-            filename=upload.filename,
-            columns=upload.columns,
-            **details,
-        )
-    )
+    details |= {name: getattr(upload, name) for name in ("project", "created_by", "filename", "columns")}
+    return queue_import(Import(file=upload.file.name, **details))
 
 
-def discard_upload(upload: Upload) -> None:
-    if _take_file(upload):
-        upload.file.delete(save=False)
+def discard_uploads(*uploads: Upload) -> None:
+    for upload in uploads:
+        if _take_file(upload):
+            upload.file.delete(save=False)
 
 
 def discard_abandoned_uploads() -> None:
-    for upload in Upload.objects.filter(created_at__lt=timezone.now() - timedelta(hours=HOURS_KEPT)):
-        discard_upload(upload)
+    discard_uploads(*Upload.objects.filter(created_at__lt=timezone.now() - timedelta(hours=HOURS_KEPT)))
 
 
 @transaction.atomic

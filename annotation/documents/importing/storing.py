@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db.models import Min
 
@@ -16,10 +16,10 @@ from reviewapp.jobs.pacing import rows_per_write
 # Every seventh record is for development, by order of arrival. That is also the order of labelling, so even
 # the first few abstracts that get votes include one.
 DEV_EVERY, FIRST_DEV = 7, 2
+COPIED_FIELDS = ("line", "title", "abstract", "text", "authors", "year", "journal", "doi", "pmid")
 
 
-@dataclass(frozen=True)
-class SegmentedRecord:
+class SegmentedRecord(NamedTuple):
     """A record of a file, with the offsets of its sentences."""
 
     record: Record
@@ -36,27 +36,19 @@ def has_many_votes(record: Record) -> bool:
 
 
 def store_records(source: Import, records: Sequence[SegmentedRecord]) -> list[StoredRecord]:
-    """Stores records as documents, with each exact copy already merged.
-
-    Call it in a transaction, and save `source`'s counts afterwards.
-    """
+    """Stores records in the caller's transaction, with exact copies merged. The caller saves `source`."""
     project = source.project
     project.lock()
     source.refresh_from_db(fields=["added", "duplicates"])  # Merges change them.
-    fingerprints = [_fingerprint(item.record) for item in records]
-    known = _first_copies(project, {*fingerprints, *(_released_fingerprint(item.record) for item in records)})
-    position = count_listed(project)
-
-    documents = []
-    for item, fingerprint in zip(records, fingerprints, strict=True):
-        document = _document(source, item.record, fingerprint)
-        if (first := known.setdefault(fingerprint, document)) is document:
+    documents = [_document(source, item.record) for item in records]
+    known, position = _first_copies(project, documents), count_listed(project)
+    for document in documents:
+        if (first := known.setdefault(document.fingerprint, document)) is document:
             document.split = source.split or (Split.DEV if position % DEV_EVERY == FIRST_DEV else Split.TRAIN)
             position += 1
         else:
             # So that one text is never in two splits, even if the merge is undone.
             document.split = first.split
-        documents.append(document)
     Document.objects.bulk_create(documents)
     Sentence.objects.bulk_create(
         Sentence(document=document, start=start, end=end)
@@ -65,7 +57,7 @@ def store_records(source: Import, records: Sequence[SegmentedRecord]) -> list[St
     )
 
     stored = [
-        _stored(source, item.record, document, known[document.fingerprint])
+        _stored(item.record, document, known[document.fingerprint])
         for document, item in zip(documents, records, strict=True)
     ]
     copies = [item.document for item in stored if item.note]
@@ -87,25 +79,23 @@ def store_rejections(source: Import, rejections: Sequence[Rejection]) -> None:
 def stored_last(source: Import, record: Record) -> StoredRecord:
     """What `store_records` gave for the import's latest record, for a job that resumes."""
     document = source.documents.latest("id")
-    first = _first_copies(source.project, {document.fingerprint, _released_fingerprint(record)})[
-        document.fingerprint
-    ]
-    in_other_split = first != document and source.split not in ("", first.split)
-    return StoredRecord(record, document, first, source.notes.filter(copy=document).first(), in_other_split)
+    first = _first_copies(source.project, [document])[document.fingerprint]
+    return StoredRecord(record, document, first, source.notes.filter(copy=document).first())
 
 
-def _stored(source: Import, record: Record, document: Document, first: Document) -> StoredRecord:
+def _stored(record: Record, document: Document, first: Document) -> StoredRecord:
     if first is document:
-        return StoredRecord(record, document, first, None, in_other_split=False)
-    document.merged_into = primary = first.primary
-    note = ImportNote.of_copy(document, primary)
-    if in_other_split := source.split not in ("", first.split):
+        return StoredRecord(record, document, first)
+    document.merged_into = first.primary
+    stored = StoredRecord(record, document, first, note := ImportNote.of_copy(document, first.primary))
+    if stored.in_other_split:
         note.cause += f" It stays in the {first.split} split, and takes no votes from this copy."
-    return StoredRecord(record, document, first, note, in_other_split)
+    return stored
 
 
-def _first_copies(project: Project, fingerprints: set[str]) -> dict[str, Document]:
-    """The project's oldest document with each of these fingerprints."""
+def _first_copies(project: Project, new: Sequence[Document]) -> dict[str, Document]:
+    """The project's oldest exact copy of each of these documents, by its fingerprint."""
+    fingerprints = {one.fingerprint for one in new} | {_released_fingerprint(one.record) for one in new}
     same = project.documents.filter(fingerprint__in=fingerprints).order_by()
     oldest = same.values("fingerprint").annotate(oldest=Min("id")).values("oldest")
     documents = Document.objects.filter(id__in=oldest).select_related("merged_into").order_by("-id")
@@ -127,20 +117,12 @@ def _released_fingerprint(record: Record, *more: str) -> str:
     return hashlib.sha256(ascii([*identity, *more]).encode()).hexdigest()
 
 
-def _document(source: Import, record: Record, fingerprint: str) -> Document:
+def _document(source: Import, record: Record) -> Document:
     return Document(
         project=source.project,
         source=source,
         external_id=record.id,
-        line=record.line,
-        title=record.title,
-        abstract=record.abstract,
-        text=record.text,
-        authors=record.authors,
-        year=record.year,
-        journal=record.journal,
-        doi=record.doi,
-        pmid=record.pmid,
         original_fields=record.fields,
-        fingerprint=fingerprint,
+        fingerprint=_fingerprint(record),
+        **{name: getattr(record, name) for name in COPIED_FIELDS},
     )

@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from itertools import islice
 from operator import itemgetter
 
-from django.db.models import F
-
 from annotation.documents.corpus.attachments import StoredRecord, declared
-from annotation.documents.corpus.models import Import, ImportNote
+from annotation.documents.corpus.models import Import, ImportNote, add_to_counts
 from annotation.documents.duplicates.models import Undoing
 from annotation.documents.duplicates.searching import search, start_search
 from annotation.documents.importing import storing, undoing
 from annotation.documents.importing.services import IMPORT
 from annotation.documents.importing.storing import SegmentedRecord, has_many_votes
-from annotation.documents.importing.uploaded_files import spool_import
-from annotation.documents.importing.voted_elements import keys_for, question_about, renamed, unknown_among
+from annotation.documents.importing.uploaded_files import (
+    keys_for,
+    question_about,
+    renamed,
+    spool_import,
+    unknown_among,
+)
 from annotation.formats.records import Record, Rejection
 from annotation.projects.services import create_element
 from inference.text.segmentation import split_sentences
@@ -60,7 +63,7 @@ def undo_import(run: Run) -> None:
     for notes in in_writes(source.notes.filter(kind=ImportNote.Kind.REJECTED).values_list("id", flat=True)):
         with run.writing():
             removed, _ = ImportNote.objects.filter(id__in=notes).delete()
-            Import.objects.filter(id=source.id).update(rejected=F("rejected") - removed)
+            add_to_counts(source.id, rejected=-removed)
     with run.writing():
         source.project.lock()
         source.delete()

@@ -10,8 +10,8 @@ from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
 
 from annotation.documents.corpus.attachments import declared, kinds_of_work
-from annotation.documents.corpus.models import Document, DocumentQuerySet, Import, ImportNote
-from annotation.documents.duplicates.groups import take_out_of_groups
+from annotation.documents.corpus.models import Document, DocumentQuerySet, Import, ImportNote, add_to_counts
+from annotation.documents.duplicates.merging import take_out_of_groups
 from annotation.documents.duplicates.models import Undoing
 from annotation.projects.services import start_job
 from reviewapp.errors import Refusal
@@ -79,21 +79,15 @@ def lock_for_removal(source: Import, document_ids: Collection[int]) -> DocumentQ
 
 
 def remove(source: Import, document_ids: Collection[int]) -> None:
-    """Deletes a batch of an import's documents, in the caller's transaction.
-
-    The import's counts stay right, in case the job gets no further.
-    """
+    """Deletes a batch of documents in the caller's transaction, and leaves the import's counts right."""
     documents = lock_for_removal(source, document_ids)
     for attachments in declared():
         attachments.before_removal(source, documents)
     take_out_of_groups(source.project, documents.exclude(id__in=_notes_without_copies().values("original")))
     listed = documents.listed().count()
-    own_notes, _ = source.notes.filter(
-        Q(copy__in=document_ids) | Q(copy=None, original__in=document_ids)
-    ).delete()
-    Import.objects.filter(id=source.id).update(
-        added=F("added") - listed, duplicates=F("duplicates") - own_notes
-    )
+    of_these = Q(copy__in=document_ids) | Q(copy=None, original__in=document_ids)
+    copies, _ = source.notes.filter(of_these).delete()
+    add_to_counts(source.id, added=-listed, duplicates=-copies)
     _move_to_other_imports(documents)
     documents.delete()
 
@@ -125,6 +119,4 @@ def _move_to_other_imports(documents: QuerySet[Document]) -> None:
             note.save()
         else:
             note.delete()
-            Import.objects.filter(id=note.source_id).update(
-                added=F("added") + 1, duplicates=F("duplicates") - 1
-            )
+            add_to_counts(note.source_id, added=1, duplicates=-1)

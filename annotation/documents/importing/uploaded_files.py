@@ -1,23 +1,31 @@
-"""Reads an uploaded file: its start for a preview, or all of it for its import."""
+"""Reads an uploaded file, for a preview or an import, and finds the elements that its votes are on.
+
+A name that the project lacks is never guessed: the admin is asked.
+"""
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from tempfile import TemporaryFile
 
 from django.core.files.base import File
 
 from annotation.documents.corpus.models import Import
-from annotation.documents.importing.voted_elements import names_in
 from annotation.formats.citations.citation_table import ColumnMap
 from annotation.formats.citations.databases import is_exported
 from annotation.formats.citations.preview import Preview, preview_citations
 from annotation.formats.citations.readers import checked_entries, open_citations
 from annotation.formats.file_text import decode_sheets, decode_start
 from annotation.formats.limits import MAX_FILE_BYTES
-from annotation.formats.records import FormatError, Record, Rejection
+from annotation.formats.records import FormatError, Record, Rejection, element_key
+from annotation.projects.models import Project
 from reviewapp.errors import Refusal
+
+# For each name: an element's key, True for a new element, or False to leave its votes out.
+Answers = Mapping[str, str | bool]
+# Any more are asked about once these are answered.
+MOST_ASKED = 40
 
 
 @dataclass(frozen=True)
@@ -47,14 +55,13 @@ def spool_import(source: Import, check: Callable[[], None]) -> Iterator[SpooledF
                     voted_elements |= names_in(entry)
                     is_own_export = is_own_export or is_exported(entry)
         spool.seek(0)
-        yield SpooledFile(
-            name, count, voted_elements, is_own_export, (pickle.load(spool) for _ in range(count))
-        )
+        entries = (pickle.load(spool) for _ in range(count))
+        yield SpooledFile(name, count, voted_elements, is_own_export, entries)
 
 
 def preview_file(file: File, columns: ColumnMap | None = None) -> Preview:
     """How a file would be read, judged from its start."""
-    require_size_within_limit(file)
+    check_size(file)
     with _refusing(str(file.name), "This file was left out."):
         return preview_citations(file, columns)
 
@@ -70,7 +77,7 @@ def preview_voted_elements(file: File) -> list[str]:
     return sorted(names)
 
 
-def require_size_within_limit(file: File) -> None:
+def check_size(file: File) -> None:
     if file.size > MAX_FILE_BYTES:
         raise Refusal(f"{file.name} is over the limit of {MAX_FILE_BYTES / 10**9:g} GB. Split the file.")
 
@@ -81,3 +88,54 @@ def _refusing(filename: str, outcome: str) -> Iterator[None]:
         yield
     except FormatError as error:
         raise Refusal(f"{filename}: {error}. {outcome}") from error
+
+
+def names_in(entry: Record | Rejection) -> set[str]:
+    """The names that an entry has votes on."""
+    sentences = entry.sentences or () if isinstance(entry, Record) else ()
+    return {name for sentence in sentences for name in sentence.votes}
+
+
+def keys_for(project: Project, names: Iterable[str], answers: Answers) -> dict[str, str]:
+    """For each name that is known or answered, its element's key: empty, where its votes are left out."""
+    elements = list(project.elements.all())
+    known = {element_key(one.name): one.key for one in elements} | {one.key: one.key for one in elements}
+    keys = {}
+    for name in names:
+        answer = answers.get(name, name)
+        if isinstance(answer, bool):
+            keys[name] = known.get(name, name) if answer else ""
+        elif answer in known:
+            keys[name] = known[answer]
+    return keys
+
+
+def unknown_among(project: Project, names: Iterable[str], answers: Answers | None = None) -> list[str]:
+    """The names that are neither the project's nor answered for."""
+    names = set(names)
+    return sorted(names - keys_for(project, names, answers or {}).keys())[:MOST_ASKED]
+
+
+def question_about(filename: str, unknown: list[str]) -> str:
+    """The refusal that asks the admin about unknown names."""
+    names = ", ".join(f"“{name}”" for name in unknown)
+    return (
+        f"{filename} has votes on {names}, which this project has no element for. Nothing was imported. "
+        "Say of each name which element it is, or that it is new, or to leave its votes out."
+    )
+
+
+def renamed(entry: Record | Rejection, keys: Mapping[str, str]) -> Record | Rejection:
+    """An entry with its votes under their elements' keys."""
+    if isinstance(entry, Rejection) or all(keys[name] == name for name in names_in(entry)):
+        return entry
+    sentences = []
+    for number, sentence in enumerate(entry.sentences or (), start=1):
+        votes: dict[str, dict[str, int | None]] = {}
+        for name, given in sentence.votes.items():
+            for worker, answer in given.items() if keys[name] else ():
+                if votes.setdefault(keys[name], {}).setdefault(worker, answer) != answer:
+                    cause = f"“{worker}” gave two different answers, under two names for “{keys[name]}”"
+                    return Rejection(entry.line, f"sentence {number}: {cause}")
+        sentences.append(replace(sentence, votes=votes))
+    return replace(entry, sentences=tuple(sentences))

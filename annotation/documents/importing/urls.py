@@ -1,5 +1,3 @@
-"""The routes of imports and uploads, inside a project."""
-
 from django.urls import path
 
 from annotation.documents.importing import views

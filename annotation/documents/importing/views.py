@@ -1,5 +1,3 @@
-"""The pages for importing: the list of imports, the previews of uploads, and each import's report."""
-
 from http import HTTPStatus
 from typing import Any
 
@@ -11,15 +9,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect
 
 from annotation.documents.corpus.models import Import, Upload
-from annotation.documents.importing import services
-from annotation.documents.importing.forms import (
-    ColumnsForm,
-    DatabaseForm,
-    DetailsForm,
-    ElementsForm,
-    ImportForm,
-    PasteForm,
-)
+from annotation.documents.importing import forms, services
 from annotation.documents.importing.undoing import job_undoing, obstacle_to_undoing, start_undoing
 from annotation.formats import limits
 from annotation.formats.citations.citation_table import MEANINGS
@@ -34,21 +24,19 @@ from reviewapp.pages import cleaned, form_for, page_of, refusals_in, wants_fragm
 @project_view(Role.ADMIN)
 def imports(request: HttpRequest, member: Membership) -> HttpResponse:
     """Lists the imports. A file that is posted here is imported at once, with no preview."""
-    form = form_for(request, ImportForm)
+    form = form_for(request, forms.ImportForm)
     if form.is_valid():
-        return redirect("import", member.project_id, services.start_import(member, **form.cleaned_data).id)
-    return _imports_page(request, member, form, PasteForm())
+        return _to_report(services.start_import(member, **form.cleaned_data))
+    return _imports_page(request, member, form, forms.PasteForm())
 
 
 @project_view(Role.ADMIN)
 def paste(request: HttpRequest, member: Membership) -> HttpResponse:
-    form = form_for(request, PasteForm)
+    form = form_for(request, forms.PasteForm)
     if form.is_valid():
         with refusals_in(form):
-            return redirect(
-                "import", member.project_id, services.import_pasted(member, **form.cleaned_data).id
-            )
-    return _imports_page(request, member, ImportForm(), form)
+            return _to_report(services.import_pasted(member, **form.cleaned_data))
+    return _imports_page(request, member, forms.ImportForm(), form)
 
 
 @project_view(Role.ADMIN)
@@ -56,20 +44,19 @@ def report(request: HttpRequest, member: Membership, import_id: int) -> HttpResp
     """Shows what became of a file's entries, and takes the name of its database."""
     source = get_object_or_404(member.project.imports.select_related("job", "created_by"), id=import_id)
     if request.method == "POST":
-        services.name_database(source, **cleaned(DatabaseForm(request.POST)))
+        services.name_database(source, **cleaned(forms.DatabaseForm(request.POST)))
         messages.success(request, "Saved.")
         return redirect(request.path)
-    return _report_page(request, source, ElementsForm(source))
+    return _report_page(request, source, forms.ElementsForm(source))
 
 
 @project_view(Role.ADMIN)
 def answer_for_elements(request: HttpRequest, member: Membership, import_id: int) -> HttpResponse:
     source = get_object_or_404(member.project.imports, id=import_id)
-    form = form_for(request, ElementsForm, source=source)
+    form = form_for(request, forms.ElementsForm, source=source)
     if not form.is_valid():
         return _report_page(request, source, form)
-    services.answer_for_elements(source, **form.cleaned_data)
-    return redirect("import", member.project_id, source.id)
+    return _to_report(services.answer_for_elements(source, **form.cleaned_data))
 
 
 @require_POST
@@ -83,7 +70,8 @@ def undo_import(request: HttpRequest, member: Membership, import_id: int) -> Htt
 @project_view(Role.ADMIN)
 def add_uploads(request: HttpRequest, member: Membership) -> HttpResponse:
     files = request.FILES.getlist("files")
-    services.require_room(member, len(files))
+    if services.waiting_uploads(member).count() + len(files) > (most := services.MAX_WAITING):
+        raise Refusal(f"At most {most} files can wait at once. Import some, and then add the rest.")
     for file in files:
         try:
             services.stage_upload(member, file)
@@ -103,9 +91,7 @@ def previews(request: HttpRequest, member: Membership) -> HttpResponse:
             return HttpResponseClientRedirect(reverse("imports", args=[member.project_id]))
     started = _confirm(request, details)
     if not details:
-        if len(started) == 1:
-            return redirect("import", member.project_id, started[0].id)
-        return redirect("imports", member.project_id)
+        return _to_report(started[0]) if len(started) == 1 else redirect("imports", member.project_id)
     if started:
         messages.success(request, f"Importing {', '.join(source.filename for source in started)}.")
     context = {
@@ -120,7 +106,7 @@ def previews(request: HttpRequest, member: Membership) -> HttpResponse:
 @project_view(Role.ADMIN)
 def map_columns(request: HttpRequest, member: Membership, upload_id: int) -> HttpResponse:
     upload = get_object_or_404(services.waiting_uploads(member), id=upload_id)
-    form = ColumnsForm(upload, data=request.POST)
+    form = forms.ColumnsForm(upload, data=request.POST)
     cleaned(form)
     services.map_columns(upload, form.changed_meanings())
     if wants_fragment(request):
@@ -131,14 +117,14 @@ def map_columns(request: HttpRequest, member: Membership, upload_id: int) -> Htt
 @require_POST
 @project_view(Role.ADMIN)
 def discard_upload(request: HttpRequest, member: Membership, upload_id: int) -> HttpResponse:
-    services.discard_upload(get_object_or_404(services.waiting_uploads(member), id=upload_id))
+    services.discard_uploads(get_object_or_404(services.waiting_uploads(member), id=upload_id))
     if wants_fragment(request) and services.waiting_uploads(member).exists():
         return HttpResponse()
     return _to_previews(request, member)
 
 
 def _imports_page(
-    request: HttpRequest, member: Membership, form: ImportForm, pasted: PasteForm
+    request: HttpRequest, member: Membership, form: forms.ImportForm, pasted: forms.PasteForm
 ) -> HttpResponse:
     page = page_of(request, member.project.imports.select_related("job"))
     context = {
@@ -159,7 +145,7 @@ def _imports_page(
     return render(request, "documents/importing/imports.html", context)
 
 
-def _report_page(request: HttpRequest, source: Import, form: ElementsForm) -> HttpResponse:
+def _report_page(request: HttpRequest, source: Import, form: forms.ElementsForm) -> HttpResponse:
     live = source.job.is_active
     undoing = not live and job_undoing(source)
     context = {
@@ -176,18 +162,19 @@ def _report_page(request: HttpRequest, source: Import, form: ElementsForm) -> Ht
     return render(request, "documents/importing/report.html", context)
 
 
-def _kept_details(request: HttpRequest, member: Membership) -> dict[Upload, DetailsForm]:
+def _kept_details(request: HttpRequest, member: Membership) -> dict[Upload, forms.DetailsForm]:
     """Each waiting upload's form, with what was typed in it saved."""
     # A file that was added since the page was drawn has not been seen, and so is not confirmed.
     shown, details = request.POST.getlist("upload"), {}
     for upload in services.waiting_uploads(member):
-        details[upload] = form = DetailsForm(upload, data=request.POST if str(upload.id) in shown else None)
+        data = request.POST if str(upload.id) in shown else None
+        details[upload] = form = forms.DetailsForm(upload, data=data)
         if form.is_bound:
             services.keep_details(upload, form.typed())
     return details
 
 
-def _confirm(request: HttpRequest, details: dict[Upload, DetailsForm]) -> list[Import]:
+def _confirm(request: HttpRequest, details: dict[Upload, forms.DetailsForm]) -> list[Import]:
     """Starts the imports whose forms are valid, and leaves in `details` the files that still wait."""
     started = []
     for upload, form in list(details.items()):
@@ -206,9 +193,13 @@ def _card(upload: Upload) -> dict[str, Any]:
         "upload": upload,
         "preview": upload.preview,
         "format": format_named(upload.preview["format"]).label,
-        "columns": ColumnsForm(upload),
+        "columns": forms.ColumnsForm(upload),
         "unknown": sum(not column["recognised"] for column in upload.preview["columns"]),
     }
+
+
+def _to_report(source: Import) -> HttpResponse:
+    return redirect("import", source.project_id, source.id)
 
 
 def _to_previews(request: HttpRequest, member: Membership) -> HttpResponse:

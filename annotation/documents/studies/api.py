@@ -1,5 +1,3 @@
-"""The API of studies: linking and unlinking reports, and answering suggestions."""
-
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,15 +9,7 @@ from rest_framework.response import Response
 
 from annotation.documents.corpus.models import Study
 from annotation.documents.studies import services
-from annotation.documents.studies.reports import (
-    MAX_SHOWN,
-    Report,
-    primary_ids,
-    shared_numbers,
-    studies_in,
-    suggestions,
-)
-from annotation.projects.api_base import InProject, ProjectViewSet
+from annotation.projects.api_base import InProject, ProjectViewSet, valid
 from annotation.projects.models import Role
 
 
@@ -59,13 +49,13 @@ class StudySerializer(serializers.ModelSerializer):
 
     @extend_schema_field(ReportSerializer(many=True))
     def get_reports(self, study: Any) -> Any:
-        return ReportSerializer(list(map(Report, study.listed)), many=True).data
+        return ReportSerializer(list(map(services.Report, study.listed)), many=True).data
 
 
 class SuggestionSerializer(serializers.Serializer):
     number = serializers.CharField()
     count = serializers.IntegerField(help_text="How many reports give the number.")
-    reports = ReportSerializer(many=True, help_text=f"At most {MAX_SHOWN}.")
+    reports = ReportSerializer(many=True, help_text=f"At most {services.MAX_SHOWN}.")
 
 
 class StudyFilterSerializer(serializers.Serializer):
@@ -104,24 +94,19 @@ class Studies(
     """Trials with several reports. A merged copy stands for its primary. Deleting a study unlinks it."""
 
     serializer_class = StudySerializer
-    roles = dict.fromkeys(
-        (
-            *("list", "retrieve", "create", "update", "partial_update", "destroy"),
-            *("suggestions", "confirm", "dismiss", "unlink"),
-        ),
-        Role.REVIEWER,
-    )
+    roles = dict.fromkeys(["list", "retrieve", "create", "update", "partial_update"], Role.REVIEWER)
+    roles |= dict.fromkeys(["destroy", "suggestions", "confirm", "dismiss", "unlink"], Role.REVIEWER)
 
     def get_queryset(self) -> QuerySet[Study]:
-        studies = studies_in(self.project)
-        if document := self._valid(StudyFilterSerializer, self.request.query_params).get("document"):
-            return studies.filter(reports__in=primary_ids(self.project, [document]))
+        studies = services.studies_in(self.project)
+        if document := valid(StudyFilterSerializer, self.request.query_params, self).get("document"):
+            return studies.filter(reports__in=services.primary_ids(self.project, [document]))
         return studies
 
     @extend_schema(request=LinkSerializer, responses={201: StudySerializer})
     def create(self, request: Request, **path: int) -> Response:
         """Links reports. Any studies that they are in become one."""
-        return self._linked(services.link(self.project, **self._valid(LinkSerializer, request.data)))
+        return self._linked(services.link(self.project, **valid(LinkSerializer, request.data, self)))
 
     def perform_update(self, serializer: Any) -> None:
         services.rename(serializer.instance, serializer.validated_data.get("name", serializer.instance.name))
@@ -133,24 +118,23 @@ class Studies(
     @action(["POST"], detail=True)
     def unlink(self, request: Request, **path: int) -> Response:
         """Takes one report out. A study that would be left with one is deleted."""
-        services.unlink(self.get_object(), **self._valid(UnlinkSerializer, request.data))
+        services.unlink(self.get_object(), **valid(UnlinkSerializer, request.data, self))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(parameters=[SuggestionFilterSerializer], responses=SuggestionSerializer(many=True))
     @action(["GET"], detail=False)
     def suggestions(self, request: Request, **path: int) -> Response:
         """Reports that share a registry number, and are not yet one study."""
-        filters = self._valid(SuggestionFilterSerializer, request.query_params)
-        page = self.paginate_queryset(shared_numbers(self.project, **filters)) or []
-        return self.get_paginated_response(
-            SuggestionSerializer(suggestions(self.project, page), many=True).data
-        )
+        filters = valid(SuggestionFilterSerializer, request.query_params, self)
+        page = self.paginate_queryset(services.shared_numbers(self.project, **filters)) or []
+        shown = services.suggestions(self.project, page)
+        return self.get_paginated_response(SuggestionSerializer(shown, many=True).data)
 
     @extend_schema(request=ConfirmationSerializer, responses={201: StudySerializer})
     @action(["POST"], detail=False)
     def confirm(self, request: Request, **path: int) -> Response:
         """Links the reports that give a number."""
-        given = self._valid(ConfirmationSerializer, request.data)
+        given = valid(ConfirmationSerializer, request.data, self)
         group = services.reports_giving(self.project, given["number"])
         return self._linked(services.confirm(self.project, shown=group, **{"documents": group, **given}))
 
@@ -158,16 +142,10 @@ class Studies(
     @action(["POST"], detail=False)
     def dismiss(self, request: Request, **path: int) -> Response:
         """Stops suggesting a number, until a new report gives it."""
-        number = self._valid(DismissalSerializer, request.data)["number"]
+        number = valid(DismissalSerializer, request.data, self)["number"]
         services.dismiss(self.project, number, services.reports_giving(self.project, number))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
-    def _valid(self, serializer_class: type[serializers.Serializer], data: Any) -> dict[str, Any]:
-        serializer = serializer_class(data=data, context=self.get_serializer_context())
-        serializer.is_valid(raise_exception=True)
-        return serializer.validated_data
-
     def _linked(self, study: Study) -> Response:
-        return Response(
-            StudySerializer(studies_in(self.project).get(id=study.id)).data, status.HTTP_201_CREATED
-        )
+        study = services.studies_in(self.project).get(id=study.id)
+        return Response(StudySerializer(study).data, status.HTTP_201_CREATED)

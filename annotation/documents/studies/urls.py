@@ -1,5 +1,3 @@
-"""The routes of studies, inside a project."""
-
 from django.urls import path
 
 from annotation.documents.studies import views

@@ -1,5 +1,3 @@
-"""The pages for studies: suggested links, linked reports, and the study of one report."""
-
 from typing import Any
 
 from django import forms
@@ -11,36 +9,26 @@ from django.views.decorators.http import require_POST
 
 from annotation.documents.corpus.models import Document
 from annotation.documents.studies import services
-from annotation.documents.studies.reports import (
-    Report,
-    registrations_of,
-    reports_in,
-    search_reports,
-    shared_numbers,
-    studies_in,
-    suggestions,
-)
-from annotation.documents.studies.services import MAX_AT_ONCE, MAX_NAME_CHARS
+from annotation.documents.studies.services import Report, reports_in, shared_numbers
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Project, Role
 from reviewapp.pages import PAGE_SIZE, back, cleaned, page_of
 
 MAX_ID = 2**63 - 1
+LISTS = ("suggested", "linked", "dismissed")
 
 
 class IdsField(forms.Field):
     widget = forms.MultipleHiddenInput
 
     def to_python(self, value: Any) -> list[int]:
-        if len(value or ()) > MAX_AT_ONCE:
+        if len(value or ()) > services.MAX_AT_ONCE:
             raise forms.ValidationError("These are too many.")
         return [forms.IntegerField(min_value=1, max_value=MAX_ID).clean(one) for one in value or ()]
 
 
 class StudyFilterForm(forms.Form):
-    show = forms.ChoiceField(
-        choices=[(name, name) for name in ("suggested", "linked", "dismissed")], required=False
-    )
+    show = forms.ChoiceField(choices=[(name, name) for name in LISTS], required=False)
     search = forms.CharField(required=False, max_length=300)
 
 
@@ -58,7 +46,7 @@ class AnswerForm(forms.Form):
 class StudyForm(forms.Form):
     """A new name, or a report to take out."""
 
-    name = forms.CharField(required=False, max_length=MAX_NAME_CHARS)
+    name = forms.CharField(required=False, max_length=services.MAX_NAME_CHARS)
     unlink = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
 
 
@@ -70,20 +58,20 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
         return _one_study(request, project, search)
     lists: dict[str, QuerySet[Any]] = {
         "suggested": shared_numbers(project),
-        "linked": studies_in(project),
+        "linked": services.studies_in(project),
         "dismissed": shared_numbers(project, dismissed=True),
     }
     counts = {name: rows.count() for name, rows in lists.items()}
     show = filters["show"] or ("linked" if counts["linked"] and not counts["suggested"] else "suggested")
     context: dict[str, Any] = {"counts": counts, "show": "" if search else show, "search": search}
     if search:
-        context |= _found(request, search_reports(project, search))
+        context |= _found(request, services.search_reports(project, search))
     elif show == "linked":
         page = page_of(request, lists[show])
         context |= {"page": page, "studies": [(study, list(map(Report, study.listed))) for study in page]}
     else:
         page = page_of(request, lists[show])
-        context |= {"page": page, "suggestions": suggestions(project, page)}
+        context |= {"page": page, "suggestions": services.suggestions(project, page)}
     return render(request, "documents/studies/index.html", context)
 
 
@@ -132,16 +120,16 @@ def _one_study(request: HttpRequest, project: Project, search: str) -> HttpRespo
     document = get_object_or_404(reports_in(project), id=asked.primary_id)
     documents = reports_in(project).filter(study=document.study) if document.study else [document]
     ids = [one.id for one in documents]
-    numbers = shared_numbers(project).filter(number__in=registrations_of(ids).values("number"))
+    numbers = shared_numbers(project).filter(number__in=services.registrations_of(ids).values("number"))
     context = {
         "document": document,
         "study": document.study,
         "reports": list(map(Report, documents)),
-        "suggestions": suggestions(project, numbers[:PAGE_SIZE]),
+        "suggestions": services.suggestions(project, numbers[:PAGE_SIZE]),
         "search": search,
     }
     if search:
-        context |= _found(request, search_reports(project, search).exclude(id__in=ids))
+        context |= _found(request, services.search_reports(project, search).exclude(id__in=ids))
     return render(request, "documents/studies/study.html", context)
 
 

@@ -1,5 +1,3 @@
-"""What hangs on a document here: the actions that people can still undo."""
-
 from annotation.documents.corpus.attachments import Attachments
 from annotation.documents.undo.models import Action
 

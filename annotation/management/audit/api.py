@@ -1,5 +1,3 @@
-"""The API of the audit log, for a project and for the site."""
-
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers

@@ -16,7 +16,7 @@ from django.urls import resolve
 from rest_framework.exceptions import APIException
 
 from annotation.management.audit.models import Entry
-from annotation.management.audit.wording import NOT_LOGGED, Wording, wording_for
+from annotation.management.audit.wording import NOT_LOGGED, WORDINGS, Wording
 from annotation.pico.campaigns.models import Worker
 from annotation.projects.models import Role
 from reviewapp.accounts.models import User
@@ -57,8 +57,10 @@ def audited_as(route: str, method: str, view: Any) -> Wording | None:
     """How a request to a route is logged. None if it is not."""
     if method in ("HEAD", "OPTIONS") or route in NOT_LOGGED:
         return None
-    if (wording := wording_for(route, method)) or method == "GET":
+    if (wording := WORDINGS.get(f"{route}:{method.lower()}")) or method == "GET":
         return wording
+    if route in WORDINGS:
+        return WORDINGS[route]
     return Wording(f"Used the route “{route}”") if _is_for_admins(view, method) else None
 
 
@@ -104,7 +106,13 @@ class _AuditedRequest:
             entry.action += f" ({', '.join(changed)})"
         if response.status_code >= HTTPStatus.INTERNAL_SERVER_ERROR:
             entry.action += " (it failed part way)"
-        _set_subject(entry, self.subject or (given.get(wording.named_by, "") if wording.named_by else ""))
+        subject = self.subject or (given.get(wording.named_by, "") if wording.named_by else "")
+        if isinstance(subject, User):
+            entry.person = subject
+        elif isinstance(subject, Worker):
+            entry.worker = subject
+        else:
+            entry.thing = str(subject).replace("\0", "")[:255]
         return entry
 
     def _note_write(self) -> None:
@@ -135,12 +143,3 @@ def _made_project(response: Any) -> int | None:
     if response.status_code == HTTPStatus.CREATED:
         return response.data["id"]
     return resolve(response.url).kwargs.get("project_id") if hasattr(response, "url") else None
-
-
-def _set_subject(entry: Entry, subject: object) -> None:
-    if isinstance(subject, User):
-        entry.person = subject
-    elif isinstance(subject, Worker):
-        entry.worker = subject
-    else:
-        entry.thing = str(subject).replace("\0", "")[:255]

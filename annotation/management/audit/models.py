@@ -1,5 +1,3 @@
-"""The audit log's entries."""
-
 from django.db import models
 
 from annotation.pico.campaigns.models import Worker
@@ -37,10 +35,7 @@ def entries() -> models.QuerySet[Entry]:
 
 
 def log_admission(member: Membership, by: User, was_invited: bool, **_: object) -> None:
-    """Logs that someone joined a project.
-
-    The middleware misses that, since it happens on a public page, outside the project or in a job.
-    """
+    """Logs that someone joined, which the middleware misses: it happens outside the project or in a job."""
     if was_invited:
         actor, action, person = member.user, f"Joined as {member.role}, invited by", by
     else:

@@ -1,5 +1,3 @@
-"""The routes of the audit log."""
-
 from django.urls import path
 
 from annotation.management.audit import views

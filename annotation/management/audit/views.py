@@ -1,5 +1,3 @@
-"""The pages of the audit log, for a project and for the site."""
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 

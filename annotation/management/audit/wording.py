@@ -228,8 +228,3 @@ _WORDINGS = {
 WORDINGS = {route: wording for routes, wording in _WORDINGS.items() for route in routes.split()}
 # Changes to one's own sign-in, and requests that only look.
 NOT_LOGGED = {"sign-out", "password", "address", "imports-preview", "api-schema"}
-
-
-def wording_for(route: str, method: str) -> Wording | None:
-    method = method.lower()
-    return WORDINGS.get(f"{route}:{method}") or (None if method == "get" else WORDINGS.get(route))

@@ -1,5 +1,3 @@
-"""The route that makes a demo project."""
-
 from django.urls import path
 
 from annotation.management.demo import views

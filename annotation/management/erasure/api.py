@@ -1,5 +1,3 @@
-"""The API that erases people from a project, and lists and erases the site's accounts."""
-
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action

@@ -16,7 +16,7 @@ from django.db.models.functions import Replace
 from django.utils import timezone
 
 from annotation.documents.corpus.models import ImportNote, Upload
-from annotation.documents.importing.services import discard_upload
+from annotation.documents.importing.services import discard_uploads
 from annotation.documents.undo.models import Action
 from annotation.formats.cleaning import clean, quoted
 from annotation.management.archives.models import Restoration
@@ -34,6 +34,8 @@ from annotation.reviews.screening.models import Hold, Opinion
 from reviewapp.accounts import rate_limits
 from reviewapp.accounts.models import ApiToken, User
 from reviewapp.errors import Refusal
+
+NOT_YOURSELF = "You cannot erase yourself. Ask another admin."
 
 
 class PersonKind(models.TextChoices):
@@ -60,7 +62,7 @@ class Erasure:
 def erase(admin: Membership, kind: str, name: str) -> Erasure:
     """Erases one person from a project. Its stored archive goes too, since that still names them."""
     if kind == PersonKind.MEMBER:
-        erasure = Erasure(*_erase_member(admin, name))
+        erasure = _erase_member(admin, name)
     elif kind == PersonKind.WORKER:
         erasure = Erasure(_erase_worker(admin.project, name))
     else:
@@ -73,7 +75,7 @@ def erase(admin: Membership, kind: str, name: str) -> Erasure:
 def erase_account(user: User, by: User) -> None:
     """Erases an account, in every project and for good."""
     if user == by:
-        raise Refusal("You cannot erase yourself. Ask another admin.")
+        raise Refusal(NOT_YOURSELF)
     for project in Project.objects.exclude(archives=None):
         if _is_known_to(project, user):
             drop_all(project)
@@ -85,7 +87,7 @@ def erase_account(user: User, by: User) -> None:
     user.end_access()
     Hold.objects.filter(screener=user).delete()
     Action.objects.filter(person=user).delete()
-    _discard_uploads(Upload.objects.filter(created_by=user))
+    discard_uploads(*Upload.objects.filter(created_by=user))
     rate_limits.unlock(user)
     blank = _blank_account()
     _rename_in_notes(Restoration.objects.all(), user.username, str(blank["username"]))
@@ -93,8 +95,8 @@ def erase_account(user: User, by: User) -> None:
     user.refresh_from_db()
 
 
-def _erase_member(admin: Membership, username: str) -> tuple[User, bool]:
-    """Gives a member's work to a blank account. Returns that, and whether their own account went too.
+def _erase_member(admin: Membership, username: str) -> Erasure:
+    """Gives a member's work to a blank account, and erases their own.
 
     A project's admin has no say over other projects, so an account that any of those knows is left as it is.
     """
@@ -102,24 +104,23 @@ def _erase_member(admin: Membership, username: str) -> tuple[User, bool]:
     project.lock()
     user = User.objects.filter(username=username).first()
     if user == admin.user:
-        raise Refusal("You cannot erase yourself. Ask another admin.")
-    memberships = project.memberships.filter(user=user)
+        raise Refusal(NOT_YOURSELF)
     if not (user and _is_known_to(project, user)):
         raise Refusal("Nobody with that username is or was in this project.")
 
     stand_in = User.objects.create(**_blank_account())
     for rows, column in _work_of(user, project):
         rows.update(**{column: stand_in})
-    for member in memberships:
+    for member in project.memberships.filter(user=user):
         people.remove(member)
     user.api_tokens.filter(project=project).delete()
     Hold.objects.filter(screener=user, review__project=project).delete()
     Action.objects.filter(person=user, document__project=project).delete()
-    _discard_uploads(project.uploads.filter(created_by=user))
+    discard_uploads(*project.uploads.filter(created_by=user))
     _rename_in_notes(Restoration.objects.filter(project=project), user.username, stand_in.username)
     if is_erased := not (user.is_superuser or _is_in_a_project(user)):
         erase_account(user, by=admin.user)
-    return stand_in, is_erased
+    return Erasure(stand_in, is_erased)
 
 
 def _erase_worker(project: Project, name: str) -> Worker:
@@ -191,11 +192,6 @@ def _is_in_a_project(user: User) -> bool:
     return False
 
 
-def _discard_uploads(uploads: QuerySet[Upload]) -> None:
-    for upload in uploads:
-        discard_upload(upload)
-
-
 def _rename_in_notes(restorations: QuerySet[Restoration], old: str, new: str) -> None:
     """Replaces a name in restorations' notes, which give it in quotes, or in a list after a colon."""
     name = re.compile(rf"(?:(?<=“)|(?<=[:,] )){re.escape(old)}(?=”|, |\.$)")
@@ -209,9 +205,8 @@ def _rename_voter(voter: Voter) -> None:
     voter.save(update_fields=["imported_name"])
     # A rejected record's cause may quote the voter who was at fault.
     notes = ImportNote.objects.filter(source__project=voter.project, kind=ImportNote.Kind.REJECTED)
-    notes.filter(cause__contains=old).update(
-        cause=Replace("cause", Value(old), Value(quoted(voter.imported_name)))
-    )
+    new = quoted(voter.imported_name)
+    notes.filter(cause__contains=old).update(cause=Replace("cause", Value(old), Value(new)))
 
 
 def _meaningless_name() -> str:

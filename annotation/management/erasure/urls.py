@@ -1,5 +1,3 @@
-"""The routes that erase people and deactivate accounts."""
-
 from django.urls import path
 
 from annotation.management.erasure import views

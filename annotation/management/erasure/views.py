@@ -1,5 +1,3 @@
-"""The pages that erase a person from a project, and that erase or deactivate an account."""
-
 from typing import Any
 
 from django import forms
@@ -69,11 +67,8 @@ def person(request: HttpRequest, member: Membership) -> HttpResponse:
 @site_view
 def account(request: HttpRequest, account: User) -> HttpResponse:
     if request.method != "POST":
-        return render(
-            request,
-            "management/erasure/account.html",
-            {"account": account, "run": people.run_only_by(account)},
-        )
+        context = {"account": account, "run": people.run_only_by(account)}
+        return render(request, "management/erasure/account.html", context)
     erase_account(account, by=signed_in(request))
     messages.success(request, f"Done. Their work stays under the name “{account}”.")
     return redirect("accounts")
@@ -85,8 +80,7 @@ def deactivate(request: HttpRequest, account: User) -> HttpResponse:
     if form.is_valid():
         with refusals_in(form):
             people.deactivate(account, signed_in(request), form.successors)
-            messages.success(
-                request, f"{account} is signed out, and can no longer sign in. Their work stays."
-            )
+            done = f"{account} is signed out, and can no longer sign in. Their work stays."
+            messages.success(request, done)
             return redirect("accounts")
     return render(request, "management/erasure/deactivate.html", {"account": account, "form": form})

@@ -10,8 +10,8 @@ from operator import itemgetter
 
 from django.db.models import F, QuerySet
 
-from annotation.documents.corpus.attachments import Attachments, Precedence, Regrouping, StoredRecord, Work
-from annotation.documents.corpus.models import Document, Import, ImportNote
+from annotation.documents.corpus.attachments import Attachments, Precedence, StoredRecord, Work
+from annotation.documents.corpus.models import Document, Import, ImportNote, add_to_counts
 from annotation.documents.importing.storing import has_many_votes
 from annotation.documents.importing.undoing import lock_for_removal
 from annotation.pico.crowd.models import Lease, Question, Target, Vote
@@ -22,10 +22,7 @@ from reviewapp.jobs.running import Run
 VOTED_ON = "question__sentence__document"
 LABELLED = "someone has labelled its sentences"
 IMPORTED = Vote.objects.exclude(voter__imported_name="")
-
-
-def _regroup(change: Regrouping) -> None:
-    open_questions(change.project, sorted(change.returned))
+FROM_LATER_FILES = IMPORTED.filter(created_at__gt=F(f"{VOTED_ON}__source__job__finished_at"))
 
 
 def _batch_stored(source: Import, stored: Sequence[StoredRecord]) -> None:
@@ -74,7 +71,7 @@ def _before_removal(source: Import, documents: QuerySet[Document]) -> None:
 
 def _remove_imported_votes(source: Import, questions: QuerySet[Question]) -> None:
     votes, _ = IMPORTED.filter(question__in=questions).delete()
-    Import.objects.filter(id=source.id).update(votes=F("votes") - votes)
+    add_to_counts(source.id, votes=-votes)
     questions.filter(slots_filled__gt=0).update(slots_filled=0)
 
 
@@ -82,18 +79,13 @@ ATTACHMENTS = Attachments(
     work=[
         Work(Vote.objects.filter(voter__imported_name=""), LABELLED, VOTED_ON, Precedence.VOTES),
         Work(IMPORTED, "", VOTED_ON, Precedence.VOTES),
-        Work(
-            IMPORTED.filter(created_at__gt=F(f"{VOTED_ON}__source__job__finished_at")),
-            "a later file has added votes to its abstracts",
-            VOTED_ON,
-            precedence=None,
-        ),
+        Work(FROM_LATER_FILES, "a later file has added votes to its abstracts", VOTED_ON, precedence=None),
         Work(Question.objects.exclude(ruling=""), LABELLED, "sentence__document"),
         Work(Target.objects.all(), "its votes are in a snapshot", VOTED_ON, precedence=None),
     ],
     derived=[Lease],
     bulky={Question: "sentence__document", Vote: VOTED_ON},
-    regroup=_regroup,
+    regroup=lambda change: open_questions(change.project, sorted(change.returned)),
     batch_stored=_batch_stored,
     store_in_parts=_store_in_parts,
     undo_obstacle=_undo_obstacle,

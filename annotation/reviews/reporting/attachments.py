@@ -1,5 +1,3 @@
-"""What hangs on a document here: the rows of a decision file's report."""
-
 from annotation.documents.corpus.attachments import Attachments
 from annotation.reviews.reporting.models import FileRow
 

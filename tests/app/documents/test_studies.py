@@ -5,7 +5,7 @@ import random
 import pytest
 from django.core.management import call_command
 
-from annotation.documents.studies import reports
+from annotation.documents.studies import services
 from annotation.documents.studies.models import Registration
 
 TABLE = """title,abstract,authors,year,registration
@@ -102,7 +102,7 @@ def test_what_was_unlinked_is_not_suggested_again(reviewer, ids):
 
 
 def test_a_group_too_large_to_show_is_linked_a_part_at_a_time(admin, ids, monkeypatch):
-    monkeypatch.setattr(reports, "MAX_SHOWN", 2)
+    monkeypatch.setattr(services, "MAX_SHOWN", 2)
     for _ in range(2):
         (shown,) = suggested(admin)
         admin.post("studies/answer/", number="NCT01234567", shown=shown, documents=shown)

@@ -115,7 +115,7 @@ def test_removed_and_abandoned_files_are_deleted_but_never_an_imported_one(admin
     project.uploads.exclude(id=fresh.id).update(created_at=timezone.now() - timedelta(hours=25))
     admin.post(f"imports/uploads/{removed.id}/discard/")
     confirm(admin, [imported])
-    services.discard_upload(imported)
+    services.discard_uploads(imported)
     services.discard_abandoned_uploads()
     assert [default_storage.exists(upload.file.name) for upload in uploads] == [False, False, True, True]
     assert project.uploads.get() == fresh
