@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks._corpora import records
 from benchmarks._harness import data_folder, picolight, score
-from inference.concepts.numbers import value_of
 from inference.concepts.participants import participants_in
+from inference.concepts.word_lists import value_of
 
 
 def main() -> None:

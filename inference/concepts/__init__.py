@@ -1,6 +1,6 @@
 """Reads by rule what spans name: concepts of a vocabulary such as MeSH, and the number of participants.
 
-- `linking` finds a `lexicon`'s names in a span, with the help of `abbreviations`, `negation` and `mesh`.
+- `linking` finds a `lexicon`'s names in a span, with the help of `abbreviations` and `mesh`.
 - `span_groups` names what the vocabulary lacks.
 - `expressions` parses a search term or a review's question, and `criteria` tests spans against that question.
 - `participants` reads the sample size.

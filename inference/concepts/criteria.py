@@ -74,9 +74,7 @@ class Criterion:
         """The index of the span that fits best, if any fits."""
         if any(self._fit(one.parts[0], span) for one in self._unwanted for span in spans):
             return None
-        fits = [
-            0 if self._is_other_people(span) else self._fit(self._expression, span) or 0 for span in spans
-        ]
+        fits = [0 if self._is_other_people(one) else self._fit(self._expression, one) or 0 for one in spans]
         return fits.index(max(fits)) if any(fits) else None
 
     def _is_other_people(self, span: AnalysedPhrase) -> bool:
@@ -129,9 +127,7 @@ class Criterion:
                 if not name.is_negated
                 and (name.sense in senses or (is_name and _has_narrower(senses, name.sense)))
             ]
-            rest = [
-                word for word in phrase.words if not any(one.start <= word.start < one.end for one in met)
-            ]
+            rest = [word for word in phrase.words if not any(name.covers(word) for name in met)]
             has = {
                 *_joined_stems(word.written for word in words),
                 *_joined_stems(word.spelt_out for word in words),

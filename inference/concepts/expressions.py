@@ -83,14 +83,10 @@ def parse_question(typed: AnalysedPhrase, element: str) -> Expression:
     # Outside a list, "diabetes and hypertension" and "diet and exercise" mean both.
     is_list = element == "outcome" or Operator.OR in symbols or re.search(r"\band other\b", typed.text, re.I)
     first_with = symbols.index(Operator.WITH) if Operator.WITH in symbols else len(symbols)
-    return _parse(
-        [
-            Operator.OR
-            if symbol is Operator.AND and (is_list or (element == "population" and at < first_with))
-            else symbol
-            for at, symbol in enumerate(symbols)
-        ]
-    )
+    for at, symbol in enumerate(symbols):
+        if symbol is Operator.AND and (is_list or (element == "population" and at < first_with)):
+            symbols[at] = Operator.OR
+    return _parse(symbols)
 
 
 def phrases_in(expression: Expression) -> Iterator[str]:
@@ -158,11 +154,8 @@ def _with_shared_words(symbols: list[Symbol]) -> list[Symbol]:
         if not is_modifier(phrase):
             continue
         before = next((one for _, one in reversed(phrases[:place]) if not is_modifier(one)), "")
-        after = (
-            next((one for _, one in phrases[place:] if not is_modifier(one)), "")
-            .removeprefix("other ")
-            .split()
-        )
+        following = next((one for _, one in phrases[place:] if not is_modifier(one)), "")
+        after = following.removeprefix("other ").split()
         if " of " in before and is_modifier(before.rpartition(" of ")[2]):
             symbols[at] = f"{before.rpartition(' of ')[0]} of {phrase}"
         elif len(after) > 1:

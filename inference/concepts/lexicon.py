@@ -73,7 +73,7 @@ ENDINGS = [
 
 @dataclass(frozen=True)
 class Sense:
-    """A concept that a name may stand for. One with no code is a group of spans, outside the vocabulary."""
+    """A concept that a name may stand for. One with no code is a span group, outside the vocabulary."""
 
     code: str
     term: str

@@ -1,21 +1,16 @@
-"""Finds a vocabulary's names in a span: the longest first, from the branches that suit its element."""
+"""Finds a vocabulary's names in a span: the longest first, from the branches that suit its element.
+
+It also marks the words that are negated, as "diabetes" is in "adults without diabetes".
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
+from inference.concepts import mesh
 from inference.concepts.abbreviations import COMMON_ABBREVIATIONS
 from inference.concepts.lexicon import Lexicon, Sense, key_of, stem_set, stems
-from inference.concepts.mesh import (
-    AGED_VERB,
-    EXTRA_NAMES,
-    STATED_AGE,
-    VAGUE_CONCEPTS,
-    age_groups,
-    suits_element,
-)
-from inference.concepts.negation import NEGATION_WINDOW, Negation, negations_in
 
 LONGEST_NAME = 8
 # Alone, these name a concept only in capitals: "ALL" is a leukaemia, and "all" is not.
@@ -25,6 +20,42 @@ SMALL_WORDS = stem_set(
 TOKEN = re.compile(r"[^\W_]+(?:['’]s\b)?")
 # Before a stem, it says that the word is negated. `SpanWords` stores it.
 NEGATED = "-"
+
+# How many characters on each side of a span are searched for a cue, such as "without".
+NEGATION_WINDOW = 200
+HISTORY = r"(?:history|evidence|signs?|symptoms|diagnosis|presence|use) of "
+CUE_BEFORE = re.compile(
+    r"\b(?:without|no|(?:with|had|received) neither|free (?:of|from)|absence of|negative for"
+    r"|other than|excluding|except(?: for)?"
+    r"|exclusion criteri\w+(?: were| was| included|:)|(?:we )?excluded(?: \w+){0,4}? with|we excluded"
+    r"|(?:not|never|\w+n['’]t)(?: (?:yet|previously|currently|been))*"
+    r" (?:ha(?:ve|d|ving)|receiv\w+|tak\w+|us(?:e|ed|ing)|on|suffer\w* from|(?:treated|diagnosed) with)"
+    r"|(?:was|were|is|are) not(?= [a-z]+(?:ic|ive|ese|ant)\b))"
+    rf" (?:(?:patients|subjects|participants|people|those) with |(?:\w+ ){{0,4}}?{HISTORY})?",
+    re.IGNORECASE,
+)
+# Both kinds took part, or else "no treatment" is an arm in its own right.
+FALSE_CUES = re.compile(
+    r"\bwith,? (?:\w+ ){0,3}?(?:and/or|and|or|versus|vs\.?) without|\bpresence (?:and|or) absence"
+    r"|\bno[ -](?:\w+ )?(?:treatment|intervention|therapy|differences?|effects?|changes?|significant)\b"
+    r"|(?-i:\bNO\b)",
+    re.IGNORECASE,
+)
+SCOPE_END = re.compile(
+    r"[;:()\[\]\n]|(?<!\b[A-Z])\.(?!\d)|$"
+    r"|\b(?:with|who|whom|whose|which|that|but|in|on|at|to|for|from|by|of|as|than|between|among|after|before"
+    r"|during|over|versus|vs|compared|aged?|was|were|is|are|had|have|has|did|will|can|receiv\w+|under\w+|taking"
+    r"|using|treated|random\w+|given|took|when|while|if)\b(?!-)"
+    r"|(?:,|\band|\bor) (?:\d|(?:their|the|healthy|matched|controls?|placebo|patients|subjects|those"
+    r"|adults|children|women|men)\b)",
+    re.IGNORECASE,
+)
+CUE_AFTER = re.compile(
+    r"(?P<negated>(?:\bH\.? |\bHelicobacter )?[^\W_]+)[- ](?P<cue>free(?! of| from)|negative|na[iï]ve)\b"
+    r"|\b(?:with|who had) (?P<list>(?:(?!with |who |were )[^\s.;:()]+ ){1,12})(?:was|were) (?P<out>excluded)",
+    re.IGNORECASE,
+)
+NON = re.compile(r"\b(?:non[-‐ ]|never[-‐])([^\W_]+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -41,6 +72,16 @@ class Token:
     @property
     def end(self) -> int:
         return self.start + len(self.text)
+
+
+@dataclass(frozen=True)
+class Negation:
+    """The negated stretch of a text."""
+
+    start: int
+    end: int
+    # Where the cue starts. A name that contains it, as Migraine without Aura does, is not negated.
+    cue: int
 
 
 @dataclass(frozen=True)
@@ -65,6 +106,9 @@ class NameMatch:
     end: int
     is_negated: bool
 
+    def covers(self, word: Word) -> bool:
+        return self.start <= word.start < self.end
+
 
 @dataclass(frozen=True)
 class AnalysedPhrase:
@@ -80,7 +124,7 @@ class AnalysedPhrase:
         return list(dict.fromkeys(name.sense for name in self.names if not name.is_negated))
 
     def is_named(self, word: Word) -> bool:
-        return any(name.start <= word.start < name.end and not name.is_negated for name in self.names)
+        return any(name.covers(word) and not name.is_negated for name in self.names)
 
     @property
     def stems(self) -> set[str]:
@@ -106,14 +150,14 @@ class Phrase:
         start, end = place or (0, len(text))
         self.text, self._lead = text[start:end], min(start, NEGATION_WINDOW)
         self._context = text[start - self._lead : end + NEGATION_WINDOW]
-        self._tokens = list(_tokens(AGED_VERB.sub("age ", self.text), definitions or {}))
+        self._tokens = list(_tokens(mesh.AGED_VERB.sub("age ", self.text), definitions or {}))
         # For each word with abbreviations spelt out, where its token stands.
         self._places = [(token.start, token.end) for token in self._tokens for _ in token.expansions[0]]
         runs = [run for run in dict.fromkeys(self._all_runs()) if not _dangles(run[1])]
         self._runs = sorted(runs, key=lambda run: (-len(run[0]), run[0].start))
-        # Ages are in no one word of the span, so each group has a place of its own after them.
-        for stated in STATED_AGE.finditer(self.text):
-            for name in age_groups(stated[0]):
+        # Ages are in no one word of the span, so each age group has a place of its own after them.
+        for stated in mesh.STATED_AGE.finditer(self.text):
+            for name in mesh.age_groups(stated[0]):
                 self._runs.append((range(len(self._places), len(self._places) + 1), key_of(name)))
                 self._places.append(stated.span())
 
@@ -130,15 +174,14 @@ class Phrase:
         """Its words and names, each with its place and whether it is negated."""
         negations = [
             Negation(one.start - self._lead, one.end - self._lead, one.cue - self._lead)
-            for one in negations_in(self._context, element)
+            for one in _negations_in(self._context, element)
         ]
         names = self._names(element, lexicon, negations)
         words = []
         for token in self._tokens:
             is_negated = any(one.start <= token.start < one.end for one in negations)
-            written, spelt_out = (
-                _marked_stems(own, is_negated) for own in (stems(token.text), token.expansions[0])
-            )
+            written = _marked_stems(stems(token.text), is_negated)
+            spelt_out = _marked_stems(token.expansions[0], is_negated)
             words.append(Word(token.text, token.start, token.end, written, spelt_out, is_negated))
         return AnalysedPhrase(self.text, words, names)
 
@@ -146,7 +189,7 @@ class Phrase:
         found: dict[int, NameMatch] = {}
         taken: set[int] = set()
         for places, key in self._runs:
-            suitable = [sense for sense in lexicon.get(key, ()) if suits_element(element, sense.tree_numbers)]
+            suitable = [one for one in lexicon.get(key, ()) if mesh.suits_element(element, one.tree_numbers)]
             if not suitable or not taken.isdisjoint(places):
                 continue
             start, end = self._places[places[0]][0], self._places[places[-1]][1]
@@ -158,7 +201,7 @@ class Phrase:
                 continue
             taken.update(places)
             best = min(suitable, key=lambda sense: _preference(sense, key))
-            if best.code not in VAGUE_CONCEPTS:
+            if best.code not in mesh.VAGUE_CONCEPTS:
                 found[places.start] = NameMatch(best, start, end, bool(overlapping))
         return [name for _, name in sorted(found.items())]
 
@@ -169,9 +212,8 @@ class Phrase:
         for first, last in _windows(len(written)):
             token = self._tokens[first]
             key = " ".join(word for words in written[first:last] for word in words)
-            if last - first > 1 or not (
-                token.is_defined or (key in SMALL_WORDS and not _is_acronym(token.text))
-            ):
+            is_acronym = len(token.text) > 1 and token.text.isupper()
+            if last - first > 1 or not (token.is_defined or (key in SMALL_WORDS and not is_acronym)):
                 yield range(edges[first], edges[last]), key
         spelt_out = [word for token in self._tokens for word in token.expansions[0]]
         ends = set(edges)
@@ -195,19 +237,43 @@ def sorted_stems(marked: Iterable[str]) -> list[str]:
     return sorted(marked, key=lambda stem: (stem.removeprefix(NEGATED), stem))
 
 
+def _negations_in(text: str, element: str) -> Iterator[Negation]:
+    """What the text negates for this element. In an outcome, only "non-" and "never-" count.
+
+    The scope of a cue, such as "without", is only the noun or list beside it, since abstracts are full of
+    "no difference between aspirin and placebo", which negates neither.
+    """
+    yield from (Negation(*found.span(1), found.start()) for found in NON.finditer(text))
+    # "No deaths" and "pain-free" report on an outcome as much as any number does.
+    if element == "outcome":
+        return
+    for found in CUE_AFTER.finditer(text):
+        negated, cue = ("negated", "cue") if found["cue"] else ("list", "out")
+        yield Negation(*found.span(negated), found.start(cue))
+    for cue_found in CUE_BEFORE.finditer(FALSE_CUES.sub(lambda found: "_" * len(found[0]), text)):
+        yield Negation(cue_found.end(), _scope_end(text, cue_found.end()), cue_found.start())
+
+
+def _scope_end(text: str, start: int) -> int:
+    """Where a cue's scope ends. A comma ends it, unless an "or" or "and" further on makes a list."""
+    end = next(SCOPE_END.finditer(text, start)).start()
+    last_conjunction = max(text.rfind(conjunction, start, end) for conjunction in (" or ", " nor ", " and "))
+    comma = text.find(",", max(last_conjunction, start), end)
+    return end if comma < 0 else comma
+
+
 def _preference(sense: Sense, key: str) -> tuple[bool, bool, str]:
     """Sorts a name's concepts: as trial reports use it, and then a term before another's synonym."""
-    return key not in map(key_of, EXTRA_NAMES.get(sense.code, ())), key_of(sense.term) != key, sense.code
+    in_trials = map(key_of, mesh.EXTRA_NAMES.get(sense.code, ()))
+    return key not in in_trials, key_of(sense.term) != key, sense.code
 
 
 def _tokens(text: str, definitions: Mapping[str, str]) -> Iterator[Token]:
     for start, token in _token_texts(text, definitions):
         short = token if token in definitions or token in COMMON_ABBREVIATIONS else token.removesuffix("s")
-        expansions = (
-            [definitions[short]] if short in definitions else COMMON_ABBREVIATIONS.get(short, [token])
-        )
-        if stems(expansions[0]):
-            yield Token(token, start, [stems(one) for one in expansions], short in definitions)
+        forms = [definitions[short]] if short in definitions else COMMON_ABBREVIATIONS.get(short, [token])
+        if stems(forms[0]):
+            yield Token(token, start, [stems(one) for one in forms], short in definitions)
 
 
 def _token_texts(text: str, definitions: Mapping[str, str]) -> Iterator[tuple[int, str]]:
@@ -233,7 +299,3 @@ def _windows(count: int) -> Iterator[tuple[int, int]]:
 
 def _dangles(key: str) -> bool:
     return key.startswith(("and ", "or ", "of ", "with ")) or key.endswith((" and", " or", " of", " with"))
-
-
-def _is_acronym(token: str) -> bool:
-    return len(token) > 1 and token.isupper()

@@ -136,7 +136,7 @@ def suits_element(element: str, tree_numbers: Collection[str]) -> bool:
 def age_groups(text: str) -> list[str]:
     """MeSH's age groups for the ages that a text states.
 
-    A range that only touches a group, as 18 to 65 does at both ends, leaves it out.
+    A range that only touches an age group, as 18 to 65 does at both ends, leaves it out.
     """
     groups = []
     for match in STATED_AGE.finditer(text):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from inference.concepts.numbers import NUMBER, value_of
+from inference.concepts.word_lists import NUMBER, value_of
 
 PEOPLE = (
     r"(?:(?:in|out|out-|in-)?patient|participant|subject|volunteer|adult|adolescent|infant|neonate|newborn"
@@ -43,6 +43,7 @@ SENTENCE_END = re.compile(r"[.?] (?=[A-Z\d])|\n")
 RANDOMISED = re.compile(r"\W*(?:\S+ ){0,25}?(?:were|was) (?:\w+ )?(?:random|assigned|allocated)", re.I)
 ENROLLED = re.compile(r"random|enrol|recruit|includ|particip|studied|took part|entered|total of", re.I)
 ENROLLED_NEXT = re.compile(r" (?:were (?:enrolled|recruited|included)|participated|took part|entered)\b")
+ENROLLED_BEFORE = re.compile(r"(?:ed|total of) $", re.I)
 ALLOCATED = re.compile(
     r"random|assign|allocat|divided|receiv|\bgot\b|given|treated|enrol|recruit|compar", re.I
 )
@@ -92,7 +93,7 @@ SEVERAL_STUDIES = re.compile(
     rf"|experiment) (?:2|II|two)\b",
     re.I,
 )
-# A second group need not repeat its noun: "68 patients with gastric ulcers and 51 with duodenal ones".
+# A second arm need not repeat its noun: "68 patients with gastric ulcers and 51 with duodenal ones".
 NOUNLESS = re.compile(
     rf"(?:\band|,|;|\bwhile|\bwhereas) (?P<number>{NUMBER}) "
     r"(?:with|without|who|for|in|to|on|[mb]illion|received|that|and \d|had|underwent|were|served|healthy"
@@ -134,11 +135,7 @@ class Count:
     @property
     def is_randomised(self) -> bool:
         said = RANDOMISED.match(self.after) or re.search(r"were (?:random|enrolled)", self.text)
-        return bool(
-            said
-            or ENROLLED_NEXT.match(self.after)
-            or re.search(r"(?:ed|total of) $", self.before, re.IGNORECASE)
-        )
+        return bool(said or ENROLLED_NEXT.match(self.after) or ENROLLED_BEFORE.search(self.before))
 
     @property
     def is_bracketed(self) -> bool:
@@ -152,21 +149,17 @@ def participants_in(text: str) -> int | None:
     """The number of participants. None if the text has no count of people, or the total is in doubt."""
     # Journals set thin and unbreakable spaces inside numbers, and around "=".
     text = re.sub(r"[^\S\n]", " ", text[:LONGEST_ABSTRACT])
-    counts = [_count(match, _value(match)) for match in COUNT.finditer(text) if _is_a_count(match)]
+    counts = [_count(match) for match in COUNT.finditer(text) if _is_a_count(match)]
     if not counts or BROKEN_NUMBER.search(text):
         return None
     largest = max(count.value for count in counts)
     best = max(counts, key=lambda count: _weight(count) + 2 * count.value / largest + (count is counts[0]))
-    if (
-        INEXACT.search(best.before)
-        or SUBSET.match(best.after)
-        or PLANNED.search(best.sentence)
-        or best.is_screened
-    ):
+    is_other_stage = SUBSET.match(best.after) or best.is_screened
+    if is_other_stage or INEXACT.search(best.before) or PLANNED.search(best.sentence):
         return None
     others = [count for count in counts if count is not best]
     others += [
-        _count(match, value_of(match["number"]))
+        _count(match)
         for match in NOUNLESS.finditer(text)
         if all(count.start != match.start("number") for count in counts)
     ]
@@ -176,11 +169,11 @@ def participants_in(text: str) -> int | None:
     return total if total and not _is_rivalled(best, total, rest, text) else None
 
 
-def _count(match: re.Match[str], value: int) -> Count:
+def _count(match: re.Match[str]) -> Count:
     start = match.start("number") if match["number"] else match.start()
     before = SENTENCE_END.split(match.string[max(0, start - CONTEXT) : start])[-1]
     after = SENTENCE_END.split(match.string[match.end() : match.end() + CONTEXT])[0]
-    return Count(value, start, match.string[start : match.end()], before, after)
+    return Count(_value(match), start, match.string[start : match.end()], before, after)
 
 
 def _weight(count: Count) -> int:
@@ -201,7 +194,7 @@ def _with_other_arms(best: Count, others: Sequence[Count]) -> tuple[int | None, 
             return (best.value if is_all else None), []
         if _add_up_to(best.value, arms_too) and best.start < arms_too[0].start:
             return best.value, []
-        # In a sentence of results, or with groups within groups, the same people are counted twice.
+        # In a sentence of results, or with arms within arms, the same people are counted twice.
         is_nested = any(_add_up_to(one.value, arms_too[at + 1 :]) for at, one in enumerate(arms_too))
         is_clear = ALLOCATED.search(best.sentence) and not is_nested and len(arms_too) == len(beside)
         return (best.value + sum(count.value for count in arms_too) if is_clear else None), arms_too
@@ -218,9 +211,8 @@ def _is_rivalled(best: Count, total: int, others: Sequence[Count], text: str) ->
     beside = [count for count in others if best.shares_a_sentence_with(count)]
     different = [count for count in others if count.value != total or count in beside]
     is_staff = bool(STAFF.search(best.text))
-    if any(count.value > total for count in others) or any(
-        bool(STAFF.search(count.text)) != is_staff for count in beside
-    ):
+    is_mixed = any(bool(STAFF.search(count.text)) != is_staff for count in beside)
+    if is_mixed or any(count.value > total for count in others):
         return True
     if _add_up_to(total, [count for count in different if count.start > best.start]):
         return False

@@ -1,7 +1,7 @@
-"""Groups spans by their own words, where the vocabulary has no name for what they say.
+"""Names span groups, which stand in for concepts where the vocabulary has no name for what spans say.
 
 A span's wording is its text in lower case, without counts, brackets and filler words. Spans whose wordings
-have the same key form a group, which stands in for a concept.
+have the same key form a span group.
 """
 
 import re
@@ -10,8 +10,7 @@ from itertools import groupby
 
 from inference.concepts.lexicon import LONGEST_KEY
 from inference.concepts.linking import NEGATED, AnalysedPhrase, Word
-from inference.concepts.numbers import IN_WORDS
-from inference.concepts.word_lists import DRUG, HEAD_NOUNS, is_modifier, is_stop_word
+from inference.concepts.word_lists import DRUG, HEAD_NOUNS, IN_WORDS, is_modifier, is_stop_word
 
 FILLER = r"(?:an?|the|of|in|on|to|for|with|and|or|either|both|by|at|from|were|was|total of)"
 PEOPLE = r"(?:patients?|subjects|participants)(?: (?:with|who had|having|suffering from))?"
@@ -22,23 +21,10 @@ LEAD = re.compile(rf"(?:(?:{FILLER}|{PEOPLE}|{COUNT}) )*")
 TAIL = re.compile(rf"(?: (?:{FILLER}|patients|subjects|participants|groups?))+$")
 BRACKETED = re.compile(r"\([^()]*\)?|\[[^\[\]]*\]?")
 LAST_POSSESSIVE = re.compile(r"['’]s?$")
-CONJUNCTIONS = {
-    "and",
-    "or",
-    "nor",
-    "plus",
-    "versus",
-    "vs",
-    "than",
-    "compared",
-    "with",
-    "without",
-    "who",
-    "but",
-}
+CONJUNCTION = re.compile("and|or|nor|plus|versus|vs|than|compared|with|without|who|but")
 BREAK = re.compile(r"[,;:()\[\]+&]|(?<!\b[A-Z])\. ")
 # More words than this are a clause, not a name.
-LONGEST_GROUP = 6
+MOST_WORDS = 6
 
 
 def wording_of(text: str, definitions: Mapping[str, str] | None = None) -> str:
@@ -55,7 +41,7 @@ def wording_of(text: str, definitions: Mapping[str, str] | None = None) -> str:
 def span_wording(phrase: AnalysedPhrase, definitions: Mapping[str, str]) -> str:
     """A whole span's wording.
 
-    One that begins after its "without" gets that back, or it would group with its opposite.
+    One that begins after its "without" gets that back, or it would join its opposite's span group.
     """
     is_negated = bool(phrase.words) and phrase.words[0].is_negated and phrase.words[-1].is_negated
     return ("without " * is_negated + wording_of(phrase.text, definitions))[:LONGEST_KEY]
@@ -67,7 +53,7 @@ def listed_items(phrase: AnalysedPhrase) -> list[list[Word]]:
     last = 0
     for word in phrase.words:
         is_inside = any(name.start < word.start < name.end for name in phrase.names)
-        is_conjunction = word.text.lower() in CONJUNCTIONS
+        is_conjunction = CONJUNCTION.fullmatch(word.text.lower())
         if not is_inside and (is_conjunction or BREAK.search(phrase.text, last, word.start)):
             items.append([])
         if is_inside or not is_conjunction:
@@ -76,7 +62,7 @@ def listed_items(phrase: AnalysedPhrase) -> list[list[Word]]:
     return [item for item in items if item]
 
 
-def groups_in(phrase: AnalysedPhrase, element: str, definitions: Mapping[str, str]) -> list[str]:
+def span_groups_in(phrase: AnalysedPhrase, element: str, definitions: Mapping[str, str]) -> list[str]:
     """The wordings of what a span lists and the vocabulary lacks: "rofecoxib" in "rofecoxib or placebo"."""
     wordings = []
     for item in listed_items(phrase):
@@ -86,11 +72,7 @@ def groups_in(phrase: AnalysedPhrase, element: str, definitions: Mapping[str, st
                 not (word.is_negated or _is_stop_word(word) or HEAD_NOUNS.issuperset(word.spelt_out))
                 for word in words
             )
-            if (
-                has_content
-                and len(words) <= LONGEST_GROUP
-                and (DRUG.fullmatch(text) or not is_modifier(text))
-            ):
+            if has_content and len(words) <= MOST_WORDS and (DRUG.fullmatch(text) or not is_modifier(text)):
                 wordings.append(wording_of(text, definitions))
     return list(dict.fromkeys(wordings))
 
@@ -130,11 +112,9 @@ def _treatments(phrase: AnalysedPhrase, item: Sequence[Word]) -> Iterator[Sequen
 def _ends_the_name(words: Sequence[Word], after: Word, text: str) -> bool:
     if HEAD_NOUNS.issuperset(after.spelt_out):
         return len(words) > 1 or is_modifier(words[0].text)
-    return (
-        text[words[-1].end : after.start] == "-"
-        if after.text.isdigit()
-        else after.text.isupper() and len(after.text) == 1
-    )
+    if after.text.isdigit():
+        return text[words[-1].end : after.start] == "-"
+    return after.text.isupper() and len(after.text) == 1
 
 
 def _is_stop_word(word: Word) -> bool:

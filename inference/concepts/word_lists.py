@@ -1,9 +1,29 @@
-"""Lists of the words of trial reports that name nothing by themselves, and the shapes of drugs' names."""
+"""Words that name no concept, such as numbers and units, and the shapes of drugs' names."""
 
 import re
 
 from inference.concepts.lexicon import stem_set, stems
-from inference.concepts.numbers import VALUES
+
+ONES = "one two three four five six seven eight nine"
+TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+NUMBER_WORDS = {word: value for value, word in enumerate(f"{ONES} {TEENS}".split(), 1)} | {
+    word: 10 * value for value, word in enumerate(TENS.split(), 2)
+}
+
+
+def _any(words: str) -> str:
+    return rf"(?:{words.replace(' ', '|')})\b"
+
+
+GAP = r"[ \-‐‑]{1,3}"
+AND = rf",?{GAP}(?:and{GAP})?"
+TO_99 = rf"(?:{_any(TENS)}(?:{GAP}{_any(ONES)})?|{_any(TEENS)}|{_any(ONES)})"
+TO_9999 = rf"(?:(?:{TO_99}|a){GAP}hundred\b(?:{AND}{TO_99})?|{TO_99})"
+IN_WORDS = rf"(?:(?:{TO_9999}|a){GAP}thousand\b(?:{AND}{TO_9999})?|{TO_9999})"
+IN_DIGITS = r"(?:\d{1,3}(?:[, \u00a0\u2009\u202f]\d{3}){1,2}|\d{1,8})(?![.,]?\d)"
+# A whole number, in digits or words. Not the end of a decimal, a range, a ratio or a name such as "IL-6".
+NUMBER = rf"(?<![\w./–-])(?<!\d[,:])(?:{IN_DIGITS}|{IN_WORDS})"
 
 # Nothing is lost from a search without these.
 FILLERS = stem_set(
@@ -37,7 +57,7 @@ REPORTING = stem_set("""
     significant significantly study than that these they this those total trial under value volunteer was
     were which within without
     """)
-STOP_WORDS = FILLERS | UNITS | ADMINISTRATION | REPORTING | VALUES.keys()
+STOP_WORDS = FILLERS | UNITS | ADMINISTRATION | REPORTING | NUMBER_WORDS.keys()
 
 # These end a name, as in "hormone replacement therapy" and "calcium antagonists", and are none alone.
 HEAD_NOUNS = stem_set("""
@@ -60,6 +80,21 @@ DRUG = re.compile(
     r"|platin|taxel|rubicin|setron|lukast|tadine|tidine|astine|izine|oxetine|apine|idone|azepam|caine"
     r"|profen|fenac|oxicam|dronate|afil|terol|sonide|asone|olone|limus|ercept|ifene|osin|prost|semide)"
 )
+
+
+def value_of(number: str) -> int:
+    """The value of a match of NUMBER."""
+    if digits := re.sub(r"\D", "", number):
+        return int(digits)
+    thousands = rest = 0
+    for word in re.findall(r"[a-z]+", number.lower()):
+        if word == "thousand":
+            thousands, rest = 1000 * (rest or 1), 0
+        elif word == "hundred":
+            rest = 100 * (rest or 1)
+        else:
+            rest += NUMBER_WORDS.get(word, 0)
+    return thousands + rest
 
 
 def is_stop_word(stem: str) -> bool:

@@ -1,7 +1,4 @@
-"""The API for a project's vocabulary, its spans' links, and reviewers' corrections."""
-
 from collections.abc import Callable
-from typing import Any
 
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
@@ -37,7 +34,7 @@ class VocabularyFileSerializer(serializers.Serializer):
 
 
 class NamedConceptSerializer(serializers.Serializer):
-    id = serializers.CharField(source="code", help_text="Empty for a group of spans with the same words.")
+    id = serializers.CharField(source="code", help_text="Empty for a span group: spans with one wording.")
     term = serializers.CharField()
 
 
@@ -117,7 +114,7 @@ class Links(ProjectViewSet):
 
 class ChosenConceptSerializer(serializers.Serializer):
     id = serializers.CharField(required=False, allow_blank=True, help_text="In the vocabulary.")
-    term = serializers.CharField(required=False, help_text="Without an id: words to group the span under.")
+    term = serializers.CharField(required=False, help_text="Without an id: the name of a span group.")
 
 
 class CorrectionSerializer(serializers.ModelSerializer):
@@ -128,15 +125,8 @@ class CorrectionSerializer(serializers.ModelSerializer):
     class Meta:
         model = Correction
         fields = [
-            "id",
-            "element",
-            "document",
-            "start",
-            "end",
-            "wording",
-            "concepts",
-            "reviewer",
-            "created_at",
+            *("id", "element", "document", "start", "end"),
+            *("wording", "concepts", "reviewer", "created_at"),
         ]
 
 
@@ -151,7 +141,7 @@ class NewCorrectionSerializer(serializers.Serializer):
 
 class RenamingSerializer(serializers.Serializer):
     element = ElementKey()
-    group = serializers.CharField(help_text="Its term now.")
+    group = serializers.CharField(source="span_group", help_text="Its term now.")
     term = serializers.CharField()
 
 
@@ -171,14 +161,12 @@ class Corrections(mixins.ListModelMixin, mixins.DestroyModelMixin, ProjectViewSe
     @extend_schema(request=RenamingSerializer, responses={201: CorrectionSerializer})
     @action(["POST"], detail=False)
     def rename(self, request: Request, **path: int) -> Response:
-        """Renames a group of spans, for one element."""
-        return self._created(corrections.rename_group, RenamingSerializer)
+        """Renames a span group, for one element."""
+        return self._created(corrections.rename_span_group, RenamingSerializer)
 
-    def perform_destroy(self, instance: Any) -> None:
+    def perform_destroy(self, instance: Correction) -> None:
         corrections.take_back(instance)
 
     def _created(self, service: Callable[..., Correction], body: type[serializers.Serializer]) -> Response:
-        sent = body(data=self.request.data, context=self.get_serializer_context())
-        sent.is_valid(raise_exception=True)
-        correction = service(self.member, **sent.validated_data)
+        correction = service(self.member, **valid(body, self.request.data, self))
         return Response(self.get_serializer(correction).data, status.HTTP_201_CREATED)

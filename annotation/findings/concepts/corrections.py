@@ -1,4 +1,4 @@
-"""Lets reviewers correct which concepts a span names, and rename groups."""
+"""Lets reviewers correct which concepts a span names, and rename span groups."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from annotation.documents.corpus.models import Document
-from annotation.findings.concepts.lookup import groups_called
+from annotation.findings.concepts.lookup import span_groups_called
 from annotation.findings.concepts.models import Concept, Correction, Linking, Mention, Name
 from annotation.findings.concepts.span_links import SpanLink, checksum_of, chosen_keys, is_about, links_of
 from annotation.formats.cleaning import clean
@@ -53,11 +53,11 @@ def correct(
     start: int,
     end: int,
     concepts: Sequence[Mapping[str, str]],
-    everywhere: bool = False,
+    everywhere: bool,
 ) -> Correction:
     """Links a span to these concepts or, with `everywhere`, all of the element's spans with its wording.
 
-    Each has an `id` in the vocabulary, or else a `term`. With no concepts, a span groups by its own words.
+    Each has an `id` in the vocabulary, or else a `term`. With none, a span joins its wording's span group.
     """
     project = member.project
     project.lock()
@@ -89,23 +89,19 @@ def correct(
 
 
 @transaction.atomic
-def rename_group(member: Membership, element: Element, group: str, term: str) -> Correction:
-    """Renames a group for one element. A name that is taken, in the vocabulary too, joins the two."""
+def rename_span_group(member: Membership, element: Element, span_group: str, term: str) -> Correction:
+    """Renames a span group for one element. A name in use, in the vocabulary too, joins the two."""
     project = member.project
     project.lock()
-    old, new = group_named(element, group), _checked_concept(project, {"term": term})
+    old, new = span_group_named(element, span_group), _checked_concept(project, {"term": term})
     key, earlier = key_of(old.term), Correction.objects.filter(element=element)
-    # The group may be one that reviewers made, or renamed before.
-    changed = [one for one in earlier if any(_is_group(concept, key) for concept in one.concepts)]
+    # The span group may be one that reviewers made, or renamed before.
+    changed = [one for one in earlier if any(_is_span_group(concept, key) for concept in one.concepts)]
     for one in changed:
-        one.concepts = [new if _is_group(concept, key) else concept for concept in one.concepts]
+        one.concepts = [new if _is_span_group(concept, key) else concept for concept in one.concepts]
     Correction.objects.bulk_update(changed, ["concepts"])
-    correction, _ = Correction.objects.get_or_create(
-        element=element,
-        document=None,
-        key=key,
-        defaults={"wording": old.term, "concepts": [new], "reviewer": member.user},
-    )
+    defaults = {"wording": old.term, "concepts": [new], "reviewer": member.user}
+    correction, _ = Correction.objects.get_or_create(defaults, element=element, document=None, key=key)
     if not correction.concepts:
         correction.concepts = [new]
         correction.save(update_fields=["concepts"])
@@ -114,34 +110,34 @@ def rename_group(member: Membership, element: Element, group: str, term: str) ->
     return correction
 
 
-def group_named(element: Element, term: str) -> Concept:
-    """The group with this name. Refuses if none of the element's spans is in it."""
-    if group := groups_called(element.project, term).filter(mentions__element=element).first():
-        return group
+def span_group_named(element: Element, term: str) -> Concept:
+    """The span group with this name. Refuses if none of the element's spans is in it."""
+    if found := span_groups_called(element.project, term).filter(mentions__element=element).first():
+        return found
     raise Refusal(f"No {element.name.lower()} span is grouped under “{term:.60}”, or none is yet.")
 
 
 @transaction.atomic
 def take_back(correction: Correction) -> None:
-    """Deletes a correction, and gives a group that it respelt its spelling back."""
+    """Deletes a correction, and gives a span group that it respelt its spelling back."""
     project = correction.element.project
     project.lock()
     _mark_affected_stale(project, correction)
-    if any(_is_group(concept, correction.key) for concept in correction.concepts):
+    if any(_is_span_group(concept, correction.key) for concept in correction.concepts):
         _respell(project, [correction.wording])
     correction.delete()
 
 
-def _is_group(concept: Mapping[str, str], key: str) -> bool:
+def _is_span_group(concept: Mapping[str, str], key: str) -> bool:
     return not concept["id"] and key_of(concept["term"]) == key
 
 
 def _respell(project: Project, terms: Iterable[str]) -> None:
-    """Gives each term's group that spelling. Names with one key are one group, and the last given wins."""
+    """Gives each term's span group that spelling. Of terms with one key, the last wins."""
     for term in terms:
-        for group in groups_called(project, term).exclude(term=term):
-            Concept.objects.filter(id=group.id).update(term=term)
-            group.names.update(spelling=spelling_of(term))
+        for concept in span_groups_called(project, term).exclude(term=term):
+            Concept.objects.filter(id=concept.id).update(term=term)
+            concept.names.update(spelling=spelling_of(term))
 
 
 def _checked_concept(project: Project, choice: Mapping[str, str]) -> dict[str, str]:
@@ -163,7 +159,7 @@ def _mark_affected_stale(project: Project, correction: Correction) -> None:
     if correction.document:
         return note_changes([correction.document.primary])
     mentions = Mention.objects.filter(element=correction.element).values_list("document", flat=True)
-    # A span that lists the words among others is known by their group, or by what they were linked to.
+    # A span that lists the words among others is known by their span group, or by what they were linked to.
     keys = [correction.key, *chosen_keys([correction])]
     concepts = Name.objects.filter(project=project, key__in=keys).values("concept")
     ids = {*mentions.filter(words=checksum_of(correction.key)), *mentions.filter(concept__in=concepts)}

@@ -24,12 +24,11 @@ ABBREVIATION_CASES = {short.lower(): short for short in COMMON_ABBREVIATIONS}
 
 
 def concepts_in(project: Project, text: str) -> list[Concept]:
-    """What a short phrase names: concepts from any branch, or else the groups of spans with its words."""
-    phrase, own_key = _typed_phrase(text[:LONGEST_PHRASE]), key_of(wording_of(text))
-    index = NameIndex(project, {own_key, *phrase.keys})
-    senses = phrase.link("", index.lexicon) or index.groups.get(own_key) or phrase.link("", index.groups)
-    concepts = Concept.objects.in_bulk([index.ids[sense] for sense in senses])
-    return [concepts[index.ids[sense]] for sense in senses if index.ids[sense] in concepts]
+    """What a short phrase names: concepts from any branch, or else the span groups with its words."""
+    phrase, key = _typed_phrase(text[:LONGEST_PHRASE]), key_of(wording_of(text))
+    index = NameIndex(project, {key, *phrase.keys})
+    senses = phrase.link("", index.lexicon) or index.span_groups.get(key)
+    return list(index.concepts_of(senses or phrase.link("", index.span_groups)).values())
 
 
 def link_expression(
@@ -54,8 +53,8 @@ def link_expression(
     return expression, analysed, index
 
 
-def groups_called(project: Project, term: str) -> QuerySet[Concept]:
-    """The groups with this name in any spelling, so that a bookmark outlasts a change of spelling."""
+def span_groups_called(project: Project, term: str) -> QuerySet[Concept]:
+    """The span groups with this name in any spelling, so that a bookmark outlasts a change of spelling."""
     names = Name.objects.filter(project=project, key=key_of(term))
     return Concept.objects.filter(id__in=names.values("concept"), code="")
 
@@ -95,7 +94,7 @@ def suggestions(
     rows = [
         *names.filter(same).values_list(*rank)[:CANDIDATES],
         *begun.filter(concept__code__gt="").order_by(*rank).values_list(*rank)[:CANDIDATES],
-        # There can be a million groups. Unsorted, the oldest come first, and they tend to be the commonest.
+        # There can be a million span groups. Unsorted, the oldest come first, and tend to be the commonest.
         *begun.filter(concept__code="").values_list(*rank)[:CANDIDATES],
     ]
     unmentioned = {row[-1]: row[1] for row in sorted(rows)}
@@ -112,9 +111,8 @@ def suggestions(
 
 
 def _typed_phrase(text: str) -> Phrase:
-    return Phrase(
-        re.sub(r"\w+", lambda word: ABBREVIATION_CASES.get(word[0], word[0]), " ".join(text.split()))
-    )
+    text = " ".join(text.split())
+    return Phrase(re.sub(r"\w+", lambda word: ABBREVIATION_CASES.get(word[0], word[0]), text))
 
 
 def _below(number: str) -> Q:

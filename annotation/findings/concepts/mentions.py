@@ -5,16 +5,17 @@ documents' rows again. After a change to the vocabulary, the job goes through ev
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotation.findings.concepts.models import Concept, Linking, Mention, Name, SpanWords
-from annotation.findings.concepts.span_links import NameIndex, SpanLink, batches, link_each
+from annotation.findings.concepts.span_links import Linked, NameIndex, SpanLink, batches, link_each
 from annotation.pico.review.exports import spans_by_text
 from annotation.pico.review.models import SpanChange
 from annotation.pico.review.spans import documents_with_spans
@@ -26,6 +27,8 @@ from reviewapp.jobs.models import ACTIVE, JobKind, Queue, Status
 
 LINKING = JobKind("link-concepts", Queue.LIGHT, cancellable=False)
 REST_AFTER_FAILURE = timedelta(minutes=5)
+
+Row = tuple[Any, ...]
 
 
 def link_where_due() -> None:
@@ -67,7 +70,7 @@ def mark_all_stale(project: Project, **_: object) -> None:
     Linking.objects.filter(project=project).update(after=0, edition=F("edition") + 1)
 
 
-def find_links(project: Project, document_ids: Collection[int]) -> tuple[list[SpanLink], NameIndex]:
+def find_links(project: Project, document_ids: Collection[int]) -> Linked:
     """Links these documents' spans, for `store_mentions`. It is the slow half, and writes nothing.
 
     A merged copy keeps its own mentions, in case it is unmerged. A span that is only on a copy also counts
@@ -94,21 +97,31 @@ def store_mentions(
     """Replaces these documents' mentions with what `find_links` found. Call it under the project's lock."""
     remaining = set(project.documents.filter(id__in=document_ids).values_list("id", flat=True))
     links = [link for link in links if link.document.id in remaining]
-    _add_groups(project, links, index)
+    _add_span_groups(project, links, index)
     _store_words(document_ids, links)
-    wanted = {
+    wanted = sorted(
         (one.document.id, one.span.element.id, index.ids[sense], one.span.start, one.span.end, one.checksum)
         for one in links
         for sense in one.senses
-    }
+    )
     columns = ("document_id", "element_id", "concept_id", "start", "end", "words")
-    rows = Mention.objects.filter(document__in=document_ids).values_list("id", *columns)
-    stored = {row[0]: row[1:] for row in rows}
-    new = sorted(wanted.difference(stored.values()))
-    Mention.objects.bulk_create((Mention(**dict(zip(columns, row, strict=True))) for row in new), 1_000)
-    for some in batches([mention for mention, row in stored.items() if row not in wanted]):
-        Mention.objects.filter(id__in=some).delete()
-        _drop_empty_groups({stored[mention][2] for mention in some})
+    deleted = replace_rows(Mention.objects.filter(document__in=document_ids), columns, wanted)
+    # A span group goes with its last mention.
+    mentions = Mention.objects.filter(concept=OuterRef("id"))
+    for ids in batches(list({row[2] for row in deleted})):
+        Concept.objects.filter(~Exists(mentions), id__in=ids, code="").delete()
+
+
+def replace_rows(old: QuerySet[Any], columns: Sequence[str], rows: Iterable[Row]) -> list[Row]:
+    """Replaces the `old` rows by writing just the difference, and returns those that it deleted."""
+    stored = {row[0]: row[1:] for row in old.values_list("id", *columns)}
+    wanted, present, model = dict.fromkeys(rows), set(stored.values()), old.model
+    new = (model(**dict(zip(columns, row, strict=True))) for row in wanted if row not in present)
+    model.objects.bulk_create(new, 1_000)
+    unwanted = [pk for pk, row in stored.items() if row not in wanted]
+    for ids in batches(unwanted):
+        model.objects.filter(id__in=ids).delete()
+    return [stored[pk] for pk in unwanted]
 
 
 def _store_words(document_ids: Collection[int], links: Sequence[SpanLink]) -> None:
@@ -116,12 +129,11 @@ def _store_words(document_ids: Collection[int], links: Sequence[SpanLink]) -> No
     wanted: dict[tuple[int, int], str] = defaultdict(str)
     for link in links:
         own = link.phrase.stems
-        # A reviewer's name for a group need not be in the span. Its own words are, and may be negated.
+        # A reviewer's name for a span group need not be in the span. Its own words are, and may be negated.
         said = {stem.removeprefix(NEGATED) for stem in own}
-        own.update(stem for group in link.groups for stem in stems(group.term) if stem not in said)
-        wanted[link.document.id, link.span.element.id] += (
-            f"{link.span.start}:{link.span.end} {' '.join(sorted_stems(own))} \n"
-        )
+        own.update(stem for one in link.span_groups for stem in stems(one.term) if stem not in said)
+        line = f"{link.span.start}:{link.span.end} {' '.join(sorted_stems(own))} \n"
+        wanted[link.document.id, link.span.element.id] += line
     SpanWords.objects.filter(document__in=document_ids).delete()
     SpanWords.objects.bulk_create(
         SpanWords(document_id=document, element_id=element, lines=lines)
@@ -129,20 +141,13 @@ def _store_words(document_ids: Collection[int], links: Sequence[SpanLink]) -> No
     )
 
 
-def _add_groups(project: Project, links: Sequence[SpanLink], index: NameIndex) -> None:
-    """Stores the groups that these links are the first to name."""
-    used = {sense for link in links for sense in link.senses}
-    new = {
-        key: sense for key, (sense, *_) in index.groups.items() if sense in used and sense not in index.ids
-    }
+def _add_span_groups(project: Project, links: Sequence[SpanLink], index: NameIndex) -> None:
+    """Stores the span groups that these links are the first to name."""
+    unstored = {sense for link in links for sense in link.senses if sense not in index.ids}
+    new = {key: sense for key, (sense, *_) in index.span_groups.items() if sense in unstored}
     concepts = Concept.objects.bulk_create(Concept(project=project, term=one.term) for one in new.values())
     Name.objects.bulk_create(
         Name(project=project, concept=concept, key=key, spelling=spelling_of(concept.term))
         for key, concept in zip(new, concepts, strict=True)
     )
     index.ids |= {sense: concept.id for sense, concept in zip(new.values(), concepts, strict=True)}
-
-
-def _drop_empty_groups(concept_ids: Collection[int]) -> None:
-    mentions = Mention.objects.filter(concept=OuterRef("id"))
-    Concept.objects.filter(~Exists(mentions), id__in=concept_ids, code="").delete()

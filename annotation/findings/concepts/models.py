@@ -32,7 +32,7 @@ class Vocabulary(models.Model):
 
 
 class Concept(models.Model):
-    """A vocabulary's concept or, with no code, a group: the spans with one wording that match no concept."""
+    """A vocabulary's concept or, with no code, a span group: spans with one wording and no concept."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="concepts")
     code = models.CharField(max_length=60, blank=True)
@@ -95,7 +95,7 @@ class SpanWords(models.Model):
 class Correction(models.Model):
     """A reviewer's own links for one span or, with no document, for all spans with the same wording.
 
-    That wording may be one of several things that a span lists, so this also renames a group.
+    That wording may be one of several things that a span lists, so this also renames a span group.
     It points at text and at terms, not at predictions or concepts, so it outlives models and vocabularies.
     """
 

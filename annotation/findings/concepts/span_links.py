@@ -1,7 +1,7 @@
 """Works out which concepts each span names. It writes nothing.
 
-A reviewer's correction wins. Otherwise a span names the vocabulary's concepts that are in it, and a group for
-each other thing that it lists. If that leaves none, it names the group of its own wording.
+A reviewer's correction wins. Otherwise a span names the vocabulary's concepts that are in it, and a span
+group for each other thing that it lists. If that leaves none, it names the span group of its own wording.
 """
 
 import zlib
@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from annotation.documents.corpus.models import Document
-from annotation.findings.concepts.models import Branch, Correction, Name
+from annotation.findings.concepts.models import Branch, Concept, Correction, Name
 from annotation.pico.review.alignment import place_in
 from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import ReviewSpan
@@ -20,7 +20,7 @@ from annotation.projects.models import Project
 from inference.concepts.abbreviations import defined_in
 from inference.concepts.lexicon import Sense, key_of
 from inference.concepts.linking import AnalysedPhrase, Phrase
-from inference.concepts.span_groups import groups_in, span_wording
+from inference.concepts.span_groups import span_groups_in, span_wording
 
 Item = TypeVar("Item")
 
@@ -49,23 +49,23 @@ class SpanLink:
         return checksum_of(self.key)
 
     @property
-    def groups(self) -> list[Sense]:
+    def span_groups(self) -> list[Sense]:
         return [sense for sense in self.senses if not sense.code]
 
     @property
     def is_own_words(self) -> bool:
-        """Whether it names nothing but the group of its own wording, and no reviewer chose that."""
+        """Whether it names nothing but the span group of its own wording, and no reviewer chose that."""
         is_chosen = self.correction and self.correction.concepts
         return not is_chosen and all(not one.code and key_of(one.term) == self.key for one in self.senses)
 
 
 class NameIndex:
-    """The part of a project's vocabulary and groups that some keys lead to, read from `Name`."""
+    """The part of a project's vocabulary and span groups that some keys lead to, read from `Name`."""
 
     def __init__(self, project: Project, keys: Collection[str]) -> None:
-        # By key: the vocabulary's concepts, and apart from them the groups.
+        # Both by key.
         self.lexicon: dict[str, list[Sense]] = {}
-        self.groups: dict[str, list[Sense]] = {}
+        self.span_groups: dict[str, list[Sense]] = {}
         # Each sense's `Concept`.
         self.ids: dict[Sense, int] = {}
         self._project = project
@@ -73,7 +73,6 @@ class NameIndex:
         self.add(keys)
 
     def add(self, keys: Collection[str]) -> None:
-        """Reads these keys too."""
         keys = set(keys) - self._keys
         self._keys |= keys
         names = Name.objects.filter(project=self._project)
@@ -87,11 +86,16 @@ class NameIndex:
         for key, concept, code, term in sorted(set(rows)):
             sense = Sense(code, term, tuple(numbers[concept]))
             self.ids[sense] = concept
-            (self.lexicon if code else self.groups).setdefault(key, []).append(sense)
+            (self.lexicon if code else self.span_groups).setdefault(key, []).append(sense)
 
-    def group(self, key: str, wording: str) -> Sense:
-        """The group with this key. One that is new is not stored, so it is not in `ids`."""
-        return self.groups.setdefault(key, [Sense("", wording)])[0]
+    def span_group(self, key: str, wording: str) -> Sense:
+        """The span group with this key. One that is new is not stored, so it is not in `ids`."""
+        return self.span_groups.setdefault(key, [Sense("", wording)])[0]
+
+    def concepts_of(self, senses: Collection[Sense]) -> dict[Sense, Concept]:
+        """Each sense's row, unless it has been deleted meanwhile."""
+        rows = Concept.objects.in_bulk({self.ids[sense] for sense in senses})
+        return {sense: rows[self.ids[sense]] for sense in senses if self.ids[sense] in rows}
 
     def chosen_in(self, correction: Correction) -> list[Sense]:
         """A correction's concepts, as the present vocabulary has them."""
@@ -102,45 +106,45 @@ class NameIndex:
         key = key_of(term)
         senses = self.lexicon.get(key, ())
         best = min(senses, key=lambda sense: (sense.code != code, sense.term != term), default=None)
-        return best or self.group(key, term)
+        return best or self.span_group(key, term)
 
 
-def links_of(
-    project: Project, spans: Mapping[Document, Sequence[ReviewSpan]]
-) -> tuple[list[SpanLink], NameIndex]:
-    """The links of some documents' spans, but for rejected ones, and the index that was read for them."""
+# Some spans' links, and the index that was read for them.
+Linked = tuple[list[SpanLink], NameIndex]
+
+
+def links_of(project: Project, spans: Mapping[Document, Sequence[ReviewSpan]]) -> Linked:
+    """The links of some documents' spans, but for rejected ones."""
     kept = [(one, span) for one, own in spans.items() for span in own if span.status != SpanVerdict.REJECTED]
     return link_each(project, kept)
 
 
-def link_each(
-    project: Project, spans: Sequence[tuple[Document, ReviewSpan]]
-) -> tuple[list[SpanLink], NameIndex]:
+def link_each(project: Project, spans: Sequence[tuple[Document, ReviewSpan]]) -> Linked:
     """One link for each span, in the same order. It takes a few queries, however many there are."""
     definitions = {document: defined_in(document.text) for document in dict(spans)}
     phrases = [Phrase(one.text, definitions[one], (span.start, span.end)) for one, span in spans]
     index = NameIndex(project, {key for phrase in phrases for key in phrase.keys})
-    links, groups = [], []
+    links, unnamed = [], []
     for (document, span), phrase in zip(spans, phrases, strict=True):
         analysed, defined = phrase.analyse(span.element.key, index.lexicon), definitions[document]
         links.append(SpanLink(document, span, analysed, span_wording(analysed, defined)))
-        groups.append({key_of(one): one for one in groups_in(analysed, span.element.key, defined)})
+        unnamed.append({key_of(one): one for one in span_groups_in(analysed, span.element.key, defined)})
 
-    keys = {link.key for link in links}.union(*groups)
+    keys = {link.key for link in links}.union(*unnamed)
     for_words = corrections_for_words(project, keys)
     _attach_corrections(links, for_words)
     corrections = [*for_words.values(), *(link.correction for link in links if link.correction)]
     index.add(keys | chosen_keys(corrections))
-    for link, own_groups in zip(links, groups, strict=True):
+    for link, wordings in zip(links, unnamed, strict=True):
         if link.correction:
             senses = index.chosen_in(link.correction)
         else:
             senses = link.phrase.senses
-            for key, wording in own_groups.items():
+            for key, wording in wordings.items():
                 renaming = for_words.get((link.span.element.id, key))
-                senses += (renaming and index.chosen_in(renaming)) or [index.group(key, wording)]
+                senses += (renaming and index.chosen_in(renaming)) or [index.span_group(key, wording)]
         if not senses and link.key:
-            senses = [index.group(link.key, link.wording)]
+            senses = [index.span_group(link.key, link.wording)]
         link.senses = list(dict.fromkeys(senses))
     return links, index
 

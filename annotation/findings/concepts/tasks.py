@@ -10,16 +10,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.documents.corpus.models import Document
-from annotation.findings.concepts.mentions import (
-    LINKING,
-    find_links,
-    mark_all_stale,
-    start_linking,
-    store_mentions,
-)
+from annotation.findings.concepts import mentions
 from annotation.findings.concepts.models import Concept, Linking, Vocabulary
 from annotation.findings.concepts.span_links import batches
-from annotation.findings.concepts.vocabularies import LOADING, download_mesh, obsolete_concepts, store_entries
+from annotation.findings.concepts.vocabularies import LOADING, download_mesh, store_concepts
 from annotation.formats.records import FormatError
 from annotation.formats.vocabulary import ConceptRow, VocabularyFile, read_vocabulary
 from annotation.pico.review.models import SpanChange
@@ -52,17 +46,17 @@ def load_vocabulary(run: Run) -> None:
     with run.writing():
         # From here on, stopping would leave half of each vocabulary.
         Job.objects.filter(id=run.job_id).update(cancellable=False)
-    _store_concepts(run, vocabulary.project, found.entries)
+    _replace_concepts(run, vocabulary.project, found.entries)
     vocabulary.size, vocabulary.is_mesh = len(found.entries), found.is_mesh
     vocabulary.year, vocabulary.loaded_at = vocabulary.year or found.year, timezone.now()
     with run.writing():
         vocabulary.save()
-        start_linking(vocabulary.project)
+        mentions.start_linking(vocabulary.project)
         run.finish(f"Loaded {vocabulary.size:,} concepts" if vocabulary.name else "Removed")
     vocabulary.file.delete()
 
 
-@job_task(LINKING)
+@job_task(mentions.LINKING)
 def link_concepts(run: Run) -> None:
     """Derives mentions again until none is out of date."""
     run.say("Going through the abstracts")
@@ -88,14 +82,14 @@ def _read_file(run: Run, vocabulary: Vocabulary) -> VocabularyFile:
             with vocabulary.file.open("rb") as file:
                 return _parse_file(run, file, vocabulary.file.size)
         # In the data folder, since the system's temporary one may be in memory.
-        with TemporaryFile(dir=settings.DATA) as scratch:
+        with TemporaryFile(dir=settings.DATA) as file:
             run.say("Downloading, in kilobytes")
             vocabulary.year = download_mesh(
-                scratch, lambda done, total: run.advance(done // 1000, total // 1000)
+                file, lambda done, total: run.advance(done // 1000, total // 1000)
             )
-            size = scratch.tell()
-            scratch.seek(0)
-            return _parse_file(run, scratch, size)
+            size = file.tell()
+            file.seek(0)
+            return _parse_file(run, file, size)
     except FormatError as error:
         raise Refusal(f"{vocabulary.name}: {error}") from error
 
@@ -105,17 +99,20 @@ def _parse_file(run: Run, file: IO[bytes], size: int) -> VocabularyFile:
     return read_vocabulary(file, lambda done: run.advance(done // 1000, size // 1000))
 
 
-def _store_concepts(run: Run, project: Project, entries: Sequence[ConceptRow]) -> None:
-    obsolete = obsolete_concepts(project, entries)
-    done, total = 0, len(entries) + len(obsolete)
-    run.say("Storing the concepts" if entries else "Removing the concepts")
-    to_store = [(some, ()) for some in batches(entries, STORED_PER_WRITE)]
+def _replace_concepts(run: Run, project: Project, rows: Sequence[ConceptRow]) -> None:
+    codes = {row.code for row in rows}
+    # Span groups have no code, and stay.
+    stored = project.concepts.filter(code__gt="").values_list("id", "code")
+    obsolete = [pk for pk, code in stored if code not in codes]
+    done, total = 0, len(rows) + len(obsolete)
+    run.say("Storing the concepts" if rows else "Removing the concepts")
+    to_store = [(some, ()) for some in batches(rows, STORED_PER_WRITE)]
     to_delete = [((), ids) for ids in batches(obsolete, DELETED_PER_WRITE)]
     for some, ids in [*to_store, *to_delete]:
         with run.writing():
             project.lock()
-            mark_all_stale(project)
-            store_entries(project, some)
+            mentions.mark_all_stale(project)
+            store_concepts(project, some)
             Concept.objects.filter(id__in=ids).delete()
         done += len(some) + len(ids)
         run.advance(done, total)
@@ -140,12 +137,12 @@ def _link_a_batch(run: Run, linking: Linking) -> int:
     changes = dict(_changes(linking).order_by("-id").values_list("id", "document")[:DOCUMENTS_PER_WRITE])
     ahead = list(_not_yet_passed(linking).values_list("id", flat=True)[:DOCUMENTS_PER_WRITE])
     documents = {*changes.values(), *ahead}
-    links, index = find_links(project, documents)
+    links, index = mentions.find_links(project, documents)
     with run.writing():
         project.lock()
         unchanged = Linking.objects.filter(id=linking.id, edition=linking.edition)
         if not unchanged.update(after=ahead[-1] if ahead else None):
             return 0
-        store_mentions(project, documents, links, index)
+        mentions.store_mentions(project, documents, links, index)
         SpanChange.objects.filter(id__in=changes).delete()
     return len(documents)

@@ -1,5 +1,3 @@
-"""The Vocabulary page, and the pages that correct a link and rename a group."""
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +34,7 @@ class RenamingForm(forms.Form):
     term = forms.CharField(
         label="New name",
         max_length=MAX_TERM_CHARS,
-        help_text="If a concept or another group has this name, the two become one.",
+        help_text="If a concept or another span group has this name, the two become one.",
         widget=forms.TextInput({"autofocus": True}),
     )
 
@@ -111,10 +109,10 @@ def correct_link(
     project = member.project
     document = get_object_or_404(project.documents, id=document_id)
     element = get_object_or_404(project.elements, id=element_id)
-    link = corrections.correctable_link(member, document, element.key, start, end)
-    reading_page = reverse(
-        "read", args=[project.id, document.id], query=request.GET, fragment=f"span-{link.span.key}"
-    )
+    place = (document, element.key, start, end)
+    link = corrections.correctable_link(member, *place)
+    fragment = f"span-{link.span.key}"
+    reading_page = reverse("read", args=[project.id, document.id], query=request.GET, fragment=fragment)
     form = CorrectionForm(request.POST)
     sent = cleaned(form)
     if "take_back" in request.POST:
@@ -123,14 +121,11 @@ def correct_link(
         return redirect(reading_page)
     if "save" in request.POST:
         with refusals_in(form):
-            corrections.correct(
-                member, document, element.key, start, end, sent["concepts"], sent["everywhere"]
-            )
+            corrections.correct(member, *place, sent["concepts"], sent["everywhere"])
             return redirect(reading_page)
     if request.method != "POST":
-        sent["concepts"] = (
-            [] if link.is_own_words else [{"id": one.code, "term": one.term} for one in link.senses]
-        )
+        senses = [] if link.is_own_words else link.senses
+        sent["concepts"] = [{"id": one.code, "term": one.term} for one in senses]
         sent["everywhere"] = bool(link.correction and not link.correction.document_id)
     sentences = document.sentences.filter(start__lt=end, end__gt=start)
     around = sentences.aggregate(first=Min("start", default=start), last=Max("end", default=end))
@@ -147,18 +142,16 @@ def correct_link(
 
 
 @project_view(Role.REVIEWER)
-def rename_group(request: HttpRequest, member: Membership, element_id: int) -> HttpResponse:
+def rename_span_group(request: HttpRequest, member: Membership, element_id: int) -> HttpResponse:
     element = get_object_or_404(member.project.elements, id=element_id)
-    group = corrections.group_named(element, request.GET.get("group", ""))
-    form = form_for(request, RenamingForm, initial={"term": group.term})
+    term = corrections.span_group_named(element, request.GET.get("group", "")).term
+    form = form_for(request, RenamingForm, initial={"term": term})
     if form.is_valid():
         with refusals_in(form):
-            corrections.rename_group(member, element, group.term, **form.cleaned_data)
-            messages.success(request, f"“{group.term}” is now “{form.cleaned_data['term']}”.")
+            corrections.rename_span_group(member, element, term, **form.cleaned_data)
+            messages.success(request, f"“{term}” is now “{form.cleaned_data['term']}”.")
             return redirect("vocabulary", member.project_id)
-    return render(
-        request, "findings/concepts/rename.html", {"element": element, "group": group, "form": form}
-    )
+    return render(request, "findings/concepts/rename.html", {"element": element, "term": term, "form": form})
 
 
 @require_POST
@@ -179,7 +172,7 @@ def _choices(project: Project, ticked: Sequence[Mapping[str, str]], typed: str) 
     if key := key_of(typed):
         found = [*suggestions(project, typed, limit=CHOICES_OFFERED), *concepts_in(project, typed)]
         boxes += [ConceptChoice(concept.code, concept.term) for concept in found]
-        # Another spelling of a group's name renames it.
+        # Another spelling of a span group's name renames it.
         if not any(box.code and key_of(box.term) == key for box in boxes):
             boxes.append(ConceptChoice("", typed))
     return [box for at, box in enumerate(boxes) if all(box.value != other.value for other in boxes[:at])]

@@ -3,7 +3,7 @@
 `load_file`, `load_mesh` and `remove` each start the loading job, which calls the functions that follow them.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from http.client import HTTPException, IncompleteRead
@@ -16,8 +16,8 @@ from django.core.files.base import File
 from django.db import transaction
 from django.utils import timezone
 
+from annotation.findings.concepts.mentions import replace_rows
 from annotation.findings.concepts.models import Branch, Concept, Linking, Name, Vocabulary
-from annotation.findings.concepts.span_links import batches
 from annotation.formats.limits import MAX_FILE_BYTES
 from annotation.formats.vocabulary import ConceptRow
 from annotation.pico.review.models import SpanChange
@@ -61,7 +61,6 @@ def vocabulary_status(project: Project) -> VocabularyStatus:
 
 
 def load_file(project: Project, file: File) -> Job:
-    """Starts loading an uploaded vocabulary."""
     name = str(file.name)
     if file.size > MAX_FILE_BYTES:
         raise Refusal(f"{name} is over the limit of {MAX_FILE_BYTES // 2**20} MB. Compress it with gzip.")
@@ -75,14 +74,12 @@ def load_file(project: Project, file: File) -> Job:
 
 
 def load_mesh(project: Project) -> Job:
-    """Starts fetching and loading MeSH."""
     if not settings.MESH_URL:
         raise Refusal("Fetching MeSH is switched off here. Download its descriptor XML, and upload that.")
     return _start(project, "Load MeSH from the NLM", name="MeSH", from_nlm=True)
 
 
 def remove(project: Project) -> Job:
-    """Starts removing the vocabulary."""
     if not project.concepts.filter(code__gt="").exists():
         raise Refusal("This project has no vocabulary.")
     return _start(project, "Remove the vocabulary")
@@ -104,20 +101,16 @@ def download_mesh(into: IO[bytes], progress: Progress) -> str:
             if error.code != HTTPStatus.NOT_FOUND:
                 raise Refusal(f"{address} answered with error {error.code}. {NLM_ADVICE}") from error
         except (OSError, HTTPException, ValueError) as error:
-            cause = (
-                "it was cut short" if isinstance(error, IncompleteRead) else getattr(error, "reason", error)
-            )
+            is_cut = isinstance(error, IncompleteRead)
+            cause = "it was cut short" if is_cut else getattr(error, "reason", error)
             raise Refusal(f"MeSH could not be fetched from {address} ({cause}). {NLM_ADVICE}") from error
     raise Refusal(f"MeSH is not at {settings.MESH_URL}. {NLM_ADVICE}")
 
 
-def store_entries(project: Project, entries: Sequence[ConceptRow]) -> None:
+def store_concepts(project: Project, rows: Sequence[ConceptRow]) -> None:
     """Adds or updates a batch of concepts. One that stays keeps its id, and a repeat changes nothing."""
-    known = {one.code: one for one in project.concepts.filter(code__in=[entry.code for entry in entries])}
-    concepts = [
-        Concept(project=project, code=entry.code, term=entry.term, synonyms=list(entry.synonyms))
-        for entry in entries
-    ]
+    known = {one.code: one for one in project.concepts.filter(code__in=[row.code for row in rows])}
+    concepts = [Concept(project=project, code=r.code, term=r.term, synonyms=list(r.synonyms)) for r in rows]
     changed = []
     for concept in concepts:
         if old := known.get(concept.code):
@@ -127,20 +120,12 @@ def store_entries(project: Project, entries: Sequence[ConceptRow]) -> None:
     Concept.objects.bulk_update(changed, ["term", "synonyms"], 100)
     Concept.objects.bulk_create(concept for concept in concepts if concept.code not in known)
 
-    pairs = [(concept.id, entry) for concept, entry in zip(concepts, entries, strict=True)]
+    pairs = [(concept.id, row) for concept, row in zip(concepts, rows, strict=True)]
     ids = [concept.id for concept in known.values()]
-    branches = [(pk, number) for pk, entry in pairs for number in entry.tree_numbers]
-    _replace_rows(Branch, ids, ("concept_id", "number"), branches)
-    names = [(pk, project.id, *name) for pk, e in pairs for name in names_of(e.code, e.term, e.synonyms)]
-    _replace_rows(Name, ids, ("concept_id", "project_id", "key", "spelling"), names)
-
-
-def obsolete_concepts(project: Project, entries: Sequence[ConceptRow]) -> list[int]:
-    """The ids of the project's concepts that the new vocabulary lacks. Groups are not among them."""
-    codes = {entry.code for entry in entries}
-    return [
-        pk for pk, code in project.concepts.filter(code__gt="").values_list("id", "code") if code not in codes
-    ]
+    branches = [(pk, number) for pk, row in pairs for number in row.tree_numbers]
+    replace_rows(Branch.objects.filter(concept__in=ids), ("concept_id", "number"), branches)
+    names = [(pk, project.id, *name) for pk, r in pairs for name in names_of(r.code, r.term, r.synonyms)]
+    replace_rows(Name.objects.filter(concept__in=ids), ("concept_id", "project_id", "key", "spelling"), names)
 
 
 @transaction.atomic
@@ -152,22 +137,6 @@ def _start(project: Project, title: str, **fields: Any) -> Job:
     for earlier in project.vocabularies.exclude(file="").exclude(job__status__in=ACTIVE):
         earlier.file.delete()
     return project.vocabularies.create(job=start_job(project, LOADING, title), **fields).job
-
-
-def _replace_rows(
-    model: type[Branch | Name],
-    concept_ids: Collection[int],
-    columns: Sequence[str],
-    rows: Sequence[tuple[Any, ...]],
-) -> None:
-    """Makes these the concepts' only rows in a table, and writes just the difference."""
-    table: Any = model.objects
-    stored = {row[1:]: row[0] for row in table.filter(concept__in=concept_ids).values_list("id", *columns)}
-    for some in batches([stored[row] for row in stored.keys() - set(rows)]):
-        table.filter(id__in=some).delete()
-    table.bulk_create(
-        (model(**dict(zip(columns, row, strict=True))) for row in rows if row not in stored), 1_000
-    )
 
 
 def _fetch(address: str, into: IO[bytes], progress: Progress) -> bool:

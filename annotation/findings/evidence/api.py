@@ -1,5 +1,3 @@
-"""The API for exports. Its files are those of the registry."""
-
 from django.http import Http404, StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers

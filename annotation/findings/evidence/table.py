@@ -165,24 +165,19 @@ def _load_reports(project: Project, ids: Sequence[int]) -> list[EvidenceReport]:
     """The reports of those documents that are primaries, in the same few queries however many they are."""
     found = documents_with_spans(project).filter(id__in=ids).select_related("study")
     documents = [document for document in found.prefetch_related("copies__source") if not document.is_copy]
-    primary_of = {one.id: document.id for document in documents for one in (document, *document.copies.all())}
-
-    sources: dict[int, list[Import]] = defaultdict(list)
-    phrases: dict[int, list[TableSpan]] = {}
+    primaries, sources = {}, defaultdict(list)
     for document in documents:
-        sources[document.id] += [one.source for one in (document, *document.copies.all())]
-        phrases[document.id] = [
-            TableSpan(text.id, span) for text, spans in spans_by_text(document) for span in spans
-        ]
+        for one in (document, *document.copies.all()):
+            primaries[one.id] = document.id
+            sources[document.id].append(_described(one.source))
     # An exact repeat may have left only a note.
-    for note in ImportNote.objects.filter(original__in=primary_of).select_related("source"):
-        sources[primary_of[note.original_id or 0]].append(note.source)
-    return [
-        EvidenceReport(
-            document, list(dict.fromkeys(map(_described, sources[document.id]))), phrases[document.id]
-        )
-        for document in documents
-    ]
+    for note in ImportNote.objects.filter(original__in=primaries).select_related("source"):
+        sources[primaries[note.original_id or 0]].append(_described(note.source))
+    reports = []
+    for document in documents:
+        phrases = [TableSpan(text.id, span) for text, spans in spans_by_text(document) for span in spans]
+        reports.append(EvidenceReport(document, list(dict.fromkeys(sources[document.id])), phrases))
+    return reports
 
 
 def _described(source: Import) -> str:

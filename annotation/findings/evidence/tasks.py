@@ -13,16 +13,8 @@ from spacy.vocab import Vocab
 
 from annotation.documents.corpus.models import Document
 from annotation.findings.evidence.exports.docbins import BUILDING, builds, delete_files, storage_key
-from annotation.findings.evidence.exports.span_files import Tokens, count_unread, read_documents, tokenise
-from annotation.pico.review.exports import (
-    MODEL,
-    PERSON,
-    exported_spans,
-    not_yet_read,
-    place_of,
-    span_details,
-    whose,
-)
+from annotation.findings.evidence.exports.span_files import Tokens, count_unread, tokenise, training_documents
+from annotation.pico.review import exports
 from annotation.pico.review.spans import ReviewSpan, complete_elements
 from annotation.projects.models import Project
 from reviewapp.jobs.running import Run, job_task
@@ -36,10 +28,7 @@ ALL_SPANS = "sc"
 
 @job_task(BUILDING)
 def build_docbin(run: Run) -> None:
-    """Builds and stores the file. The last build's is offered until then.
-
-    An interrupted build starts again.
-    """
+    """Builds and stores the file. The last build's is offered until then. An interrupted one starts again."""
     project = Project.objects.get(jobs=run.job_id)
     run.say("Writing the records with their spans")
     with TemporaryDirectory() as scratch:
@@ -72,9 +61,9 @@ def _write_parts(run: Run, project: Project, folder: Path) -> int:
 
 
 def _with_progress(run: Run, project: Project) -> Iterator[tuple[Document, list[ReviewSpan]]]:
-    documents = read_documents(project)
+    documents = training_documents(project)
     total = documents.count()
-    for done, pair in enumerate(exported_spans(documents)):
+    for done, pair in enumerate(exports.exported_spans(documents)):
         run.advance(done, total)
         yield pair
 
@@ -90,20 +79,21 @@ def _doc(vocab: Vocab, document: Document, spans: Sequence[ReviewSpan], elements
     doc, index = _words(vocab, document.text, tokens)
 
     def in_doc(span: ReviewSpan, covered: range) -> Span:
-        return Span(doc, index[covered[0]], index[covered[-1]] + 1, span.element.key, span_id=whose(span))
+        start, end = index[covered[0]], index[covered[-1]] + 1
+        return Span(doc, start, end, span.element.key, span_id=exports.whose(span))
 
     doc.spans[ALL_SPANS] = every = [in_doc(*pair) for pair in tokens.spans]
-    for by in (PERSON, MODEL):
+    for by in (exports.PERSON, exports.MODEL):
         doc.spans[by] = [span for span in every if span.id_ == by]
-    unread, complete = not_yet_read(document, elements), complete_elements(document)
+    unread, complete = exports.not_yet_read(document, elements), complete_elements(document)
     # Where there are only a person's first spans, an unmarked word is unknown, and not outside every span.
     unmarked = "missing" if unread == elements and not complete else "outside"
     doc.set_ents([in_doc(*pair) for pair in tokens.without_overlaps()], default=unmarked)
     doc.user_data = {
         "source": document.source.filename,
         "id": document.external_id,
-        **place_of(document),
-        "spans": [span_details(span) for span, _ in tokens.spans],
+        **exports.place_of(document),
+        "spans": [exports.span_details(span) for span, _ in tokens.spans],
         "not_yet_read": unread,
         "complete": complete,
     }
@@ -123,8 +113,5 @@ def _words(vocab: Vocab, text: str, tokens: Tokens) -> tuple[Doc, list[int]]:
             words.append(text[start:end])
             spaces.append(text[end : end + 1] == " ")
             at = end + spaces[-1]
-    starts = {
-        0,
-        *(at for position, at in enumerate(index) if position and position in tokens.sentence_starts),
-    }
+    starts = {0} | {at for place, at in enumerate(index) if place and place in tokens.sentence_starts}
     return Doc(vocab, words, spaces, sent_starts=[at in starts for at in range(len(words))]), index

@@ -1,5 +1,3 @@
-"""Routes of the evidence table, the Exports page and its downloads."""
-
 from django.urls import path
 
 from annotation.findings.evidence import views

@@ -1,5 +1,3 @@
-"""The evidence table's page, the Exports page, and its downloads."""
-
 from django import forms
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render

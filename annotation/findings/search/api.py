@@ -1,5 +1,3 @@
-"""The API for search, its facets, the evidence map and the autocomplete."""
-
 from typing import Any
 
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -12,7 +10,7 @@ from annotation.findings.concepts.api import NamedConceptSerializer
 from annotation.findings.search.facets import MAP_SIZES, MapForm, commonest_concepts, evidence_map
 from annotation.findings.search.query import MAX_CHARS, autocomplete, read_query
 from annotation.findings.search.results import SearchMatches, SearchResult, find, results_for
-from annotation.projects.api_base import ElementKey, ProjectViewSet
+from annotation.projects.api_base import ElementKey, ProjectViewSet, valid
 from annotation.projects.models import Role
 from annotation.projects.services import STANDARD_ELEMENTS
 from reviewapp.errors import Refusal
@@ -155,6 +153,5 @@ class Search(ProjectViewSet):
     @action(["GET"], detail=False, pagination_class=None)
     def suggestions(self, request: Request, **path: int) -> Response:
         """What the autocomplete offers."""
-        given = TypedSerializer(data=request.query_params, context={"view": self})
-        given.is_valid(raise_exception=True)
-        return Response(OfferSerializer(autocomplete(**given.validated_data), many=True).data)
+        offers = autocomplete(**valid(TypedSerializer, request.query_params, self))
+        return Response(OfferSerializer(offers, many=True).data)

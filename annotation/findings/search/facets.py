@@ -8,16 +8,9 @@ import numpy as np
 from django import forms
 
 from annotation.findings.concepts.models import Concept, Mention
-from annotation.findings.search.id_arrays import (
-    CommaJoined,
-    Ids,
-    among,
-    distinct,
-    id_columns,
-    intersect,
-    parse_ids,
-)
-from annotation.findings.search.query import SearchQuery
+from annotation.findings.search import id_arrays
+from annotation.findings.search.id_arrays import Ids, distinct, id_columns, intersect
+from annotation.findings.search.query import SearchQuery, Term
 from annotation.findings.search.results import SearchMatches
 from annotation.projects.models import Element, Project
 
@@ -33,12 +26,18 @@ MAP_SIZES = (10, 20, 30)
 class Facet:
     """A concept, and the records found that name it."""
 
+    element: Element
     concept: Concept
     records: Ids
 
     @property
     def count(self) -> int:
         return len(self.records)
+
+    @property
+    def term(self) -> Term:
+        """What narrows a search to these records."""
+        return Term(self.element, self.concept.code or self.concept.term, exact=True)
 
 
 @dataclass(frozen=True)
@@ -65,19 +64,16 @@ class EvidenceMap:
     columns: list[MapCell]
     rows: list[MapRow]
 
-    @property
-    def most(self) -> int:
-        return max((cell.studies for row in self.rows for cell in row.cells), default=0)
-
 
 class MapForm(forms.Form):
     """The map's axes and size, each with a default. On the page, its fields join the search's own form."""
 
     def __init__(self, project: Project, given: Any) -> None:
-        down, across = _default_axes(project)
+        elements = {element.key: element for element in project.elements.all()}
+        every = list(elements.values())
+        down, across = elements.get("intervention", every[0]), elements.get("outcome", every[-1])
         defaults = {"rows": down.key, "columns": across.key, "size": MAP_SIZES[0]}
         super().__init__({name: given.get(name) or value for name, value in defaults.items()})
-        elements = {element.key: element for element in project.elements.all()}
         axis = {"choices": [(key, one.name) for key, one in elements.items()], "coerce": elements.get}
         size = {"choices": [(n, f"Top {n}") for n in MAP_SIZES], "coerce": int, "label": "Show"}
         fields: dict[str, Any] = {"rows": axis, "columns": axis, "size": size}
@@ -93,7 +89,7 @@ def commonest_concepts(
     if is_sampled := len(records) > SAMPLE:
         # Seeded, so that every page of one search has the same facets.
         sample = np.random.default_rng(0).choice(records, SAMPLE, replace=False)
-    mentions = Mention.objects.filter(document__in=among(np.sort(sample).tolist()))
+    mentions = Mention.objects.filter(document__in=id_arrays.among(np.sort(sample).tolist()))
     documents, their_elements, concepts = id_columns(mentions, "document", "element", "concept")
 
     leaders: dict[Element, dict[int, Ids]] = {}
@@ -106,7 +102,7 @@ def commonest_concepts(
     known = Concept.objects.defer("synonyms").in_bulk({pk for own in leaders.values() for pk in own})
     return {
         element: sorted(
-            (Facet(known[pk], naming) for pk, naming in own.items() if pk in known),
+            (Facet(element, known[pk], naming) for pk, naming in own.items() if pk in known),
             key=lambda facet: (-facet.count, facet.concept.term),
         )[:size]
         for element, own in leaders.items()
@@ -117,21 +113,16 @@ def evidence_map(found: SearchMatches, down: Element, across: Element, size: int
     """Builds the map. A study counts once in a cell if any one of its reports names both concepts."""
     facets = commonest_concepts(found, [down, across], size)
 
-    def heading_for(element: Element, facet: Facet) -> MapCell:
-        query = found.query.narrowed(element, facet.concept)
-        return MapCell(facet.concept, found.studies_in(facet.records), query)
+    def cell(query: SearchQuery, facet: Facet, records: Ids) -> MapCell:
+        return MapCell(facet.concept, found.studies_in(records), query.narrowed(facet.term))
 
     def headings(element: Element) -> list[tuple[MapCell, Facet]]:
-        pairs = [(heading_for(element, facet), facet) for facet in facets[element]]
+        pairs = [(cell(found.query, facet, facet.records), facet) for facet in facets[element]]
         return sorted(pairs, key=lambda pair: -pair[0].studies)
-
-    def cell(heading: MapCell, row: Facet, column: Facet) -> MapCell:
-        studies = found.studies_in(intersect(row.records, column.records))
-        return MapCell(column.concept, studies, heading.query.narrowed(across, column.concept))
 
     columns = headings(across)
     rows = [
-        MapRow(heading, [cell(heading, row, column) for _, column in columns])
+        MapRow(heading, [cell(heading.query, one, intersect(row.records, one.records)) for _, one in columns])
         for heading, row in headings(down)
     ]
     return EvidenceMap(down, across, [heading for heading, _ in columns], rows)
@@ -148,11 +139,5 @@ def _commonest_among(documents: Ids, concepts: Ids, size: int) -> dict[int, Ids]
 def _records_naming(records: Ids, element: Element, concepts: list[int]) -> dict[int, Ids]:
     """For each concept, all of these records whose element names it."""
     mentions = Mention.objects.filter(element=element, concept__in=concepts)
-    rows = mentions.values_list("concept").annotate(documents=CommaJoined("document"))
-    return {pk: distinct(intersect(parse_ids(documents), records)) for pk, documents in rows}
-
-
-def _default_axes(project: Project) -> tuple[Element, Element]:
-    elements = {element.key: element for element in project.elements.all()}
-    every = list(elements.values())
-    return elements.get("intervention", every[0]), elements.get("outcome", every[-1])
+    rows = mentions.values_list("concept").annotate(documents=id_arrays.CommaJoined("document"))
+    return {pk: distinct(intersect(id_arrays.parse_ids(documents), records)) for pk, documents in rows}

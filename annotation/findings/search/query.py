@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 from django.db.models import Q
 from django.http import QueryDict
 
-from annotation.findings.concepts.lookup import groups_called, link_expression, suggestions, with_narrower
+from annotation.findings.concepts import lookup
 from annotation.findings.concepts.models import Concept, Name, SpanWords
 from annotation.findings.search.id_arrays import id_columns
 from annotation.formats.cleaning import clean
@@ -34,7 +34,7 @@ class Term:
 
     element: Element
     typed: str
-    # It is one concept's `concept_key`, and includes no narrower ones.
+    # It is one concept's code or a span group's term, which outlast ids, and includes no narrower ones.
     exact: bool = False
 
     @property
@@ -59,9 +59,7 @@ class SearchQuery:
         pairs = [(term.parameter, term.typed) for term in self.terms]
         return urlencode([*pairs, ("text", self.text)] if self.text else pairs)
 
-    def narrowed(self, element: Element, concept: Concept) -> "SearchQuery":
-        """This search, among the records whose element names this very concept."""
-        term = Term(element, concept_key(concept), exact=True)
+    def narrowed(self, term: Term) -> "SearchQuery":
         return self if term in self.terms else replace(self, terms=(*self.terms, term))
 
     def without(self, term: Term) -> "SearchQuery":
@@ -101,8 +99,6 @@ class Combination:
 
 @dataclass(frozen=True)
 class ResolvedTerm:
-    """A term, and the conditions that it stands for."""
-
     term: Term
     condition: Combination | Condition
 
@@ -139,16 +135,6 @@ class ResolvedTerm:
         return bool(self.in_text)
 
 
-@dataclass(frozen=True)
-class Offer:
-    """A concept that the autocomplete offers."""
-
-    code: str
-    term: str
-    # The name that matched, unless the term did.
-    synonym: str
-
-
 def read_query(project: Project, given: QueryDict) -> SearchQuery:
     terms = {
         Term(element, typed, exact): None
@@ -162,28 +148,32 @@ def read_query(project: Project, given: QueryDict) -> SearchQuery:
     return SearchQuery(tuple(terms), _read_words(" ".join(given.getlist("text"))))
 
 
-def resolve_term(project: Project, term: Term) -> ResolvedTerm:
-    """Finds what a term stands for: concepts where the vocabulary has them, and otherwise words."""
+def condition_of(term: Term) -> Combination | Condition:
+    """What a term stands for: concepts where the vocabulary has them, and otherwise words."""
+    project, typed = term.element.project, term.typed
     if term.exact:
-        concept = (
-            project.concepts.filter(code=term.typed).first() or groups_called(project, term.typed).first()
-        )
-        condition = Condition(concept.term, concept, {concept.id}) if concept else Condition(term.typed)
-        return ResolvedTerm(term, condition)
-    if concept := _concept_named(project, term):
-        return ResolvedTerm(term, _concept_condition(concept))
-    expression, phrases, index = link_expression(term.element, term.typed, parse_term)
-    known = Concept.objects.in_bulk({index.ids[sense] for one in phrases.values() for sense in one.senses})
-    concepts = {sense: known[pk] for sense, pk in index.ids.items() if pk in known}
+        concept = project.concepts.filter(code=typed).first()
+        concept = concept or lookup.span_groups_called(project, typed).first()
+        return Condition(concept.term, concept, {concept.id}) if concept else Condition(typed)
+    # Reviewers can link spans to a concept that its own words would not give, so its very term finds it.
+    for name in Name.objects.filter(project=project, key=key_of(typed)).select_related("concept"):
+        concept = name.concept
+        if concept.code and concept.term == typed and concept.mentions.filter(element=term.element).exists():
+            return _concept_condition(concept)
+    expression, phrases, index = lookup.link_expression(term.element, typed, parse_term)
     if not phrases:
-        return ResolvedTerm(term, Condition(term.typed, is_free_text=True))
-    return ResolvedTerm(term, _resolve(expression, phrases, concepts, term.element))
+        return Condition(typed, is_free_text=True)
+    concepts = index.concepts_of([sense for one in phrases.values() for sense in one.senses])
+    return _resolve(expression, phrases, concepts, term.element)
 
 
-def autocomplete(element: Element, typed: str) -> list[Offer]:
+def autocomplete(element: Element, typed: str) -> list[dict[str, str]]:
+    """The concepts to offer. Each one's `synonym` is the name that matched, unless the term did."""
     typed = _read_words(typed)
-    found = suggestions(element.project, typed, element)
-    return [Offer(concept.code, concept.term, _synonym(concept, spelling_of(typed))) for concept in found]
+    return [
+        {"code": concept.code, "term": concept.term, "synonym": _synonym(concept, spelling_of(typed))}
+        for concept in lookup.suggestions(element.project, typed, element)
+    ]
 
 
 def parameter_of(element: Element) -> str:
@@ -191,25 +181,10 @@ def parameter_of(element: Element) -> str:
     return f"{element.key}.term" if element.key in OTHER_PARAMETERS else element.key
 
 
-def concept_key(concept: Concept) -> str:
-    """How a URL names a concept. Unlike its id, this outlasts loading the vocabulary again."""
-    return concept.code or concept.term
-
-
 def _read_words(typed: str) -> str:
     if len(typed) > MAX_CHARS:
         raise Refusal(f"Each part of a search can have {MAX_CHARS} characters at most.")
     return clean(typed)
-
-
-def _concept_named(project: Project, term: Term) -> Concept | None:
-    """The mentioned concept with this very term, if any.
-
-    Reviewers can link spans to a concept that its own words would not give.
-    """
-    names = Name.objects.filter(project=project, key=key_of(term.typed)).select_related("concept")
-    same = (name.concept for name in names if name.concept.code and name.concept.term == term.typed)
-    return next((concept for concept in same if concept.mentions.filter(element=term.element).exists()), None)
 
 
 def _resolve(
@@ -228,11 +203,8 @@ def _resolve(
     own = list(expression.parts)
     if expression.operator is Operator.AND:
         # "Patients with asthma" asks no more than "asthma".
-        own = [
-            one
-            for one in own
-            if not isinstance(one, str) or phrases[one].senses or _other_words(phrases[one])
-        ] or own
+        empty = {text for text, phrase in phrases.items() if not (phrase.senses or _other_words(phrase))}
+        own = [one for one in own if one not in empty] or own
     parts = [_resolve(one, phrases, concepts, element) for one in own]
     is_single = len(parts) == 1 and expression.operator is not Operator.NOT
     return parts[0] if is_single else Combination(expression.operator, parts)
@@ -245,7 +217,8 @@ def _other_words(phrase: AnalysedPhrase) -> list[Word]:
 
 
 def _concept_condition(concept: Concept) -> Condition:
-    return Condition(concept.term, concept, set(id_columns(with_narrower([concept]), "id")[0].tolist()))
+    (ids,) = id_columns(lookup.with_narrower([concept]), "id")
+    return Condition(concept.term, concept, set(ids.tolist()))
 
 
 def _words_condition(element: Element, words: Sequence[Word]) -> Condition:

@@ -13,17 +13,10 @@ import numpy as np
 
 from annotation.documents.corpus.models import Document, primary_of
 from annotation.findings.concepts.models import Mention, SpanWords
+from annotation.findings.search import id_arrays
 from annotation.findings.search.free_text import ExcerptPart, documents_with, excerpt
-from annotation.findings.search.id_arrays import (
-    Ids,
-    among,
-    distinct,
-    id_columns,
-    intersect,
-    parse_ids,
-    replaced,
-)
-from annotation.findings.search.query import Combination, Condition, ResolvedTerm, SearchQuery, resolve_term
+from annotation.findings.search.id_arrays import Ids, distinct, id_columns, intersect
+from annotation.findings.search.query import Combination, Condition, ResolvedTerm, SearchQuery, condition_of
 from annotation.projects.models import Element, Project
 from inference.concepts.expressions import Operator
 from inference.concepts.lexicon import key_of
@@ -48,7 +41,7 @@ class SearchMatches:
     def studies_in(self, records: Ids) -> int:
         """How many studies the records report. A record in no study counts as one."""
         reports, studies = self._reports
-        return len(distinct(replaced(records, reports, -studies)))
+        return len(distinct(id_arrays.replaced(records, reports, -studies)))
 
     @property
     def studies(self) -> int:
@@ -70,8 +63,6 @@ class ResultSpan:
 
 @dataclass(frozen=True)
 class SearchResult:
-    """One record in the list of results."""
-
     document: Document
     spans: list[ResultSpan]
     excerpt: list[ExcerptPart]
@@ -99,13 +90,13 @@ def find(project: Project, query: SearchQuery) -> SearchMatches:
 
     A merged copy's words lead to its primary. Its accepted spans are among the primary's own mentions.
     """
-    terms = [resolve_term(project, term) for term in query.terms]
+    terms = [ResolvedTerm(term, condition_of(term)) for term in query.terms]
     # Of every project, since naming this one would lead SQLite to the wrong index.
     copies, primaries = id_columns(Document.objects.copies().annotate(main=primary_of()), "id", "main")
     spans: list[Ids] = []
 
     def with_words(words: str) -> Ids:
-        return replaced(documents_with(words), copies, primaries)
+        return id_arrays.replaced(documents_with(words), copies, primaries)
 
     @cache
     def everything() -> Ids:
@@ -120,9 +111,9 @@ def find(project: Project, query: SearchQuery) -> SearchMatches:
             return np.concatenate(each) if one.operator is Operator.OR else reduce(intersect, each)
         if one.is_free_text:
             # The index can't tell whether the text negates the words, so a "not" leaves out no record.
-            return intersect(with_words(one.label), everything()) if is_wanted else parse_ids("")
+            return intersect(with_words(one.label), everything()) if is_wanted else id_arrays.parse_ids("")
         if one.concept_ids:
-            mentions = Mention.objects.filter(element=element, concept__in=among(one.concept_ids))
+            mentions = Mention.objects.filter(element=element, concept__in=id_arrays.among(one.concept_ids))
             documents = id_columns(mentions, "document")[0]
         else:
             documents = np.array(one.documents, dtype=np.int64)

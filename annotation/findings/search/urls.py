@@ -1,5 +1,3 @@
-"""Routes of the search page, the evidence map and the autocomplete."""
-
 from django.urls import path
 
 from annotation.findings.search import views

@@ -1,6 +1,4 @@
-"""The search page, the evidence map, and the autocomplete that both use."""
-
-from dataclasses import asdict
+from collections import defaultdict
 from math import ceil, sqrt
 from typing import Any
 from urllib.parse import urlencode
@@ -10,19 +8,11 @@ from django.shortcuts import get_object_or_404, render
 
 from annotation.findings.concepts.vocabularies import vocabulary_status
 from annotation.findings.search.facets import Facet, MapForm, commonest_concepts, evidence_map
-from annotation.findings.search.query import (
-    MAX_CHARS,
-    SearchQuery,
-    Term,
-    autocomplete,
-    concept_key,
-    parameter_of,
-    read_query,
-)
+from annotation.findings.search.query import MAX_CHARS, SearchQuery, autocomplete, parameter_of, read_query
 from annotation.findings.search.results import SearchMatches, find, results_for
 from annotation.pico.review.highlighting import HIGHLIGHTING
 from annotation.projects.access import project_view
-from annotation.projects.models import Element, Membership, Role
+from annotation.projects.models import Membership, Role
 from annotation.projects.services import active_job
 from reviewapp.pages import cleaned, page_of
 
@@ -35,15 +25,8 @@ def search(request: HttpRequest, member: Membership) -> HttpResponse:
     found = find(project, read_query(project, request.GET))
     page = page_of(request, found.records.tolist())
     facets = commonest_concepts(found, list(project.elements.all()))
-    context = {
-        "page": page,
-        "results": results_for(found, page),
-        "facets": [
-            (element, [_facet(found.query, element, facet) for facet in own])
-            for element, own in facets.items()
-            if own
-        ],
-    }
+    links = [(element, [_facet(found.query, one) for one in own]) for element, own in facets.items() if own]
+    context = {"page": page, "results": results_for(found, page), "facets": links}
     return render(request, "findings/search/results.html", _search_context(found) | context)
 
 
@@ -53,7 +36,7 @@ def show_map(request: HttpRequest, member: Membership) -> HttpResponse:
     shape = cleaned(form)
     found = find(project, read_query(project, request.GET))
     drawn = evidence_map(found, shape["rows"], shape["columns"], shape["size"])
-    most = drawn.most or 1
+    most = max((cell.studies for row in drawn.rows for cell in row.cells), default=0) or 1
     context = {
         "form": form,
         "shape": f"&{urlencode(form.data)}",
@@ -70,29 +53,25 @@ def show_map(request: HttpRequest, member: Membership) -> HttpResponse:
 @project_view(Role.REVIEWER)
 def suggest(request: HttpRequest, member: Membership, element_id: int) -> HttpResponse:
     element = get_object_or_404(member.project.elements, id=element_id)
-    offers = autocomplete(element, request.GET.get("typed", ""))
-    return JsonResponse({"offers": [asdict(offer) for offer in offers]})
+    return JsonResponse({"offers": autocomplete(element, request.GET.get("typed", ""))})
 
 
 def _search_context(found: SearchMatches) -> dict[str, Any]:
     """What the form and the summary need, above both the list and the map."""
     project, query = found.project, found.query
-    chips = [(resolved, query.without(resolved.term)) for resolved in found.terms]
+    chips: dict[object, list[Any]] = defaultdict(list)
+    for resolved in found.terms:
+        term = resolved.term
+        chips["exact" if term.exact else term.element].append((resolved, query.without(term)))
     return {
         "found": found,
         "query": query,
         "records": len(found.records),
         "boxes": [
-            {
-                "element": element,
-                "parameter": parameter_of(element),
-                "chips": [
-                    chip for chip in chips if chip[0].term.element == element and not chip[0].term.exact
-                ],
-            }
+            {"element": element, "parameter": parameter_of(element), "chips": chips[element]}
             for element in project.elements.all()
         ],
-        "exact_chips": [chip for chip in chips if chip[0].term.exact],
+        "exact_chips": chips["exact"],
         "max_chars": MAX_CHARS,
         "has_records": project.documents.exists(),
         "status": vocabulary_status(project),
@@ -100,9 +79,8 @@ def _search_context(found: SearchMatches) -> dict[str, Any]:
     }
 
 
-def _facet(query: SearchQuery, element: Element, facet: Facet) -> dict[str, Any]:
+def _facet(query: SearchQuery, facet: Facet) -> dict[str, Any]:
     """A facet's link, which narrows the search to its concept or undoes that."""
-    term = Term(element, concept_key(facet.concept), exact=True)
-    chosen = term in query.terms
-    toggled = query.without(term) if chosen else query.narrowed(element, facet.concept)
+    chosen = facet.term in query.terms
+    toggled = query.without(facet.term) if chosen else query.narrowed(facet.term)
     return {"term": facet.concept.term, "count": facet.count, "chosen": chosen, "query": toggled}

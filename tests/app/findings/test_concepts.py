@@ -9,7 +9,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from annotation.findings.concepts import tasks
+from annotation.findings.concepts import mentions, tasks
 from annotation.findings.concepts.lookup import concepts_in, suggestions, with_narrower
 from annotation.findings.concepts.mentions import link_where_due
 from annotation.findings.concepts.models import Linking, Mention
@@ -138,7 +138,7 @@ def test_a_project_from_before_is_linked_in_batches_and_then_left_alone(
 
 
 def test_links_that_a_correction_overtook_are_worked_out_again(reviewer, documents, settle, monkeypatch):
-    find_links = tasks.find_links
+    find_links = mentions.find_links
 
     def overtaken(*arguments):
         found = find_links(*arguments)
@@ -146,7 +146,7 @@ def test_links_that_a_correction_overtook_are_worked_out_again(reviewer, documen
         correct(reviewer, documents[0], "the wobbles", {"term": "Tremor"}, everywhere=True)
         return found
 
-    monkeypatch.setattr(tasks, "find_links", overtaken)
+    monkeypatch.setattr(mentions, "find_links", overtaken)
     settle()
     assert [mentioned(document)[1] for document in documents] == ["Tremor"] * 2
 

@@ -117,16 +117,16 @@ def test_facets_and_the_map_count_each_drug_that_a_span_lists(admin, marked, voc
     assert found(admin, **{"intervention.exact": "rofecoxib"}) == "BCD"
 
 
-def test_a_reviewer_renames_a_group_and_takes_it_back(reviewer, project, marked, settle):
+def test_a_reviewer_renames_a_span_group_and_takes_it_back(reviewer, project, marked, settle):
     marked("intervention", DRUGS)
     path = f"elements/{project.elements.get(key='intervention').id}/rename-group/?group=rofecoxib"
     assert path in reviewer.get("search/", **{"intervention.exact": "rofecoxib"}).text
     assert "is now “Rofecoxib”" in reviewer.post(path, term="Rofecoxib").text
     assert facets(reviewer, "intervention")["Rofecoxib"] == 3
 
-    def rename(group, term):
+    def rename(span_group, term):
         reply = reviewer.api(
-            "post", "corrections/rename", {"element": "intervention", "group": group, "term": term}
+            "post", "corrections/rename", {"element": "intervention", "group": span_group, "term": term}
         )
         settle()
         return reply.status_code
@@ -144,7 +144,7 @@ def test_a_reviewer_renames_a_group_and_takes_it_back(reviewer, project, marked,
     assert facets(reviewer, "intervention")["rofecoxib"] == 3
 
 
-def test_correcting_a_span_to_another_spelling_renames_its_group(reviewer, project, marked):
+def test_correcting_a_span_to_another_spelling_renames_its_span_group(reviewer, project, marked):
     marked("intervention", DRUGS)
     mention = Mention.objects.get(document__title="B", element__key="intervention")
     path = f"review/{mention.document_id}/links/{mention.element_id}-{mention.start}-{mention.end}/"

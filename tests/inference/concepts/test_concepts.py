@@ -9,7 +9,7 @@ from inference.concepts.abbreviations import defined_in
 from inference.concepts.lexicon import key_of, lexicon_of
 from inference.concepts.linking import Phrase
 from inference.concepts.participants import participants_in
-from inference.concepts.span_groups import groups_in, wording_of
+from inference.concepts.span_groups import span_groups_in, wording_of
 from tests.vocabulary import TABLE
 
 LEXICON = lexicon_of(read_vocabulary(io.BytesIO(TABLE)).entries)
@@ -116,7 +116,7 @@ def test_spans_group_by_what_they_say():
     ],
 )
 def test_what_a_vocabulary_lacks_is_grouped_beside_what_it_has(span, element, expected):
-    assert groups_in(Phrase(span).analyse(element, LEXICON), element, {}) == expected
+    assert span_groups_in(Phrase(span).analyse(element, LEXICON), element, {}) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""Template tags that show concepts on other apps' pages."""

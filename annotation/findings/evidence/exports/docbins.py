@@ -30,7 +30,6 @@ class DocBinExport(Export):
 
     @cached_property
     def job(self) -> Job | None:
-        """The latest build."""
         return builds(self.project).first()
 
     @cached_property
@@ -74,7 +73,6 @@ def storage_key(job_id: int, extension: str) -> str:
 
 
 def delete_files(jobs: QuerySet[Job]) -> None:
-    """Deletes what these builds stored."""
     for job_id in jobs.values_list("id", flat=True):
         for extension in EXTENSIONS:
             default_storage.delete(storage_key(job_id, extension))

@@ -64,15 +64,14 @@ class Export:
 
 
 def exports_for(member: Membership) -> list[Export]:
-    """The exports that this member may have."""
-    return [export(member.project) for export in _registered() if member.has_role(export.role)]
+    return [export(member.project) for export in map(import_string, EXPORTS) if member.has_role(export.role)]
 
 
 def download_export(
     member: Membership, name: str, extension: str, filters: Mapping[str, Any]
 ) -> StreamingHttpResponse:
     """Sends one export's file, if this member may have it."""
-    for export in _registered():
+    for export in map(import_string, EXPORTS):
         for file_type in export.file_types:
             if (export.name, file_type.extension) == (name, extension):
                 if not member.has_role(export.role):
@@ -84,10 +83,6 @@ def download_export(
 def extensions_by_name() -> dict[str, list[str]]:
     """Every file that can be asked for, for the API's schema."""
     extensions: dict[str, list[str]] = defaultdict(list)
-    for export in _registered():
+    for export in map(import_string, EXPORTS):
         extensions[export.name] += [file_type.extension for file_type in export.file_types]
     return dict(extensions)
-
-
-def _registered() -> list[type[Export]]:
-    return [import_string(path) for path in EXPORTS]

@@ -44,7 +44,7 @@ class SpansExport(Export):
 
     def write(self, extension: str, filters: Mapping[str, Any]) -> Iterator[str]:
         """The CoNLL file, laid out like CoNLL-2003. `respond` hands the other two to the review app."""
-        for document, spans in exported_spans(read_documents(self.project)):
+        for document, spans in exported_spans(training_documents(self.project)):
             yield DOCUMENT_START + "".join(_lines(document, tokenise(document, spans))) + "\n"
 
     def respond(self, file_type: FileType, filters: Mapping[str, Any]) -> StreamingHttpResponse:
@@ -75,7 +75,7 @@ class Tokens:
         return chosen
 
 
-def read_documents(project: Project) -> QuerySet[Document]:
+def training_documents(project: Project) -> QuerySet[Document]:
     """The records that a tagger may learn from."""
     return exported_documents(project).filter(_is_read()).prefetch_related("sentences")
 
@@ -90,9 +90,7 @@ def tokenise(document: Document, spans: Sequence[ReviewSpan]) -> Tokens:
     text, sentences = document.text, [sentence.start for sentence in document.sentences.all()]
     edges = ((span.start, span.end) for span in spans)
     cuts = sorted({0, len(text), *sentences, *chain(*word_offsets(text), *edges)})
-    offsets = [
-        token.span() for left, right in pairwise(cuts) for token in NOT_SPACE.finditer(text, left, right)
-    ]
+    offsets = [token.span() for piece in pairwise(cuts) for token in NOT_SPACE.finditer(text, *piece)]
     starts = [start for start, _ in offsets]
     placed = [(span, range(bisect_left(starts, span.start), bisect_left(starts, span.end))) for span in spans]
     inside = {position for _, covered in placed for position in covered[1:]}
@@ -111,11 +109,9 @@ def _lines(document: Document, tokens: Tokens) -> Iterator[str]:
     """A CoNLL line for each token. The last column can't hold overlaps, so the one before lists all tags."""
     every = defaultdict(list)
     for number, (span, covered) in enumerate(tokens.spans, start=1):
-        for position, tag in _tags(span.element.key, covered):
+        for position, tag in _tags(span, covered):
             every[position].append(f"{tag}/{whose(span)}/{number}")
-    flat = dict(
-        pair for span, covered in tokens.without_overlaps() for pair in _tags(span.element.key, covered)
-    )
+    flat = dict(pair for span, covered in tokens.without_overlaps() for pair in _tags(span, covered))
     for position, (start, end) in enumerate(tokens.offsets):
         if position in tokens.sentence_starts:
             yield "\n"
@@ -123,8 +119,8 @@ def _lines(document: Document, tokens: Tokens) -> Iterator[str]:
         yield f"{document.text[start:end]} {document.id} {start} {end} {tags}\n"
 
 
-def _tags(element: str, covered: range) -> Iterator[tuple[int, str]]:
-    return ((at, f"{'B' if at == covered.start else 'I'}-{_label(element)}") for at in covered)
+def _tags(span: ReviewSpan, covered: range) -> Iterator[tuple[int, str]]:
+    return ((at, f"{'B' if at == covered.start else 'I'}-{_label(span.element.key)}") for at in covered)
 
 
 @lru_cache

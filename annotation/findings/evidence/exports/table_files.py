@@ -10,7 +10,7 @@ from annotation.formats.writers.lines import csv_file
 from annotation.formats.writers.workbook_writer import workbook_file
 from annotation.projects.models import Project
 
-# Each column's width in a workbook. The elements stand between these two groups.
+# Each column's width in a workbook. The elements stand between these two sets.
 BEFORE = {"Study": 22, "Title": 50}
 AFTER = {"Authors": 40, "Year": 8, "Journal": 28, "DOI": 28, "PMID": 12, "Documents": 12, "Sources": 44}
 ELEMENT_WIDTH = 44
