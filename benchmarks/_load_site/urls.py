@@ -1,3 +1,5 @@
+"""Picolight's routes, and the floor's."""
+
 from django.urls import path
 
 from benchmarks._load_site.floor import insert_row

@@ -101,15 +101,15 @@ def work(_tasks):
 
 
 @pytest.fixture
-def settle(work):
+def work_and_link(work):
     """Runs waiting jobs, and then links the spans that they changed."""
 
-    def settle():
+    def work_and_link():
         work()
         link_where_due()
         work()
 
-    return settle
+    return work_and_link
 
 
 @pytest.fixture

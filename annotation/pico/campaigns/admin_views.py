@@ -15,8 +15,6 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.pico.campaigns import dashboard, exports, joining, known_answers, lifecycle, moderation, pay
-from annotation.pico.campaigns import pay as campaigns_payouts
-from annotation.pico.campaigns.dashboard import charts_of
 from annotation.pico.campaigns.forms import (
     CampaignForm,
     KnownAnswerFileForm,
@@ -87,6 +85,7 @@ def settings(request: HttpRequest, campaign: Campaign) -> HttpResponse:
 
 @campaign_view
 def detail(request: HttpRequest, campaign: Campaign) -> HttpResponse:
+    """A campaign's dashboard."""
     page = page_of(request, dashboard.workers_of(campaign))
     is_working = campaign.assessment and campaign.assessment.is_active
     context = {
@@ -100,7 +99,7 @@ def detail(request: HttpRequest, campaign: Campaign) -> HttpResponse:
         "needs_budget": campaign.is_paid and campaign.budget is None and campaign.state != State.CLOSED,
         "can_release": campaign.is_out_of_money and pay.abandoned(campaign).exists(),
         "contested": moderation.count_contested(campaign),
-        "charts": charts_of(campaign),
+        "charts": dashboard.charts_of(campaign),
         "page": page,
         "reports": dashboard.reports_on(campaign, list(page)),
         "snapshot": finished_snapshots(campaign.project).first(),
@@ -172,14 +171,15 @@ def export(request: HttpRequest, campaign: Campaign, sheet: str) -> StreamingHtt
 
 @campaign_view
 def payouts(request: HttpRequest, campaign: Campaign) -> HttpResponse:
+    """Shows who is owed what, and records a payout."""
     if request.method == "POST":
         given = cleaned(PayoutForm(request.POST))
         workers = [get_object_or_404(campaign.workers, id=given["worker"])] if given["worker"] else None
-        made = campaigns_payouts.record_payout(campaign, workers, given["withheld"])
+        made = pay.record_payout(campaign, workers, given["withheld"])
         if made.withheld:
             return redirect("payouts", campaign.project_id, campaign.id)
         return redirect("payout", campaign.project_id, campaign.id, made.id)
-    balances = campaigns_payouts.balances(campaign)
+    balances = pay.balances(campaign)
     owed = sorted((one for one in balances if one.owed), key=lambda one: not one.on_hold)
     context = {
         "campaign": campaign,
@@ -188,16 +188,17 @@ def payouts(request: HttpRequest, campaign: Campaign) -> HttpResponse:
         "on_hold": sum(one.on_hold for one in owed),
         "paid": sum(one.paid for one in balances),
         "withheld": sum(one.withheld for one in balances),
-        "ledger": campaigns_payouts.ledger(campaign),
+        "ledger": pay.ledger(campaign),
     }
     return render(request, "pico/campaigns/payouts.html", context)
 
 
 @campaign_view
-def payout(request: HttpRequest, campaign: Campaign, payout_id: int) -> HttpResponse:
-    payout = get_object_or_404(campaigns_payouts.ledger(campaign), id=payout_id)
+def payout_detail(request: HttpRequest, campaign: Campaign, payout_id: int) -> HttpResponse:
+    """Shows one payout, or takes it back."""
+    payout = get_object_or_404(pay.ledger(campaign), id=payout_id)
     if request.method == "POST":
-        campaigns_payouts.take_back(payout)
+        pay.take_back(payout)
         messages.success(request, "It is taken back, and its amounts are owed again.")
         return redirect("payouts", campaign.project_id, campaign.id)
     context = {
@@ -219,7 +220,8 @@ def payout_sheet(request: HttpRequest, campaign: Campaign, payout_id: int) -> St
 
 
 @project_view(Role.ADMIN)
-def known(request: HttpRequest, member: Membership) -> HttpResponse:
+def known_index(request: HttpRequest, member: Membership) -> HttpResponse:
+    """Lists an element's known answers of one use, and adds typed or uploaded ones."""
     context = _chosen_known(request, member)
     element, use = context["only"], context["use"]
     uploading = "upload" in request.POST
@@ -248,6 +250,7 @@ def known(request: HttpRequest, member: Membership) -> HttpResponse:
 
 @project_view(Role.ADMIN)
 def mark_known(request: HttpRequest, member: Membership) -> HttpResponse:
+    """Finds sentences in the abstracts, and makes known answers of them."""
     context = _chosen_known(request, member)
     if request.method == "POST":
         given = cleaned(MarkForm(request.POST))

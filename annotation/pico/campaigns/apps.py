@@ -1,3 +1,5 @@
+"""Has campaigns ask a question again when a member takes back their vote on it."""
+
 from django.apps import AppConfig
 
 

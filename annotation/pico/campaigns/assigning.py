@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db import connection, transaction
-from django.db.models import Expression, Q, QuerySet
+from django.db.models import QuerySet
+from django.db.models.lookups import GreaterThan
 from django.utils import timezone
 
 from annotation.pico.campaigns import lessons, locks, moderation, pay, quality
-from annotation.pico.campaigns.models import ASKING_ORDER, Campaign, Item, Task, Worker, WorkerStage
+from annotation.pico.campaigns.models import Campaign, Item, Task, Worker, WorkerStage
 from annotation.pico.campaigns.task_batches import renew
 from annotation.pico.campaigns.vote_stopping import apply_to_answered
 from annotation.pico.crowd import slots, sql
@@ -80,15 +81,11 @@ def undoable(worker: Worker) -> list[Task]:
     return list(latest)[::-1]
 
 
-def open_items(campaign: Campaign, voter_id: int, to_assign: bool = False) -> QuerySet[Item]:
-    """The unfinished items that have a slot for this voter. `sql.open_slots` has the rule."""
-    unfinished = Item.objects.filter(campaign=campaign, done=False)
-    return unfinished.alias(slots=_open_slots(campaign, voter_id, to_assign)).filter(slots__gt=0)
-
-
-def _open_slots(campaign: Campaign, voter_id: int, to_assign: bool) -> Expression:
-    terms = campaign.votes_per_sentence, campaign.stop_early, campaign.id if to_assign else None
-    return sql.open_slots("campaigns_item.question_id", voter_id, *terms)
+def open_items(campaign: Campaign, voter_id: int) -> QuerySet[Item]:
+    """The unfinished items that could take a vote from this voter."""
+    terms = sql.SlotTerms(voter_id, campaign.votes_per_sentence, campaign.stop_early)
+    open_slots = sql.open_slots("campaigns_item.question_id", terms)
+    return campaign.items.filter(GreaterThan(open_slots, 0), done=False)
 
 
 def _has_just_assigned() -> bool:
@@ -128,7 +125,8 @@ def _assign(worker: Worker, is_urgent: bool) -> bool:
     questions = [question for question in questions if question in open_slots][: count - len(gold)]
     slots.lease(worker.voter, questions)
     if taken := [question for question in questions if open_slots[question] == 1]:
-        _items_of(campaign, taken).update(taken_until=timezone.now() + slots.LEASE_TIME)
+        items = Item.objects.filter(sql.without_index("campaign_id", campaign.id), question__in=taken)
+        items.update(taken_until=timezone.now() + slots.LEASE_TIME)
     contents: list[Content] = [
         *((question, None) for question in questions),
         *((None, known) for known in gold),
@@ -143,27 +141,22 @@ def _pick(worker: Worker, batch: list[HeldTask], count: int, assigned: int) -> t
     in_campaign = Campaign.elements.through.objects.filter(campaign=worker.campaign_id)
     elements = sorted(in_campaign.values_list("element", flat=True))
     first = (worker.id + assigned // TASKS_PER_ELEMENT) % len(elements)
-    items = open_items(worker.campaign, worker.voter_id, to_assign=True).order_by(*ASKING_ORDER)
-    items = items.exclude(question__in=[task.question_id for task in batch if task.question_id])
-    is_untaken = Q(taken_until=None) | Q(taken_until__lt=timezone.now())
+    in_batch = [task.question_id for task in batch if task.question_id]
     for element in elements[first:] + elements[:first]:
-        offered = items.filter(element=element).values_list("question", flat=True)
-        # Those that are marked as taken are looked at only if the rest are too few.
-        if len(questions := offered.filter(is_untaken)[:count]) == count or (questions := offered[:count]):
-            return element, list(questions)
+        if questions := sql.next_questions(element, _terms(worker), in_batch, count):
+            return element, questions
     return None
 
 
 def _lock_and_check(worker: Worker, question_ids: Collection[int]) -> dict[int, int]:
     """The open slots of those that have any. Counted after the lock, to see what its last holder did."""
     slots.lock_questions(question_ids)
-    open_slots = _open_slots(worker.campaign, worker.voter_id, to_assign=True)
-    counts = _items_of(worker.campaign, question_ids).values_list("question", open_slots)
-    return {question: count for question, count in counts if count and count > 0}
+    return sql.count_open_slots(question_ids, _terms(worker))
 
 
-def _items_of(campaign: Campaign, question_ids: Collection[int]) -> QuerySet[Item]:
-    return Item.objects.filter(sql.without_index("campaign_id", campaign.id), question__in=question_ids)
+def _terms(worker: Worker) -> sql.SlotTerms:
+    campaign = worker.campaign
+    return sql.SlotTerms(worker.voter_id, campaign.votes_per_sentence, campaign.stop_early, campaign.id)
 
 
 def _add_tasks(

@@ -10,7 +10,6 @@ from typing import Any
 from django.db.models import Case, Count, Q, QuerySet, When
 
 from annotation.pico.campaigns import lessons, pay, quality
-from annotation.pico.campaigns import quality as gold
 from annotation.pico.campaigns.models import (
     PAID,
     Campaign,
@@ -54,7 +53,7 @@ class WorkerReport:
 
     worker: Worker
     balance: pay.Balance
-    gold: gold.KnownAnswerScore
+    gold: quality.KnownAnswerScore
     # The median, since one coffee break would swamp a mean.
     seconds: float | None
     reliability: list[Reliability]
@@ -106,6 +105,7 @@ def progress_of(campaign: Campaign) -> CampaignProgress:
 
 
 def count_items(items: QuerySet[Item]) -> dict[str, Any]:
+    """How many `sentences` these items ask about, and how many of them are `finished`."""
     return items.aggregate(sentences=Count("id"), finished=Count("id", filter=Q(done=True)))
 
 
@@ -116,6 +116,7 @@ def workers_of(campaign: Campaign) -> QuerySet[Worker]:
 
 
 def reports_on(campaign: Campaign, workers: Sequence[Worker]) -> list[WorkerReport]:
+    """A report on each of these workers, from one pass over their answers."""
     seconds, checks = defaultdict(list), defaultdict(list)
     answered = Task.objects.filter(PAID, worker__in=workers).annotate(is_gold=quality.IS_GOLD)
     rows = answered.values_list("worker", "seconds", "is_gold", "known__is_yes", "reply")
@@ -129,7 +130,7 @@ def reports_on(campaign: Campaign, workers: Sequence[Worker]) -> list[WorkerRepo
         WorkerReport(
             worker,
             balance=balance,
-            gold=gold.score(checks[worker.id]),
+            gold=quality.score(checks[worker.id]),
             seconds=median(seconds[worker.id]) if seconds[worker.id] else None,
             reliability=[
                 Reliability(element, *rates)
@@ -145,7 +146,7 @@ def shortages_of(campaign: Campaign) -> list[Shortage]:
     """The gold, practice and test sentences that the admin should add."""
     known = KnownAnswer.objects.filter(element__in=campaign.elements.all()).order_by()
     kinds = {row[:3] for row in known.values_list("element", "use", "is_yes").annotate(Count("id"))}
-    needed, shortages = gold.pairs_needed(campaign.cap, campaign.elements.count()), []
+    needed, shortages = quality.pairs_needed(campaign.cap, campaign.elements.count()), []
     for element in campaign.elements.all():
         supply = lessons.supply_of(campaign, element)
         if campaign.pay_per_answer and not supply.suits_pay:

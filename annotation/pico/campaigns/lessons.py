@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 
 from annotation.documents.corpus.models import sentence_text
 from annotation.formats.tables.answer_tables import KnownRow, fingerprint, read_known_answers
-from annotation.pico.campaigns import quality as gold
+from annotation.pico.campaigns import quality
 from annotation.pico.campaigns.locks import lock_worker
 from annotation.pico.campaigns.models import Campaign, KnownAnswer, Task, Use, Worker, WorkerStage
 from annotation.pico.crowd.models import RULED_ANSWERS
@@ -74,8 +74,8 @@ def test_pairs(campaign: Campaign) -> int:
 def supply_of(campaign: Campaign, element: Element) -> CheckSupply:
     """Shares an element's known answers between the test and the gold."""
     wanted = test_pairs(campaign)
-    own_test = min(wanted, gold.pairs_in(_own(element, Use.TEST)).get(element.id, 0))
-    pairs = gold.pairs_in(_own(element, Use.GOLD)).get(element.id, 0)
+    own_test = min(wanted, quality.pairs_in(_own(element, Use.TEST)).get(element.id, 0))
+    pairs = quality.pairs_in(_own(element, Use.GOLD)).get(element.id, 0)
     # Half of it at most, unless the test would then be too short.
     spare = min(max(pairs // 2, TEST_PAIRS - own_test), pairs - LEAST_GOLD_PAIRS)
     borrowed = max(0, min(wanted - own_test, spare)) if campaign.pay_per_answer else 0
@@ -161,7 +161,7 @@ def _advance(worker: Worker) -> None:
     """Scores the stage that is over, and assigns the next one's tasks."""
     following, asked = FOLLOWS[worker.stage], []
     if worker.stage in FOLLOWS_FAILING:
-        accuracy = gold.score(_stage_tasks(worker).values_list("known__is_yes", "reply")).accuracy
+        accuracy = quality.score(_stage_tasks(worker).values_list("known__is_yes", "reply")).accuracy
         worker.test_score = None if accuracy is None else round(100 * accuracy)
         if worker.test_score is not None and worker.test_score < worker.campaign.pass_mark:
             following = FOLLOWS_FAILING[worker.stage]

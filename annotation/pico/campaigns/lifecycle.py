@@ -81,7 +81,9 @@ def set_state(campaign: Campaign, state: str) -> None:
     if state == campaign.state:
         return
     if campaign.state == State.CLOSED:
-        raise Refusal("A closed campaign stays closed. Start another: it will not ask again what is settled.")
+        raise Refusal(
+            "A closed campaign stays closed. Start another: it will not ask again what is finished."
+        )
     if state == State.DRAFT or (campaign.state == State.DRAFT and state != State.OPEN):
         raise Refusal("A draft can be opened or deleted, and nothing goes back to being a draft.")
     if not campaign.ready:

@@ -24,8 +24,6 @@ CONSENT = (
 )
 PENNY = Decimal("0.01")
 PAUSED_BY_ADMIN = "Paused by an admin."
-# The order in which a campaign's items are assigned.
-ASKING_ORDER = ("priority", "vote_round", "tie_break")
 CODE = RegexValidator(r"\A[A-Za-z0-9_-]+\Z", "Use letters and digits alone: the code, not the whole link.")
 
 

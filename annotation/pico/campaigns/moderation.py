@@ -118,9 +118,8 @@ def set_rulings(project: Project, rulings: Mapping[int, str]) -> None:
     campaigns = lock_campaigns(project)
     slots.lock_questions(rulings)
     for ruling in set(rulings.values()):
-        Question.objects.filter(id__in=[one for one in rulings if rulings[one] == ruling]).update(
-            ruling=ruling
-        )
+        ids = [question for question in rulings if rulings[question] == ruling]
+        Question.objects.filter(id__in=ids).update(ruling=ruling)
     _after_change(project, campaigns, Question.objects.filter(id__in=rulings))
 
 

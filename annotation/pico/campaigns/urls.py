@@ -1,3 +1,5 @@
+"""The routes for campaigns."""
+
 from django.urls import URLPattern, URLResolver, include, path
 
 from annotation.pico.campaigns import admin_views, worker_views
@@ -12,7 +14,7 @@ one_campaign = [
     path("delete/", admin_views.delete, name="delete-campaign"),
     path("workers/<int:worker_id>/", admin_views.worker, name="change-worker"),
     path("payouts/", admin_views.payouts, name="payouts"),
-    path("payouts/<int:payout_id>/", admin_views.payout, name="payout"),
+    path("payouts/<int:payout_id>/", admin_views.payout_detail, name="payout"),
     path("payouts/<int:payout_id>/sheet/", admin_views.payout_sheet, name="payout-sheet"),
     path("contested/", admin_views.contested, name="contested"),
     path("export/<slug:sheet>/", admin_views.export, name="export-campaign"),
@@ -23,7 +25,7 @@ one_campaign = [
 for_admins: list[URLPattern | URLResolver] = [
     path("", admin_views.index, name="campaigns"),
     path("new/", admin_views.create, name="create-campaign"),
-    path("known/", admin_views.known, name="known"),
+    path("known/", admin_views.known_index, name="known"),
     path("known/mark/", admin_views.mark_known, name="mark-known"),
     path("known/<int:known_id>/", admin_views.change_known, name="change-known"),
     path("<int:campaign_id>/", include(one_campaign)),

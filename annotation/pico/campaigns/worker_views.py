@@ -25,7 +25,6 @@ from annotation.pico.campaigns.admin_views import campaign_view
 from annotation.pico.campaigns.assigning import BATCH_SIZE, TaskBatch, batch_for, undoable
 from annotation.pico.campaigns.forms import AnswerForm, ProlificForm
 from annotation.pico.campaigns.models import (
-    ASKING_ORDER,
     Campaign,
     State,
     Task,
@@ -272,7 +271,7 @@ def _preview_tasks(campaign: Campaign, stage: str) -> list[Task]:
             for k in lessons.draw(campaign, stage)
         ]
     elements = campaign.elements.all()
-    first = (campaign.items.filter(element=e, done=False).order_by(*ASKING_ORDER) for e in elements)
+    first = (campaign.items.filter(element=e, done=False).order_by(*sql.ASKING_ORDER) for e in elements)
     return [
         Task(id=item.question_id, stage=stage, element_id=item.element_id, question_id=item.question_id)
         for items in first

@@ -1,3 +1,5 @@
+"""Has each new element's questions made."""
+
 from django.apps import AppConfig
 
 

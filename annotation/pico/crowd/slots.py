@@ -1,6 +1,6 @@
 """A question's slots. Its counted votes fill them 1, 2, 3… without gaps, and a lease keeps one for a voter.
 
-Whatever fills, frees or leases a slot holds the question's lock. `sql.open_slots` says how many are open.
+Whatever fills, frees or leases a slot holds the question's lock. The rule for open slots is in `sql.py`.
 """
 
 from collections.abc import Collection, Iterable

@@ -1,7 +1,10 @@
 """All of the plain SQL about votes. Everything else in `crowd` and `campaigns` uses the ORM.
 
-The ORM takes longer to write a small statement than the database takes to run it. So the statements that
-every answer runs are written out here, and each is the only copy of its rule. FIGURES
+The ORM takes longer to write a small statement than the database takes to run it. So those that every answer
+runs, and the costliest of an assignment's, are written out here, and each is the only copy of its rule.
+In `bench vote` a worker's vote takes 3.7 ms of CPU on SQLite and 5.8 ms on PostgreSQL. With these statements
+in the ORM it took 13.7 and 18.2 ms. An import's votes and questions go in about 8 times as fast as by
+`bulk_create`, which shortens its hold on the database.
 
 A statement must suit both SQLite and PostgreSQL. It names its values, as in `voter_id = %(voter)s`. A plus,
 as in `+campaign_id = 7`, keeps the database off that column's indexes, since it takes a campaign that is
@@ -13,7 +16,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from django.db import DEFAULT_DB_ALIAS, connection
@@ -25,9 +28,24 @@ from django.utils import timezone
 from annotation.documents.corpus.models import IS_LISTED_SQL
 from inference.aggregation.stopping_rule import MIN_VOTES
 
+# The order in which a campaign's items are assigned.
+ASKING_ORDER = ("priority", "vote_round", "tie_break")
 NAMED_VALUE = re.compile(r"%\((\w+)\)s")
 OWN = "question_id = %(question)s AND voter_id = %(voter)s"
 OF_CAMPAIGN = "(SELECT campaign_id FROM campaigns_worker WHERE id = worker_id) = %(campaign)s"
+
+
+class SlotTerms(NamedTuple):
+    """Who wants a slot, and on what terms."""
+
+    voter: int
+    # How many votes a question wants.
+    most: int
+    # It then wants only one more at a time, since each vote may be the last.
+    stop_early: bool = False
+    # Only for assigning a task in this campaign. The question must then wait until the stopping rule has seen
+    # its latest answers there, and the voter must not hold it already, as they might in another campaign.
+    campaign: int | None = None
 
 
 class HeldTask(NamedTuple):
@@ -42,26 +60,33 @@ class HeldTask(NamedTuple):
     held_until: datetime
 
 
-# Slots
+# Slots, votes and questions
 
 
-def open_slots(
-    question_column: str, voter: int, most: int, stop_early: bool = False, assigning_in: int | None = None
-) -> RawSQL:
-    """For a query: how many slots each row's question has for this voter. With none, it is 0, less or NULL.
+def open_slots(question_column: str, terms: SlotTerms) -> RawSQL:
+    """For the ORM: how many slots each row's question has open. With none, it is 0, less or NULL."""
+    return RawSQL(*_bind(_open_slots(question_column), terms._asdict()), IntegerField())
 
-    A question has none once it is ruled on, in a merged copy or answered by them. Otherwise it has the votes
-    that it wants, less those cast and those leased to others. It wants `most`, or with `stop_early` one more
-    at a time, since each vote may be the last.
 
-    `assigning_in` is the campaign that would assign it. The question then waits until the stopping rule has
-    seen its latest answers there, and is not for a voter who holds it already, perhaps in another campaign.
+def count_open_slots(questions: Collection[int], terms: SlotTerms) -> dict[int, int]:
+    """How many slots are open, for those of a few questions that have any."""
+    counts = _run(
+        f"SELECT id, {_open_slots('crowd_question.id')} FROM crowd_question WHERE id IN %(questions)s",
+        questions=list(questions),
+        **terms._asdict(),
+    )
+    return {question: count for question, count in counts if count and count > 0}
 
-    Each part is a look-up by key, whatever the planner believes about the tables' sizes.
+
+def _open_slots(question_column: str) -> str:
+    """The rule for how many slots a question has open for a voter. It takes the values in `SlotTerms`.
+
+    It has none once it is ruled on, in a merged copy or answered by them. Otherwise it has the votes that it
+    wants, less those that are cast or leased to others. Each part is a look-up by key, whatever the planner
+    believes about the tables' sizes.
     """
     leases = "SELECT COUNT(*) FROM crowd_lease WHERE question_id = question.id AND expires_at > %(now)s"
-    statement, values = _bind(
-        f"""SELECT CASE
+    return f"""(SELECT CASE
             WHEN NOT %(stop_early)s OR slots_filled >= %(most)s OR %(most)s < {MIN_VOTES} THEN %(most)s
             WHEN slots_filled < {MIN_VOTES} THEN {MIN_VOTES}
             WHEN %(campaign)s IS NULL OR (SELECT COUNT(*) FROM campaigns_task
@@ -71,10 +96,7 @@ def open_slots(
         WHERE question.id = {question_column} AND ruling = ''
             AND (SELECT id FROM crowd_vote WHERE question_id = question.id AND voter_id = %(voter)s) IS NULL
             AND {IS_LISTED_SQL.format("(SELECT document_id FROM corpus_sentence WHERE id = sentence_id)")}
-            AND (%(campaign)s IS NULL OR ({leases} AND voter_id = %(voter)s) = 0)""",
-        {"voter": voter, "most": most, "stop_early": stop_early, "campaign": assigning_in},
-    )
-    return RawSQL(statement, values, IntegerField())
+            AND (%(campaign)s IS NULL OR ({leases} AND voter_id = %(voter)s) = 0))"""
 
 
 def take_slot(question: int, leased_to: int | None = None, most: int = 0) -> int | None:
@@ -101,12 +123,12 @@ def end_lease(question: int, voter: int) -> None:
 
 def insert_votes(votes: Sequence[tuple[int, int, str, int | None]], withheld: bool = False) -> None:
     """Takes (question, voter, answer, slot) for each, and leaves the questions' counts to the caller."""
-    now = _adapt(timezone.now())
+    rows = ", ".join(["(%s, %s, %s, CAST(%s AS integer))"] * len(votes))
     with connection.cursor() as cursor:
         cursor.execute(
             f"""INSERT INTO crowd_vote (question_id, voter_id, answer, slot, withheld, created_at)
-            VALUES {", ".join(["(%s, %s, %s, %s, %s, %s)"] * len(votes))}""",
-            [value for vote in votes for value in (*vote, withheld, now)],
+            SELECT given.*, %s, %s FROM (VALUES {rows}) AS given""",
+            [withheld, _adapt(timezone.now()), *chain.from_iterable(votes)],
         )
 
 
@@ -286,6 +308,27 @@ def items_with_votes(campaign: int, element: int, documents: Collection[int]) ->
         campaign=campaign,
         element=element,
     )
+
+
+def next_questions(element: int, terms: SlotTerms, in_batch: list[int], count: int) -> list[int]:
+    """The campaign's first `count` unfinished questions on an element that have a slot open for the voter.
+
+    Those that are marked as taken are looked at only if the rest are too few.
+    """
+    for condition in ("(taken_until IS NULL OR taken_until < %(now)s)", "true"):
+        found = _run(
+            f"""SELECT question_id FROM campaigns_item AS item
+            WHERE campaign_id = %(campaign)s AND element_id = %(element)s AND NOT done AND {condition}
+                AND question_id NOT IN %(in_batch)s AND {_open_slots("item.question_id")} > 0
+            ORDER BY {", ".join(ASKING_ORDER)} LIMIT %(count)s""",
+            element=element,
+            in_batch=in_batch,
+            count=count,
+            **terms._asdict(),
+        )
+        if len(found) == count:
+            break
+    return [question for (question,) in found]
 
 
 def unseen_gold(worker: int, element: int, had: list[int]) -> list[tuple[int, bool]]:

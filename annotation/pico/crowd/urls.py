@@ -1,3 +1,5 @@
+"""The routes for members' votes and for targets."""
+
 from django.urls import path
 
 from annotation.pico.crowd import views

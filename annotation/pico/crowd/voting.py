@@ -119,21 +119,20 @@ def _where_to_look(voter: Voter, element: Element | None) -> Iterator[list[int]]
 
 
 def _search(questions: QuerySet[Question], voter: Voter) -> Iterator[list[int]]:
-    unfilled = questions.filter(slots_filled__lt=voter.project.votes_per_sentence)
-    while first := list(_with_open_slot(unfilled, voter)[:1]):
+    terms = _terms(voter)
+    unfilled = questions.filter(slots_filled__lt=terms.most).values_list("id", flat=True)
+    available = unfilled.filter(GreaterThan(sql.open_slots("crowd_question.id", terms), 0))
+    while first := list(available[:1]):
         yield first
 
 
 def _available(question_ids: list[int], voter: Voter) -> list[int]:
     """Those of a few questions that have a slot for this voter, in the order given."""
-    return sorted(
-        _with_open_slot(Question.objects.filter(id__in=question_ids), voter), key=question_ids.index
-    )
+    return sorted(sql.count_open_slots(question_ids, _terms(voter)), key=question_ids.index)
 
 
-def _with_open_slot(questions: QuerySet[Question], voter: Voter) -> QuerySet[Question, int]:
-    open_slots = sql.open_slots("crowd_question.id", voter.id, voter.project.votes_per_sentence)
-    return questions.filter(GreaterThan(open_slots, 0)).values_list("id", flat=True)
+def _terms(voter: Voter) -> sql.SlotTerms:
+    return sql.SlotTerms(voter.id, voter.project.votes_per_sentence)
 
 
 def _lock_and_check(question_id: int, voter: Voter) -> bool:

@@ -29,10 +29,10 @@ MI = "Myocardial Infarction"
 
 
 @pytest.fixture
-def load(admin, settle):
+def load(admin, work_and_link):
     def load(content=TABLE):
         admin.post("vocabulary/", file=SimpleUploadedFile("terms.tsv", content))
-        settle()
+        work_and_link()
         return admin.get("vocabulary/").text
 
     return load
@@ -65,16 +65,16 @@ def correct(person, document, words, *concepts, **more):
 
 
 def test_spans_group_by_their_words_until_a_vocabulary_comes_and_after_it_goes(
-    admin, project, documents, settle, load
+    admin, project, documents, work_and_link, load
 ):
     by_words = [["heart attacks", "wobbles"], ["myocardial infarct", "wobbles"]]
-    settle()
+    work_and_link()
     assert list(map(mentioned, documents)) == by_words
     assert "courtesy of the U.S. National Library of Medicine" in load()
     assert list(map(mentioned, documents)) == [[MI, "wobbles"]] * 2
     assert project.concepts.filter(code="").count() == 1
     admin.post("vocabulary/remove/")
-    settle()
+    work_and_link()
     assert list(map(mentioned, documents)) == by_words
     assert admin.api("get", "vocabulary/standing").json()["vocabulary"] is None
     assert admin.api("post", "vocabulary/remove").status_code == 409
@@ -89,7 +89,9 @@ def test_a_replacement_keeps_the_ids_of_concepts_that_stay(project, documents, l
     assert project.concepts.count() == 3
 
 
-def test_a_refused_or_cancelled_file_leaves_the_last_vocabulary(admin, project, documents, settle, load):
+def test_a_refused_or_cancelled_file_leaves_the_last_vocabulary(
+    admin, project, documents, work_and_link, load
+):
     load()
     assert "terms.tsv: line 3: the term is empty" in load(b"id,term\n1,Pain\n2,\n")
     assert not project.vocabularies.exclude(file="").exists()
@@ -97,12 +99,12 @@ def test_a_refused_or_cancelled_file_leaves_the_last_vocabulary(admin, project, 
     job, second = (admin.script.post(url, {"file": SimpleUploadedFile("a", b"id,term\n1,a")}) for _ in "12")
     assert (job.status_code, second.status_code) == (202, 409)
     admin.api("post", f"jobs/{job.json()['id']}/cancel")
-    settle()
+    work_and_link()
     assert mentioned(documents[0]) == [MI, "wobbles"]
     assert admin.api("get", "vocabulary/standing").json()["vocabulary"]["size"] == 13
 
 
-def test_mentions_follow_whatever_reviewers_and_models_do(reviewer, documents, settle, load):
+def test_mentions_follow_whatever_reviewers_and_models_do(reviewer, documents, work_and_link, load):
     load()
     random, words = Random(0), ["aspirin", "Heart attacks", "Heart", "the wobbles", "adults"]
     document = documents[0]
@@ -117,7 +119,7 @@ def test_mentions_follow_whatever_reviewers_and_models_do(reviewer, documents, s
                 reviewer.api("post", f"documents/{document.id}/reopen")
             case _:
                 send(reviewer, document, change(document, random.choice(words), verdict=verdict))
-        settle()
+        work_and_link()
         seen = reviewer.api("get", f"links/{document.id}").json()["spans"]
         assert sorted(document.mentions.values_list("start", "end", "concept__term")) == sorted(
             (span["start"], span["end"], concept["term"]) for span in seen for concept in span["concepts"]
@@ -137,7 +139,9 @@ def test_a_project_from_before_is_linked_in_batches_and_then_left_alone(
     assert Linking.objects.get().job.status == "done"
 
 
-def test_links_that_a_correction_overtook_are_worked_out_again(reviewer, documents, settle, monkeypatch):
+def test_links_that_a_correction_overtook_are_worked_out_again(
+    reviewer, documents, work_and_link, monkeypatch
+):
     find_links = mentions.find_links
 
     def overtaken(*arguments):
@@ -147,19 +151,21 @@ def test_links_that_a_correction_overtook_are_worked_out_again(reviewer, documen
         return found
 
     monkeypatch.setattr(mentions, "find_links", overtaken)
-    settle()
+    work_and_link()
     assert [mentioned(document)[1] for document in documents] == ["Tremor"] * 2
 
 
 @pytest.mark.parametrize("ending", ["agreement", "leaving"])
-def test_blind_work_has_no_mentions_until_it_is_the_projects(admin, person, project, work, settle, ending):
+def test_blind_work_has_no_mentions_until_it_is_the_projects(
+    admin, person, project, work, work_and_link, ending
+):
     admin.upload(FILE)
     work()
     first, second = person("first", "reviewer"), person("second", "reviewer")
     document = project.documents.first()
     admin.api("post", "dual-review", {"reviewers": ["first", "second"]})
     mark(first, document, "Heart attacks")
-    settle()
+    work_and_link()
     assert mentioned(document) == second.api("get", f"links/{document.id}").json()["spans"] == []
     assert correct(first, document, "Heart attacks").status_code == 409
     if ending == "agreement":
@@ -168,39 +174,39 @@ def test_blind_work_has_no_mentions_until_it_is_the_projects(admin, person, proj
         finish(second, document)
     else:
         admin.api("post", "dual-review/hand-over", {"reviewer": "second", "to": None})
-    settle()
+    work_and_link()
     assert mentioned(document) == ["heart attacks"]
 
 
-def test_a_correction_outlives_models_and_vocabularies(admin, reviewer, documents, settle, load):
+def test_a_correction_outlives_models_and_vocabularies(admin, reviewer, documents, work_and_link, load):
     first, second = documents
     load()
     assert correct(reviewer, first, "the wobbles", {"id": "D900005"}).status_code == 201
     suggest(first, "wobbles were", version=2)
-    settle()
+    work_and_link()
     assert (mentioned(first), mentioned(second)) == (["Pain"], [MI, "wobbles"])
     load(b"id,term,synonyms\nD900005,Fever,\nX,Aches,pain\n")
     assert mentioned(first) == ["Aches"]
     admin.api("post", "vocabulary/remove")
-    settle()
+    work_and_link()
     assert mentioned(first) == ["Pain"]
 
 
-def test_a_correction_for_the_same_words_yields_to_one_for_a_span(reviewer, documents, settle, load):
+def test_a_correction_for_the_same_words_yields_to_one_for_a_span(reviewer, documents, work_and_link, load):
     first, second = documents
     load()
     everywhere = correct(
         reviewer, first, "the wobbles", {"id": "D900005"}, {"term": "Tremor"}, everywhere=True
     )
-    settle()
+    work_and_link()
     assert mentioned(first) == mentioned(second) == [MI, "Pain", "Tremor"]
     for typed in ("Wobbles", "tremor"):
         assert reviewer.api("get", "search", {"outcome": typed}).json()["count"] == 2
     correct(reviewer, second, "wobble")
-    settle()
+    work_and_link()
     assert (mentioned(first), mentioned(second)) == ([MI, "Pain", "Tremor"], [MI, "wobble"])
     assert reviewer.api("delete", f"corrections/{everywhere.json()['id']}").status_code == 204
-    settle()
+    work_and_link()
     assert mentioned(first) == mentioned(second)
     for words, concept in [("wobble", {"id": "none"}), ("wobble", {"term": "?"}), ("common", {"term": "a"})]:
         assert correct(reviewer, second, words, concept).status_code == 409
@@ -225,27 +231,27 @@ def test_a_reviewer_corrects_a_link_from_the_reading_page(reviewer, project, doc
     assert ">Hemorrhage<" not in reviewer.post(path, take_back="").text
 
 
-def test_merging_and_undoing_an_import(admin, project, documents, settle, load):
+def test_merging_and_undoing_an_import(admin, project, documents, work_and_link, load):
     first, second = documents
     load()
     pair = admin.api("post", "duplicates", {"first": first.id, "second": second.id}).json()
-    settle()
+    work_and_link()
     admin.api("post", f"duplicates/{pair['id']}/decide", {"state": "apart"})
     assert mentioned(first) == mentioned(second) == [MI, "wobbles"]
     correction = correct(admin, first, "the wobbles").json()
     assert admin.api("post", f"imports/{first.source_id}/undo").status_code == 409
     admin.api("delete", f"corrections/{correction['id']}")
     admin.api("post", f"imports/{first.source_id}/undo")
-    settle()
+    work_and_link()
     assert not Mention.objects.exists()
 
 
-def test_a_restored_project_gets_its_mentions_back(admin, documents, work, settle, load):
+def test_a_restored_project_gets_its_mentions_back(admin, documents, work, work_and_link, load):
     load()
     correct(admin, documents[0], "the wobbles", {"id": "D900005"})
     archivist = Archivist(admin, work)
     copy = archivist.restore(archivist.archive())
-    settle()
+    work_and_link()
     assert list(map(mentioned, copy.project.documents.all())) == [[MI, "Pain"], [MI, "wobbles"]]
 
 
@@ -289,10 +295,10 @@ def nlm(settings, monkeypatch):
         server.shutdown()
 
 
-def test_one_click_loads_the_newest_mesh_or_says_why_not(admin, documents, settle, nlm):
+def test_one_click_loads_the_newest_mesh_or_says_why_not(admin, documents, work_and_link, nlm):
     def click():
         admin.post("vocabulary/mesh/")
-        settle()
+        work_and_link()
         return admin.get("vocabulary/").text
 
     assert "MeSH is not at" in click()

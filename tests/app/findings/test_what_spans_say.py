@@ -35,7 +35,7 @@ PEOPLE = {
 
 
 @pytest.fixture
-def marked(admin, project, settle):
+def marked(admin, project, work_and_link):
     """Each title's words are one span, or else what stands in their angle brackets is."""
 
     def marked(element, texts, vocabulary=True):
@@ -46,12 +46,12 @@ def marked(admin, project, settle):
         admin.upload("\n".join(["title,abstract", *rows]).encode())
         if vocabulary:
             admin.post("vocabulary/", file=SimpleUploadedFile("terms.tsv", TERMS))
-        settle()
+        work_and_link()
         for title, text in texts.items():
             document = project.documents.get(title=title)
             mark(admin, document, text.split("<")[-1].removesuffix(">"), element=element)
             mark(admin, document, "Pain")
-        settle()
+        work_and_link()
 
     return marked
 
@@ -93,7 +93,7 @@ def test_the_page_says_how_each_part_was_read(admin, marked):
     assert term["read_as"] == "Celecoxib + not zorbex"
 
 
-def test_words_in_many_records_are_all_found(admin, project, marked, settle):
+def test_words_in_many_records_are_all_found(admin, project, marked, work_and_link):
     marked("intervention", {"C": DRUGS["C"]})
     first, decision = project.documents.get(), Decision.objects.filter(element__key="intervention").get()
     copies = Document.objects.bulk_create(
@@ -103,7 +103,7 @@ def test_words_in_many_records_are_all_found(admin, project, marked, settle):
     same = {name: getattr(decision, name) for name in ("element", "start", "end", "verdict", "reviewer")}
     Decision.objects.bulk_create(Decision(document=copy, **same) for copy in copies)
     note_changes(copies)
-    settle()
+    work_and_link()
     assert admin.api("get", "search", {"intervention": "rofecoxib"}).json()["count"] == 511
 
 
@@ -117,7 +117,7 @@ def test_facets_and_the_map_count_each_drug_that_a_span_lists(admin, marked, voc
     assert found(admin, **{"intervention.exact": "rofecoxib"}) == "BCD"
 
 
-def test_a_reviewer_renames_a_span_group_and_takes_it_back(reviewer, project, marked, settle):
+def test_a_reviewer_renames_a_span_group_and_takes_it_back(reviewer, project, marked, work_and_link):
     marked("intervention", DRUGS)
     path = f"elements/{project.elements.get(key='intervention').id}/rename-group/?group=rofecoxib"
     assert path in reviewer.get("search/", **{"intervention.exact": "rofecoxib"}).text
@@ -128,7 +128,7 @@ def test_a_reviewer_renames_a_span_group_and_takes_it_back(reviewer, project, ma
         reply = reviewer.api(
             "post", "corrections/rename", {"element": "intervention", "group": span_group, "term": term}
         )
-        settle()
+        work_and_link()
         return reply.status_code
 
     assert rename("Rofecoxib", "<b>Vioxx") == 201
@@ -140,7 +140,7 @@ def test_a_reviewer_renames_a_span_group_and_takes_it_back(reviewer, project, ma
     assert facets(reviewer, "intervention")["Aspirin"] == 4
     for correction in reviewer.api("get", "corrections").json()["results"]:
         reviewer.api("delete", f"corrections/{correction['id']}")
-    settle()
+    work_and_link()
     assert facets(reviewer, "intervention")["rofecoxib"] == 3
 
 
@@ -181,7 +181,7 @@ def test_words_that_spans_only_negate_are_not_sought_in_the_text(admin, marked):
     assert (found(admin, population="diabetes"), found(admin, text="diabetes")) == ("", "B")
 
 
-def test_an_upgrade_links_every_project_again(admin, marked, settle):
+def test_an_upgrade_links_every_project_again(admin, marked, work_and_link):
     marked("intervention", DRUGS)
     Concept.objects.filter(term="rofecoxib").update(term="rofecoxib's")
     Mention.objects.filter(document__title="C", concept__code="").delete()
@@ -190,5 +190,5 @@ def test_an_upgrade_links_every_project_again(admin, marked, settle):
     finally:
         call_command("migrate", verbosity=0)
     assert "still being linked" in admin.get("search/").text
-    settle()
+    work_and_link()
     assert (facets(admin, "intervention")["rofecoxib"], found(admin, intervention="rofecoxib")) == (3, "BCD")

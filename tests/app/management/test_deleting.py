@@ -152,18 +152,18 @@ def test_an_element_waits_for_a_running_job(admin, project, work, monkeypatch):
 
 
 def test_a_worked_project_survives_losing_an_element_and_then_goes_without_trace(
-    admin, project, reviewer, starter, settle
+    admin, project, reviewer, starter, work_and_link
 ):
     earlier_tests_files = stored_files()
     other = Person(admin.user, create_project(admin.user, name="Other"))
     other.upload(tiny.corpus(1))
     add_model(other.project, "outcome", file="twin")
-    settle()
+    work_and_link()
     files = stored_files()
-    History(0, admin, [reviewer], settle).live(more=0)
+    History(0, admin, [reviewer], work_and_link).live(more=0)
     close_campaigns(admin)
     delete(admin, "Population")
-    settle()
+    work_and_link()
     assert not project.jobs.filter(status="failed").exists()
     gone = Element._base_manager.get(is_deleted=True)
     assert [rows.model for rows in deleting_tasks.tables_under(gone) if rows] == [Task]
@@ -175,19 +175,19 @@ def test_a_worked_project_survives_losing_an_element_and_then_goes_without_trace
     admin.post("imports/uploads/add/", files=[SimpleUploadedFile("waiting", tiny.corpus(1))])
     admin.post("vocabulary/", file=SimpleUploadedFile("terms.tsv", TABLE))
     admin.api("post", "archives")
-    settle()
+    work_and_link()
     default_storage.save(
         storage_key(admin.api("post", "exports/docbin").json()["id"], "spacy"), ContentFile(b".")
     )
     assert delete_project(admin).status_code == 202
-    settle()
+    work_and_link()
     assert admin.api("get", "deletion").json()["job"]["status"] == "done"
     assert (contents(other.project), stored_files()) == (theirs, files)
     assert (
         "Deleted a project, in the deleted project “Trials”" in admin.browser.get(reverse("site-audit")).text
     )
     delete_project(other, "Other")
-    settle()
+    work_and_link()
     left = everything_stored()
     assert left.pop("files") == earlier_tests_files
     assert {

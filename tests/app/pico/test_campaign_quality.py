@@ -58,7 +58,7 @@ def test_one_answer_to_everything_fails_gold(admin, crowd, reply, pairs):
     ("reply", "terms"),
     [*(("no", {"cap": cap}) for cap in (10, 20, 24)), ("yes", {"cap": 20}), ("no", {"abstracts": 2})],
 )
-def test_one_answer_to_everything_fails_a_short_stint_too(crowd, reply, terms):
+def test_one_answer_to_everything_fails_even_with_a_low_cap(crowd, reply, terms):
     campaign = crowd.open(**{"abstracts": 6} | terms)
     crowd.add_gold(8)
     Stranger(campaign).join().finish(always(reply), at_a_time=4)
@@ -208,7 +208,7 @@ def test_a_ruling_ends_the_asking_and_is_a_target_with_no_votes(admin, project, 
     assert ruled not in [card["text"] for card in Stranger(campaign).join().cards()]
 
 
-def test_similar_sentences_are_settled_ones_and_never_a_check(admin, project, crowd):
+def test_similar_sentences_have_known_answers_and_are_never_a_check(admin, project, crowd):
     kinds = {"gold": "gold", "test": "tested", "example": "shown", "ruled": "ruled"}
     texts = {kind: f"Adults with gout were {word}." for kind, word in kinds.items()}
     titles = ["Adults with gout were asked.", texts["gold"], texts["ruled"], "Nothing alike."]

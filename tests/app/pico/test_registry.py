@@ -149,7 +149,7 @@ def test_comparing_takes_like_with_like_and_reads_what_is_missing(admin, aggrega
     assert (len(rows), documents(admin)) == (5, before)
 
 
-def test_with_no_model_an_element_keeps_only_what_people_decided(admin, project, settle, work):
+def test_with_no_model_an_element_keeps_only_what_people_decided(admin, project, work_and_link, work):
     def outcomes(person=admin):
         return [
             span["status"]
@@ -164,22 +164,22 @@ def test_with_no_model_an_element_keeps_only_what_people_decided(admin, project,
 
     admin.upload(tiny.corpus(6, elements=[]))
     admin.post("vocabulary/", file=SimpleUploadedFile("terms.tsv", b"id\tterm\n" + TERMS))
-    settle()
+    work_and_link()
     first, before = documents(admin)[0], outcomes()
     kept = next(span for span in first["spans"] if span["element"] == "outcome")
     admin.api("post", f"documents/{first['id']}/decisions", kept | {"verdict": "accepted"})
-    settle()
+    work_and_link()
     assert min(at_first := found()) > 1
 
     assert {"element": "outcome", "version": None} in choose(admin, "outcome", None).json()
     assert (outcomes(), versions_shown(admin)) == (["accepted"], {0, None})
-    settle()
+    work_and_link()
     assert found() == (1, 1)
     copy = Archivist(admin, work).restore(Archivist(admin, work).archive())
     assert copy.api("get", "models/live").json() == admin.api("get", "models/live").json()
 
     admin.post("models/live/", element="outcome", version=0)
-    settle()
+    work_and_link()
     assert (len(outcomes()), found()) == (len(before), at_first)
 
 
@@ -284,22 +284,22 @@ def test_comparing_marks_the_words_that_only_one_version_has(admin, aggregated, 
 
 
 def test_a_project_retrains_by_itself_once_for_every_so_many_votes(admin, project, work):
-    def settle():
+    def work_and_link():
         for _ in range(4):
             retrain_where_due()
             work()
         return project.snapshots.count(), project.model_versions.count()
 
     admin.upload(tiny.corpus(2))
-    assert settle() == (0, 0)
+    assert work_and_link() == (0, 0)
     admin.post("settings/", name="Trials", votes_per_sentence=3, retrain_after=100)
-    assert settle() == (1, 0)  # Too few to train on.
+    assert work_and_link() == (1, 0)  # Too few to train on.
     admin.upload(tiny.corpus(12, start=2))
-    assert settle() == (2, 1)
+    assert work_and_link() == (2, 1)
     admin.upload(tiny.corpus(1, start=20))
-    assert settle() == (2, 1)
+    assert work_and_link() == (2, 1)
     admin.upload(tiny.corpus(1, start=21))
-    assert settle() == (3, 2)
+    assert work_and_link() == (3, 2)
 
 
 def test_retraining_by_itself_goes_on_after_a_cancelled_snapshot(admin, project, work):

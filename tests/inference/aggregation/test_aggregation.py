@@ -85,7 +85,7 @@ def test_sentence_order_changes_nothing_but_contested_agg_targets(table):
         assert ordered[item].targets == tally.targets or (tally.yes and tally.no)
 
 
-def test_a_sentences_place_settles_a_split_vote():
+def test_a_sentences_place_decides_a_split_vote():
     usual = [SentenceVotes([(0, place == 0), (1, place == 0)]) for place in range(6)]
     split = [SentenceVotes([(2, True), (3, False)])] * 6
     tallies = aggregate_abstracts([*[usual] * 30, split])[-1]
