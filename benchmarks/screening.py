@@ -14,8 +14,7 @@ import numpy as np
 
 from annotation.commands.simulate import embedded, finished_review, read_question
 from benchmarks._harness import data_folder, picolight, score
-from inference.ranking.ranker import ReviewQuestion, WordVectors, question_text, replay
-from inference.ranking.recall_test import p_value
+from inference.ranking.ranker import ReviewQuestion, WordVectors, p_value, question_text, replay
 from inference.ranking.settings import RECALL_TARGET_PERCENT, STOP_BELOW
 
 RECALL = RECALL_TARGET_PERCENT / 100

@@ -1,18 +1,21 @@
-"""Orders a review's records by how likely each is to be relevant.
+"""Orders a review's records by how likely each is to be relevant, and tests whether screening may stop.
 
-It is a linear SVM on TF-IDF joined with embeddings, which takes the question for an included record.
+The ranker is a linear SVM on TF-IDF joined with embeddings, which takes the question for an included record.
 Likeness to the question also counts by itself, since the last relevant records are often unlike the first.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.stats import hypergeom
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
+
+from inference.ranking.settings import RECALL_TARGET_PERCENT
 
 C = 0.1
 # All included records together weigh this many times as much as all excluded ones.
@@ -59,9 +62,8 @@ def scores(
         asked = sparse.hstack([asked, question.embedding[None].astype(np.float32)])
 
     def scored(weights: NDArray[np.floating], rows: NDArray[np.intp] | None = None) -> Vectors:
-        by_word, by_embedding = (
-            (words.matrix, embeddings) if rows is None else (words.matrix[rows], embeddings[rows])
-        )
+        by_word = words.matrix if rows is None else words.matrix[rows]
+        by_embedding = embeddings if rows is None else embeddings[rows]
         word_weights, embedding_weights = np.split(weights.astype(np.float32), [columns])
         return by_word @ word_weights + by_embedding @ embedding_weights
 
@@ -98,9 +100,29 @@ def replay(
             labels[row] = decide(row)
 
 
+def p_value(relevant: Sequence[bool], unscreened: int, found_before: int = 0) -> float:
+    """Callaghan and Müller-Hansen's stopping test for ranked screening (Systematic Reviews 9:273, 2020).
+
+    If recall were under its target, a random draw from the unscreened would seldom find as few as the latest
+    stretch of screening did, and a ranking that is no worse than random more seldom still. This is that
+    chance: the lowest of all stretches that end now.
+
+    `relevant` is in the order of screening. `found_before` counts the relevant records found in other ways.
+    """
+    latest_first = np.array(relevant[::-1], bool)
+    found = found_before + int(latest_first.sum())
+    fewest_missed = 100 * found // RECALL_TARGET_PERCENT + 1 - found
+    if fewest_missed > unscreened:
+        return 0.0
+    if not found or not len(latest_first):
+        return 1.0
+    # Of the stretches with the same number of finds, the longest is the most telling.
+    lengths = np.append(np.flatnonzero(latest_first), len(latest_first))
+    finds = np.arange(len(lengths))
+    return float(hypergeom.cdf(finds, unscreened + lengths, fewest_missed + finds, lengths).min())
+
+
 def _fit(features: sparse.csr_matrix, relevant: NDArray[np.bool_]) -> NDArray[np.floating]:
     weights = np.where(relevant, INCLUDED_WEIGHT / relevant.sum(), 1 / (~relevant).sum())
-    svm = LinearSVC(C=C, dual=True, tol=0.01, random_state=0).fit(
-        features, relevant, weights / weights.mean()
-    )
-    return svm.coef_[0]
+    svm = LinearSVC(C=C, dual=True, tol=0.01, random_state=0)
+    return svm.fit(features, relevant, weights / weights.mean()).coef_[0]

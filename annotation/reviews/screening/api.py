@@ -1,7 +1,3 @@
-"""The API for reviews and their screening."""
-
-from typing import Any
-
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -99,9 +95,13 @@ class ScreeningProgressSerializer(serializers.Serializer):
     found_at = serializers.ListField(
         child=serializers.IntegerField(), help_text="The relevant records' places in the order of screening."
     )
-    p_value = serializers.FloatField(help_text="Of the stopping test for 95% recall.")
-    may_stop = serializers.BooleanField()
-    is_relearning = serializers.BooleanField(help_text="The order and the test lag behind the decisions.")
+    p_value = serializers.FloatField(
+        source="ranking.p_value", help_text="Of the stopping test for 95% recall."
+    )
+    may_stop = serializers.BooleanField(source="ranking.may_stop")
+    is_relearning = serializers.BooleanField(
+        source="ranking.is_relearning", help_text="The order and the test lag behind the decisions."
+    )
     screeners = ShareSerializer(many=True)
     agreements = PairAgreementSerializer(many=True)
 
@@ -113,13 +113,8 @@ class Reviews(ProjectViewSet, viewsets.ModelViewSet):
     """Questions, and the screening of the project's records for each."""
 
     serializer_class = ReviewSerializer
-    roles = dict.fromkeys(
-        [
-            *("list", "retrieve", "next", "records", "record", "inbox", "progress"),
-            *("screen", "take_back", "rule", "undo"),
-        ],
-        Role.REVIEWER,
-    )
+    roles = dict.fromkeys(("list", "retrieve", "records", "record", "inbox", "progress"), Role.REVIEWER)
+    roles |= dict.fromkeys(("next", "screen", "take_back", "rule", "undo"), Role.REVIEWER)
 
     def get_queryset(self) -> QuerySet[Review]:
         return self.project.reviews.all()
@@ -142,7 +137,7 @@ class Reviews(ProjectViewSet, viewsets.ModelViewSet):
         """The record as the caller may see it."""
         review, document = self.get_object(), self.document(document_id)
         screened = record_of(review, document)
-        record: dict[str, Any] = {
+        record = {
             **vars(document),
             "standing": screened.candidate.standing,
             "reason": screened.candidate.reason,
@@ -158,17 +153,15 @@ class Reviews(ProjectViewSet, viewsets.ModelViewSet):
         review = self.get_object()
         if queue.ranking_of(review).is_awaited:
             raise Refusal("The records are being ranked for the first time. Ask again in a moment.")
-        document_id = queue.next_document_id(review, self.member.user)
-        return (
-            self.record_response(document_id) if document_id else Response(status=status.HTTP_204_NO_CONTENT)
-        )
+        if document_id := queue.next_document_id(review, self.member.user):
+            return self.record_response(document_id)
+        return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(parameters=[ScreeningFilterSerializer], responses=ListedRecordSerializer(many=True))
     @action(["GET"], detail=True)
     def records(self, request: Request, **path: int) -> Response:
         filters = valid(ScreeningFilterSerializer, request.query_params)
-        page = self.paginate_queryset(queue.records_of(self.member, self.get_object(), **filters))
-        return self.get_paginated_response(ListedRecordSerializer(page, many=True).data)
+        return self.paged(ListedRecordSerializer, queue.records_of(self.member, self.get_object(), **filters))
 
     @extend_schema(responses=ScreenedRecordSerializer, operation_id="projects_reviews_record_retrieve")
     @action(["GET"], detail=True, url_path=RECORD)
@@ -210,22 +203,11 @@ class Reviews(ProjectViewSet, viewsets.ModelViewSet):
     def inbox(self, request: Request, **path: int) -> Response:
         """What saved searches have brought and you have not screened, the likeliest first."""
         arrivals = queue.inbox_of(self.get_object(), self.member.user).select_related("document")
-        return self.get_paginated_response(
-            ArrivalSerializer(self.paginate_queryset(arrivals), many=True).data
-        )
+        return self.paged(ArrivalSerializer, arrivals)
 
     @extend_schema(responses=ScreeningProgressSerializer)
     @action(["GET"], detail=True)
     def progress(self, request: Request, **path: int) -> Response:
-        review = self.get_object()
-        counts, ranking = progress.counts_of(review), queue.ranking_of(review)
-        found = {
-            "counts": counts,
-            "found_at": [at for at, is_one in enumerate(progress.relevance_in_order(review), 1) if is_one],
-            "p_value": ranking.p_value,
-            "may_stop": ranking.may_stop,
-            "is_relearning": ranking.is_relearning,
-            "screeners": progress.progress_by_screener(review, counts),
-            "agreements": progress.agreements_of(review),
-        }
-        return Response(ScreeningProgressSerializer(found).data)
+        summary = progress.summary_of(self.get_object())
+        summary["found_at"] = [at for at, is_relevant in enumerate(summary["relevant"], 1) if is_relevant]
+        return Response(ScreeningProgressSerializer(summary).data)

@@ -1,5 +1,3 @@
-"""The forms of the screening pages."""
-
 from django import forms
 
 from annotation.reviews.screening.models import Review, Standing, Verdict

@@ -46,6 +46,10 @@ class Review(models.Model):
     def reason_list(self) -> list[str]:
         return list(dict.fromkeys(filter(None, map(str.strip, self.reasons.splitlines()))))
 
+    def verdicts(self) -> "models.QuerySet[Opinion]":
+        """The screeners' verdicts on any copy, even those that they have since changed. No rulings."""
+        return Opinion.objects.filter(candidate__review=self, stage=Stage.SCREENING, is_ruling=False)
+
     def lock(self) -> None:
         """Makes others who lock this review wait until the transaction ends."""
         list(Review.objects.select_for_update(no_key=True).filter(id=self.id).values_list("id"))

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils.text import Truncator
 
 from annotation.documents.corpus.models import Document
-from annotation.documents.undo.models import Action, ActionQuerySet
+from annotation.documents.undo.models import Action
 from annotation.reviews.screening.models import PASSED, UNFINISHED, Opinion, Review, Stage, Verdict
 from annotation.reviews.screening.queue import mark_stale
 from annotation.reviews.screening.standings import ScreenedRecord, load_records, save_records
@@ -80,7 +80,8 @@ def undo(
 ) -> None:
     """Undoes the person's last action on this record, or the one named, unless that is undone already."""
     record = lock_record(review, document)
-    if not (action := _actions_of(review, person, kinds, document).to_undo(action_id, "record")):
+    actions = Action.objects.of(person, [kind.place(review) for kind in kinds], document)
+    if not (action := actions.to_undo(action_id, "record")):
         return
     _refuse_if_built_on(record, action)
     touched = list(Opinion.ever.filter(Q(action=action) | Q(withdrawn_by=action)))
@@ -92,7 +93,8 @@ def last_action(
     review: Review, person: User, kinds: Collection[ActionKind], document: Document | None = None
 ) -> tuple[Action | None, Opinion | None]:
     """What a page offers to undo, and the opinion that it added, if any."""
-    action = _actions_of(review, person, kinds, document).select_related("document").last()
+    actions = Action.objects.of(person, [kind.place(review) for kind in kinds], document)
+    action = actions.select_related("document").last()
     return action, Opinion.objects.filter(action=action).first() if action else None
 
 
@@ -109,12 +111,6 @@ def start_action(record: ScreenedRecord, person: User, kind: ActionKind) -> Acti
     """Makes the action by which a change to this record can be undone."""
     place, document_id = kind.place(record.review), record.candidate.document_id
     return Action.objects.create(person=person, place=place, document_id=document_id)
-
-
-def _actions_of(
-    review: Review, person: User, kinds: Collection[ActionKind], document: Document | None
-) -> ActionQuerySet:
-    return Action.objects.of(person, [kind.place(review) for kind in kinds], document)
 
 
 def _give(

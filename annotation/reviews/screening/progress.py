@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate, groupby
 from operator import attrgetter, itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Q
 from django.db.models.functions import Coalesce
@@ -14,25 +13,10 @@ from django.db.models.functions import Coalesce
 from annotation.documents.corpus.models import primary_of
 from annotation.pico.review.assignments import reviewers_of
 from annotation.reviews.screening.models import UNFINISHED, Opinion, Review, Stage, Standing, Verdict
-from annotation.reviews.screening.queue import candidates_of, unscreened, verdicts_in
+from annotation.reviews.screening.queue import candidates_of, ranking_of, unscreened
 from annotation.reviews.screening.standings import GivenOn, also_on_by_opinion
 from inference.aggregation.agreement import kappa
 from reviewapp.plots import WIDTH, polyline
-
-
-@dataclass(frozen=True)
-class ScreenerProgress:
-    username: str
-    screened: int
-    left: int
-
-
-@dataclass(frozen=True)
-class PairAgreement:
-    screeners: tuple[str, str]
-    records: int
-    agreed: int
-    kappa: float | None
 
 
 class _GivenVerdict(NamedTuple):
@@ -56,24 +40,57 @@ def counts_of(review: Review) -> dict[str, int]:
     return {standing: counted[standing] for standing in Standing.values}
 
 
-def progress_by_screener(review: Review, counts: dict[str, int]) -> list[ScreenerProgress]:
+def summary_of(review: Review) -> dict[str, Any]:
+    """What the progress page and the API show. A record is relevant unless it stands as excluded."""
+    counts = counts_of(review)
+    left = sum(counts[standing] for standing in UNFINISHED)
+    return {
+        "counts": counts,
+        "left": left,
+        "relevant": [is_relevant for is_relevant, _, _ in _screened(review)],
+        "ranking": ranking_of(review),
+        "screeners": _by_screener(review, left),
+        "agreements": _agreements(review),
+    }
+
+
+def recall_line(relevant: Sequence[bool], records: int) -> str:
+    """The plot of relevant records against screened ones, with at most one point for each unit of width."""
+    found = [0, *accumulate(map(int, relevant))]
+    places = [*range(0, len(relevant), records // WIDTH + 1), len(relevant)]
+    return polyline(((at, found[at]) for at in places), records, max(found[-1], 1))
+
+
+def stopping_test_inputs(review: Review, records: int) -> tuple[list[bool], int, int]:
+    """The screening so far, as the arguments of `ranker.p_value`.
+
+    Only what the queue put ahead of every unscreened record says anything about those. A relevant record
+    that was picked, imported, or screened before the newest unscreened one came counts as found before.
+    """
+    newest = unscreened(review).values_list("source__job__created_at", flat=True).last()
+    screened = _screened(review)
+    relevant = [found for found, was_ranked, at in screened if was_ranked and (not newest or at > newest)]
+    found_before = sum(found for found, _, _ in screened) - sum(relevant)
+    return relevant, max(0, records - len(screened)), found_before
+
+
+def _by_screener(review: Review, left: int) -> list[dict[str, Any]]:
     """What each person has screened, and could still screen, since records are not assigned."""
-    verdicts = verdicts_in(review).alias(record=primary_of("candidate__document"))
+    verdicts = review.verdicts().alias(record=primary_of("candidate__document"))
     is_half = Q(record__in=candidates_of(review).filter(standing=Standing.HALF).values("document"))
     rows = verdicts.order_by().values_list("screener__username")
     tallies = rows.annotate(
         all=Count("record", distinct=True), halves=Count("record", filter=is_half, distinct=True)
     )
     done = {name: (screened, own) for name, screened, own in tallies}
-    unfinished = counts[Standing.OPEN] + counts[Standing.HALF]
     return [
-        ScreenerProgress(person.username, screened, unfinished - own_halves)
+        {"username": person.username, "screened": screened, "left": left - own_halves}
         for person in reviewers_of(review.project)
         for screened, own_halves in [done.get(person.username, (0, 0))]
     ]
 
 
-def agreements_of(review: Review) -> list[PairAgreement]:
+def _agreements(review: Review) -> list[dict[str, Any]]:
     """How often each pair agreed on keeping or excluding a record, before either saw the other's verdict."""
     verdicts = Opinion.ever.filter(candidate__review=review, stage=Stage.SCREENING, is_ruling=False)
     record = primary_of("candidate__document")
@@ -93,42 +110,14 @@ def agreements_of(review: Review) -> list[PairAgreement]:
             keeps = one.verdict != Verdict.EXCLUDE, other.verdict != Verdict.EXCLUDE
             tables[one.name, other.name][keeps] += 1
     return [
-        PairAgreement(
-            pair,
-            table.total(),
-            table[True, True] + table[False, False],
-            kappa(table[True, True], table[True, False], table[False, True], table[False, False]),
-        )
+        {
+            "screeners": pair,
+            "records": table.total(),
+            "agreed": table[True, True] + table[False, False],
+            "kappa": kappa(table[True, True], table[True, False], table[False, True], table[False, False]),
+        }
         for pair, table in sorted(tables.items())
     ]
-
-
-def relevance_in_order(review: Review) -> list[bool]:
-    """For each screened record in turn, whether anyone would keep it, unless a ruling says otherwise."""
-    return [standing != Standing.EXCLUDE for standing, _, _ in _screened(review)]
-
-
-def recall_line(relevant: Sequence[bool], records: int) -> str:
-    """The plot of relevant records against screened ones, with at most one point for each unit of width."""
-    found = [0, *accumulate(map(int, relevant))]
-    places = [*range(0, len(relevant), records // WIDTH + 1), len(relevant)]
-    return polyline(((at, found[at]) for at in places), records, max(found[-1], 1))
-
-
-def stopping_test_inputs(review: Review, records: int) -> tuple[list[bool], int, int]:
-    """The screening so far, as the arguments of `recall_test.p_value`.
-
-    Only what the queue put ahead of every unscreened record says anything about those. A relevant record
-    that was picked, imported, or screened before the newest unscreened one came counts as found before.
-    """
-    newest = unscreened(review).values_list("source__job__created_at", flat=True).last()
-    screened, relevant, found_before = _screened(review), [], 0
-    for standing, was_ranked, at in screened:
-        if was_ranked and (newest is None or at > newest):
-            relevant.append(standing != Standing.EXCLUDE)
-        else:
-            found_before += standing != Standing.EXCLUDE
-    return relevant, max(0, records - len(screened)), found_before
 
 
 def _first_blind_pair(verdicts: list[_GivenVerdict]) -> tuple[_GivenVerdict, _GivenVerdict] | None:
@@ -146,5 +135,7 @@ def _first_blind_pair(verdicts: list[_GivenVerdict]) -> tuple[_GivenVerdict, _Gi
 
 
 def _screened(review: Review) -> list[tuple]:
+    """For each screened record in turn: whether it is relevant, whether it was ranked, and when."""
     in_order = candidates_of(review).exclude(standing__in=UNFINISHED).order_by("first_screened_at", "id")
-    return list(in_order.values_list("standing", "was_ranked", "first_screened_at"))
+    rows = in_order.values_list("standing", "was_ranked", "first_screened_at")
+    return [(standing != Standing.EXCLUDE, was_ranked, at) for standing, was_ranked, at in rows]

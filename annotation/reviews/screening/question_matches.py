@@ -1,7 +1,7 @@
 """The highlights that a screener sees on a record, and which parts of the review's question they match."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 from annotation.documents.corpus.models import Document
 from annotation.findings.concepts.lookup import link_expression
@@ -15,29 +15,19 @@ from inference.concepts.expressions import parse_question
 from inference.concepts.linking import AnalysedPhrase
 
 
-@dataclass(frozen=True)
-class QuestionMatch:
-    """One part of the question, with what the review asks of it."""
-
-    element: Element
-    asked: str
-    # The span that fits best, if any fits.
-    span: ReviewSpan | None
-
-
 def unrejected_spans(document: Document) -> list[ReviewSpan]:
     return [span for span in spans_of(document) if span.status != SpanVerdict.REJECTED]
 
 
-def matches_of(review: Review, document: Document, spans: Sequence[ReviewSpan]) -> list[QuestionMatch]:
-    """For each part of the question, the record's span that fits it best.
+def matches_of(review: Review, document: Document, spans: Sequence[ReviewSpan]) -> list[dict[str, Any]]:
+    """For each part of the question, the record's span that fits it best, if any fits.
 
     The links to concepts are worked out afresh, so a match does not wait for the job that stores them.
     """
     elements = {element.key: element for element in review.project.elements.filter(key__in=review.question)}
     links, _ = links_of(review.project, {document: spans})
     return [
-        QuestionMatch(elements[part], asked, _best_span(elements[part], asked, links))
+        {"element": elements[part], "asked": asked, "span": _best_span(elements[part], asked, links)}
         for part, asked in review.question.items()
         if part in elements
     ]

@@ -16,16 +16,7 @@ from annotation.documents.corpus.models import Document, in_record, is_listed
 from annotation.pico.review.listing import listed
 from annotation.projects.models import Membership, Project
 from annotation.projects.services import start_job
-from annotation.reviews.screening.models import (
-    UNFINISHED,
-    Candidate,
-    Embedding,
-    Opinion,
-    Ranking,
-    Review,
-    Stage,
-    Standing,
-)
+from annotation.reviews.screening.models import UNFINISHED, Candidate, Ranking, Review, Standing
 from inference.ranking.settings import embedder_name
 from reviewapp.accounts.models import User
 from reviewapp.jobs import services as jobs
@@ -45,11 +36,6 @@ def candidates_of(review: Review) -> QuerySet[Candidate]:
     return review.candidates.filter(is_listed("document"))
 
 
-def verdicts_in(review: Review) -> QuerySet[Opinion]:
-    """The screeners' verdicts on any copy, even those that they have since changed. No rulings."""
-    return Opinion.objects.filter(candidate__review=review, stage=Stage.SCREENING, is_ruling=False)
-
-
 def unscreened(review: Review) -> QuerySet[Document]:
     """The records that have no verdict yet."""
     begun = review.candidates.filter(document=OuterRef("id")).exclude(standing=Standing.OPEN)
@@ -58,7 +44,7 @@ def unscreened(review: Review) -> QuerySet[Document]:
 
 def awaiting(review: Review, screener: User) -> QuerySet[Candidate]:
     """The candidates that still need a verdict, and have none from this person."""
-    has_own = in_record(verdicts_in(review).filter(screener=screener), "candidate__document", "document")
+    has_own = in_record(review.verdicts().filter(screener=screener), "candidate__document", "document")
     return candidates_of(review).filter(~has_own, standing__in=UNFINISHED)
 
 
@@ -76,14 +62,11 @@ def records_of(
     member: Membership, review: Review, search: str = "", standing: str = ""
 ) -> QuerySet[Document]:
     """The list of all records, each annotated with its `standing` and `reason`."""
-    documents = (
-        listed(member, search)
-        .prefetch_related(None)
-        .annotate(candidate=FilteredRelation("candidacies", condition=Q(candidacies__review=review)))
-        .annotate(
-            standing=Coalesce(F("candidate__standing"), Value(Standing.OPEN.value)),
-            reason=Coalesce(F("candidate__reason"), Value("")),
-        )
+    documents = listed(member, search).prefetch_related(None)
+    documents = documents.annotate(
+        candidate=FilteredRelation("candidacies", condition=Q(candidacies__review=review)),
+        standing=Coalesce("candidate__standing", Value(Standing.OPEN.value)),
+        reason=Coalesce("candidate__reason", Value("")),
     )
     return documents.filter(standing=standing) if standing else documents
 
@@ -149,11 +132,6 @@ def mark_stale(*reviews: Review) -> None:
         ranking.save(update_fields=["job", "is_stale"])
         if last and last != ranking.job:
             last.delete()
-
-
-def lacking_embeddings(project: Project) -> QuerySet[Document]:
-    own = Embedding.objects.filter(document=OuterRef("id"), encoder=embedder_name())
-    return project.documents.listed().filter(~Exists(own))
 
 
 def latest_embedding_job(project: Project) -> Job | None:

@@ -15,11 +15,12 @@ from annotation.reviews.screening.models import Candidate, Opinion, Review, Stag
 from annotation.reviews.screening.queue import mark_stale
 from reviewapp.accounts.models import User
 
-DERIVED_FIELDS = [
+DERIVED = [
     *("standing", "reason", "full_text", "full_text_reason"),
     *("first_screened_at", "was_ranked", "arrived_at"),
 ]
 RECORDS_PER_BATCH = 500
+AlsoOn = Opinion.also_on.through
 
 
 def combine_verdicts_after_merge(change: Regrouping) -> None:
@@ -152,9 +153,7 @@ def standing_of(counted: Sequence[Opinion], is_dual: bool) -> tuple[str, str]:
 def also_on_by_opinion(**lookups: Any) -> dict[int, list[int]]:
     """The `also_on` of these opinions, in one query. Only those that have any are there."""
     copies = defaultdict(list)
-    for opinion, document in Opinion.also_on.through.objects.filter(**lookups).values_list(
-        "opinion", "document"
-    ):
+    for opinion, document in AlsoOn.objects.filter(**lookups).values_list("opinion", "document"):
         copies[opinion].append(document)
     return copies
 
@@ -192,18 +191,12 @@ def record_of(review: Review, document: Document) -> ScreenedRecord:
 def save_records(records: Iterable[ScreenedRecord]) -> None:
     """Stores their standings and new opinions. Hold the review's lock from before they are loaded."""
     known = [record for record in dict.fromkeys(records) if record.candidates or record.opinions]
-    Candidate.objects.bulk_create(
-        (record.candidate for record in known),
-        update_conflicts=True,
-        unique_fields=["id"],
-        update_fields=DERIVED_FIELDS,
-    )
+    rows = [record.candidate for record in known]
+    Candidate.objects.bulk_create(rows, update_conflicts=True, unique_fields=["id"], update_fields=DERIVED)
     new = [(opinion, given_on) for record in known for opinion, given_on in record._given if not opinion.id]
     Opinion.objects.bulk_create(opinion for opinion, _ in new)
-    Opinion.also_on.through.objects.bulk_create(
-        Opinion.also_on.through(opinion=opinion, document_id=copy)
-        for opinion, given_on in new
-        for copy in given_on.also_on
+    AlsoOn.objects.bulk_create(
+        AlsoOn(opinion=opinion, document_id=copy) for opinion, given_on in new for copy in given_on.also_on
     )
 
 

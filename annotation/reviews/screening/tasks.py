@@ -6,26 +6,17 @@ from functools import lru_cache
 from heapq import nlargest
 
 import numpy as np
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Exists, Max, OuterRef, Sum
 
 from annotation.documents.corpus.models import primary_of
 from annotation.pico.review import highlighting
 from annotation.projects.models import Project
 from annotation.reviews.screening import queue
-from annotation.reviews.screening.models import (
-    PARTS,
-    Candidate,
-    Embedding,
-    Ranking,
-    Review,
-    Standing,
-    Verdict,
-)
+from annotation.reviews.screening.models import PARTS, Embedding, Ranking, Review, Standing, Verdict
 from annotation.reviews.screening.progress import stopping_test_inputs
 from inference.errors import ModelError
-from inference.ranking import recall_test
 from inference.ranking.embedding import Embedder
-from inference.ranking.ranker import ReviewQuestion, Vectors, WordVectors, question_text, scores
+from inference.ranking.ranker import ReviewQuestion, Vectors, WordVectors, p_value, question_text, scores
 from inference.ranking.settings import embedder_name
 from reviewapp.errors import Refusal
 from reviewapp.jobs.running import Run, job_task
@@ -47,14 +38,13 @@ class RecordFeatures:
     """A project's records as the ranker sees them: ascending `ids`, and a row of features for each."""
 
     def __init__(self, project: Project) -> None:
-        ids, listed = [], project.documents.listed()
+        self.listed, ids = project.documents.listed(), []
 
         def texts() -> Iterator[tuple[str, str]]:
-            for one, title, abstract in listed.values_list("id", "title", "abstract").iterator():
+            for one, title, abstract in self.listed.values_list("id", "title", "abstract").iterator():
                 ids.append(one)
                 yield title, abstract
 
-        self.project = project
         self.words = WordVectors(texts())
         self.ids = np.array(ids, np.int64)
         self.embeddings: Vectors | None = None
@@ -70,9 +60,7 @@ class RecordFeatures:
         return dict(zip(self.ids[rows].tolist(), rows.tolist(), strict=True))
 
     def load_new_embeddings(self) -> None:
-        stored = Embedding.objects.filter(
-            document__in=self.project.documents.listed(), encoder=embedder_name()
-        )
+        stored = Embedding.objects.filter(document__in=self.listed, encoder=embedder_name())
         count = stored.count()
         if count > self.embedded and count >= LEAST_SHARE_EMBEDDED * len(self.ids):
             rows = stored.values_list("document", "vector").iterator()
@@ -114,7 +102,7 @@ def rank(run: Run) -> None:
     question = ReviewQuestion(question_text(review.question), embedding)
     by_row = {row: labels[one] for one, row in features.rows_of(labels).items()}
     scored = scores(features.words, features.embeddings, question, by_row)
-    p_value = recall_test.p_value(*stopping_test_inputs(review, len(features.ids)))
+    chance = p_value(*stopping_test_inputs(review, len(features.ids)))
     head = _head_of_queue(features, scored, labels)
 
     highlighting.request_highlights_for(review.project, head[:HIGHLIGHTED_AHEAD])
@@ -124,7 +112,7 @@ def rank(run: Run) -> None:
         review.lock()
         _score_inbox(review, features, scored)
         own.update(
-            documents=head, learnt_from=len(labels), uses_embeddings=embedding is not None, p_value=p_value
+            documents=head, learnt_from=len(labels), uses_embeddings=embedding is not None, p_value=chance
         )
         # A decision came in meanwhile, so the job runs again.
         if own.filter(is_stale=True).exists():
@@ -135,13 +123,12 @@ def rank(run: Run) -> None:
 def _labels(review: Review) -> dict[int, bool]:
     """For each screened document, whether anyone would keep it, unless a ruling has said otherwise."""
     begun = queue.candidates_of(review).exclude(standing=Standing.OPEN)
-    labels = {
-        one: standing != Standing.EXCLUDE for one, standing in begun.values_list("document", "standing")
-    }
     halves = begun.filter(standing=Standing.HALF).values("document")
-    verdicts = queue.verdicts_in(review).annotate(record=primary_of("candidate__document"))
+    verdicts = review.verdicts().annotate(record=primary_of("candidate__document"))
     first_verdicts = verdicts.filter(record__in=halves).values_list("record", "verdict")
-    return labels | {one: verdict != Verdict.EXCLUDE for one, verdict in first_verdicts}
+    # A standing of "exclude" is spelt as that verdict is.
+    decided = [*begun.values_list("document", "standing"), *first_verdicts]
+    return {one: decision != Verdict.EXCLUDE for one, decision in decided}
 
 
 def _head_of_queue(features: RecordFeatures, scored: Vectors, labels: dict[int, bool]) -> list[int]:
@@ -156,9 +143,8 @@ def _score_inbox(review: Review, features: RecordFeatures, scored: Vectors) -> N
 
     One that has a first verdict keeps its old score, since a new one would betray that verdict.
     """
-    arrivals = list(
-        review.candidates.filter(standing=Standing.OPEN).exclude(arrived_at=None).only("document", "score")
-    )
+    unscreened = review.candidates.filter(standing=Standing.OPEN)
+    arrivals = unscreened.exclude(arrived_at=None).only("document", "score")
     rows = features.rows_of(one.document_id for one in arrivals)
     now = {document: float(scored[row]) for document, row in rows.items()}
     listed = [one for one in arrivals if one.document_id in now]
@@ -169,7 +155,7 @@ def _score_inbox(review: Review, features: RecordFeatures, scored: Vectors) -> N
     }
     for one in changed:
         one.score = now[one.document_id]
-    Candidate.objects.bulk_update(changed, ["score"], batch_size=500)
+    review.candidates.bulk_update(changed, ["score"], batch_size=500)
 
 
 @job_task(queue.EMBEDDING)
@@ -197,12 +183,13 @@ def _embed_for_a_turn(run: Run, project: Project) -> bool:
     """Embeds records for `TURN_SECONDS`, and returns whether there are more."""
     if not (name := embedder_name()):
         raise Refusal("PICOLIGHT_EMBEDDER has switched embeddings off on this worker.")
-    embedder, lacking = _embedder(name), queue.lacking_embeddings(project)
+    embedder, listed = _embedder(name), project.documents.listed()
+    lacking = listed.filter(~Exists(Embedding.objects.filter(document=OuterRef("id"), encoder=name)))
     for review in project.reviews.all():
         (vector,) = embedder.embed([question_text(review.question)]).astype(VECTOR_DTYPE)
         unchanged = project.reviews.filter(id=review.id, **{part: getattr(review, part) for part in PARTS})
         Ranking.objects.filter(review__in=unchanged).update(question_vector=vector.tobytes())
-    total = project.documents.listed().count()
+    total = listed.count()
     done, last_id, deadline = total - lacking.count(), 0, time.monotonic() + TURN_SECONDS
     while texts := dict(lacking.filter(id__gt=last_id).values_list("id", "text")[:EMBEDDED_AT_ONCE]):
         run.advance(min(done, total), total)

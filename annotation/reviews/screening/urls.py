@@ -1,5 +1,3 @@
-"""The addresses of the screening pages."""
-
 from django.urls import include, path
 
 from annotation.reviews.screening import views

@@ -1,5 +1,3 @@
-"""The screening pages: a project's reviews, and each one's settings, records, progress and queue."""
-
 from typing import Any
 
 from django.contrib import messages
@@ -13,14 +11,7 @@ from annotation.pico.review.markup import marked_text
 from annotation.pico.review.spans import documents_with_spans
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
-from annotation.reviews.screening import opinions, progress, queue, services
-from annotation.reviews.screening.forms import (
-    RecordFilter,
-    ReviewForm,
-    TakeBackForm,
-    UndoOpinionForm,
-    VerdictForm,
-)
+from annotation.reviews.screening import forms, opinions, progress, queue, services
 from annotation.reviews.screening.models import SETTLED, Review, Stage, Standing
 from annotation.reviews.screening.opinions import ActionKind
 from annotation.reviews.screening.question_matches import matches_of, unrejected_spans
@@ -44,7 +35,7 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
         {
             "review": review,
             "counts": counts,
-            "settled": sum(counts[review_progress] for review_progress in SETTLED),
+            "settled": sum(counts[standing] for standing in SETTLED),
             "records": sum(counts.values()),
             "inbox": queue.inbox_of(review, member.user).count(),
         }
@@ -60,7 +51,7 @@ def settings(request: HttpRequest, member: Membership, review_id: int | None = N
     own = member.project.reviews
     review = None if review_id is None else get_object_or_404(own, id=review_id)
     # A copy, since validation writes to the form's instance.
-    form = form_for(request, ReviewForm, instance=review and own.get(id=review.id))
+    form = form_for(request, forms.ReviewForm, instance=review and own.get(id=review.id))
     if form.is_valid():
         with refusals_in(form):
             if review:
@@ -82,7 +73,7 @@ def delete(request: HttpRequest, member: Membership, review_id: int) -> HttpResp
 @project_view(Role.REVIEWER)
 def list_records(request: HttpRequest, member: Membership, review_id: int) -> HttpResponse:
     review = get_object_or_404(member.project.reviews, id=review_id)
-    filters, counts = cleaned(RecordFilter(request.GET)), progress.counts_of(review)
+    filters, counts = cleaned(forms.RecordFilter(request.GET)), progress.counts_of(review)
     context = {
         "review": review,
         "filters": filters,
@@ -95,22 +86,18 @@ def list_records(request: HttpRequest, member: Membership, review_id: int) -> Ht
 @project_view(Role.REVIEWER)
 def review_progress(request: HttpRequest, member: Membership, review_id: int) -> HttpResponse:
     review = get_object_or_404(member.project.reviews, id=review_id)
-    counts, relevant = progress.counts_of(review), progress.relevance_in_order(review)
-    ranking, list_records = queue.ranking_of(review), sum(counts.values())
-    context = {
+    summary = progress.summary_of(review)
+    counts, relevant, records = summary["counts"], summary["relevant"], sum(summary["counts"].values())
+    context = summary | {
         "review": review,
         "counts": [(one.label, counts[one], one.value) for one in Standing if counts[one] or one in SETTLED],
-        "records": list_records,
-        "left": counts[Standing.OPEN] + counts[Standing.HALF],
+        "records": records,
         "screened": len(relevant),
         "found": sum(relevant),
-        "line": relevant and progress.recall_line(relevant, list_records),
-        "ranking": ranking,
+        "line": relevant and progress.recall_line(relevant, records),
         "target": RECALL_TARGET_PERCENT,
         "stop_below": STOP_BELOW,
-        "screeners": progress.progress_by_screener(review, counts),
-        "agreements": progress.agreements_of(review),
-        "live": ranking.is_relearning,
+        "live": summary["ranking"].is_relearning,
     }
     return render(request, "reviews/screening/progress.html", context)
 
@@ -128,9 +115,8 @@ def decide(
     ranking, counts = queue.ranking_of(review), progress.counts_of(review)
     if document_id is None:
         document_id = _next_id(review, member, source)
-    document = (
-        get_object_or_404(documents_with_spans(member.project), id=document_id) if document_id else None
-    )
+    documents = documents_with_spans(member.project)
+    document = get_object_or_404(documents, id=document_id) if document_id else None
     if document and document.is_copy:
         return redirect("screen-record", member.project_id, review.id, document.primary_id)
     halves = queue.awaiting(review, member.user).filter(standing=Standing.HALF)
@@ -155,15 +141,15 @@ def _handle_post(request: HttpRequest, member: Membership, review: Review, sourc
     """Does what the pressed button says, and returns the document that an undo brings back."""
     documents = member.project.documents
     if "undo" in request.POST:
-        asked = cleaned(UndoOpinionForm(request.POST))
+        asked = cleaned(forms.UndoOpinionForm(request.POST))
         document = get_object_or_404(documents, id=asked["undo"])
         opinions.undo(review, document, member.user, UNDONE_IN[source], asked["action"])
         return document.primary_id
     if "take_back" in request.POST:
-        document = get_object_or_404(documents, id=cleaned(TakeBackForm(request.POST))["take_back"])
+        document = get_object_or_404(documents, id=cleaned(forms.TakeBackForm(request.POST))["take_back"])
         opinions.take_back(review, document, member.user)
         return document.primary_id
-    given = cleaned(VerdictForm(request.POST))
+    given = cleaned(forms.VerdictForm(request.POST))
     document, was = get_object_or_404(documents, id=given.pop("document")), given.pop("was")
     if was:
         opinions.rule(review, document, member.user, was=was, **given)

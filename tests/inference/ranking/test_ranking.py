@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference.ranking.ranker import ReviewQuestion, WordVectors, replay, scores
-from inference.ranking.recall_test import p_value
+from inference.ranking.ranker import ReviewQuestion, WordVectors, p_value, replay, scores
 
 
 def by_definition(relevant, unscreened, found_before):

@@ -1,5 +1,3 @@
-"""The menu that each of a review's pages has."""
-
 from typing import Any
 
 from django import template
