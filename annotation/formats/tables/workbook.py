@@ -3,7 +3,7 @@
 python-calamine reads the cells. It aborts on some damaged files and can turn a few kilobytes into
 gigabytes, so this module runs itself as a child process, which takes no web process or job worker with it.
 The slower openpyxl reads an xlsx that calamine has failed on or would misread: calamine drops the styles
-within a cell, so that 10⁹ becomes 109, and rounds whole numbers of more than 15 digits.
+within a cell, so that 10⁹ becomes 109, rounds numbers of over 15 digits and loses dates before 1900.
 """
 
 import io
@@ -48,7 +48,8 @@ EXCEL_ROWS = 1 << 20
 # In columns. Within a table, none is this wide.
 WIDE_GAP = 50
 RAISED_OR_LOWERED = re.compile(rb"""vertAlign\s+(?:\w+:)?val=["']su""")
-LONG_NUMBER = re.compile(rb"v>-?\d{16}")
+# A date before 1900 is stored as a negative number.
+LONG_OR_NEGATIVE = re.compile(rb"v>(?:\d{16}|-\d)")
 
 # Each row's number, and its values by column, both counting from 1. Empty rows and cells may be left out.
 StoredRows = Iterator[tuple[int, dict[int, Any]]]
@@ -141,7 +142,7 @@ def _watch_memory(most: int) -> None:
 
 def _needs_openpyxl(part_name: str, content: bytes) -> bool:
     if "worksheets/" in part_name:
-        return bool(RAISED_OR_LOWERED.search(content) or LONG_NUMBER.search(content))
+        return bool(RAISED_OR_LOWERED.search(content) or LONG_OR_NEGATIVE.search(content))
     return "sharedstrings" in part_name.casefold() and bool(RAISED_OR_LOWERED.search(content))
 
 

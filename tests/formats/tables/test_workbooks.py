@@ -186,6 +186,11 @@ def test_numbers_dates_and_errors_are_written_out():
     assert decode(saved.getvalue()) == "\n" + "".join(f'\t"{cell}"' for cell in cells) + "\n"
 
 
+def test_a_date_before_1900_keeps_its_year():
+    data = workbook(results=[("title", "date"), ("Scurvy", datetime(1753, 5, 1))])
+    assert read_citations(data).entries[0].year == 1753
+
+
 def test_a_long_id_keeps_every_digit():
     cell = b'<c r="A2"><v>12345678901234567891</v></c>'
     assert titles(edited(rb'<c r="A2".*?</c>', cell)) == ["12345678901234567891", "Naps"]
