@@ -1,5 +1,3 @@
-"""The API for fetches from PubMed, and for saved searches."""
-
 from typing import Any
 
 from django.db.models import QuerySet
@@ -121,5 +119,4 @@ class SavedSearches(ProjectViewSet, viewsets.ModelViewSet):
     @action(["GET"], detail=True)
     def runs(self, request: Request, **path: int) -> Response:
         """The newest first."""
-        page = self.paginate_queryset(self.get_object().runs.for_lists())
-        return self.get_paginated_response(self.get_serializer(page, many=True).data)
+        return self.paged(FetchSerializer, self.get_object().runs.for_lists())

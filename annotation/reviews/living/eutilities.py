@@ -82,12 +82,8 @@ class PubMed(requests.Session):
         if len(set(pmids)) != min(count, most):
             raise TemporaryFailure(f"PubMed counted {count:,} records, but listed {len(set(pmids)):,}.")
         notes = [*reply.iterfind("ErrorList/*"), *reply.iterfind("WarningList/*")]
-        return Hits(
-            count,
-            pmids,
-            translation=_fit_to_show(reply.findtext("QueryTranslation", ""), 100_000),
-            warnings=list(dict.fromkeys(_warning(note) for note in notes if note.tag in WARNINGS)),
-        )
+        warnings = list(dict.fromkeys(_warning(note) for note in notes if note.tag in WARNINGS))
+        return Hits(count, pmids, _fit_to_show(reply.findtext("QueryTranslation", ""), 100_000), warnings)
 
     def articles(self, pmids: Collection[int]) -> dict[int, bytes]:
         """The XML of each record. PubMed silently leaves out those that it does not have."""
@@ -114,9 +110,8 @@ class PubMed(requests.Session):
         # It also answers 400 when its own back end times out.
         if status in (*BUSY, HTTPStatus.BAD_REQUEST):
             raise TemporaryFailure(f"PubMed answered with error {status}{detail}")
-        raise Refusal(
-            f"PubMed answered with status {status}{detail} Check PICOLIGHT_PUBMED_URL, if it is set."
-        )
+        advice = "Check PICOLIGHT_PUBMED_URL, if it is set."
+        raise Refusal(f"PubMed answered with status {status}{detail} {advice}")
 
     def _post(self, utility: str, fields: dict[str, str]) -> tuple[int, bytes]:
         """The status and body. It is a POST, which long queries need and which keeps the key out of logs."""
@@ -124,14 +119,9 @@ class PubMed(requests.Session):
         form = {"db": "pubmed", "retmode": "xml", **fields, **{k: v for k, v in sender.items() if v}}
         _wait_for_rate_limit()
         deadline, body = time.monotonic() + REPLY_SECONDS, bytearray()
+        url, timeout = f"{settings.PUBMED_URL}/{utility}.fcgi", (CONNECT_SECONDS, SILENCE_SECONDS)
         try:
-            with self.post(
-                f"{settings.PUBMED_URL}/{utility}.fcgi",
-                form,
-                timeout=(CONNECT_SECONDS, SILENCE_SECONDS),
-                allow_redirects=False,
-                stream=True,
-            ) as reply:
+            with self.post(url, form, timeout=timeout, allow_redirects=False, stream=True) as reply:
                 for chunk in reply.iter_content(1 << 14):
                     body += chunk
                     if len(body) > MAX_REPLY_BYTES:

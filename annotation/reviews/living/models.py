@@ -129,9 +129,8 @@ class Fetch(models.Model):
     @property
     def current_job(self) -> Job:
         """The job to show: its own while that is active, and then each import's."""
-        return next(
-            (job for job in (self.job, *(one.job for one in self.imports)) if job.is_active), self.job
-        )
+        jobs = [self.job, *(source.job for source in self.imports)]
+        return next((job for job in jobs if job.is_active), self.job)
 
 
 class Batch(models.Model):

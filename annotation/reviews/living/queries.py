@@ -51,7 +51,8 @@ def read_query(text: str) -> str:
     if earlier := re.search(r"(?<![^\s(])#\d{1,4}\b", unquoted):
         raise ValidationError(f"{earlier[0]} is a search in your own PubMed history. Write it out in full.")
     for opening, closing in ("()", "[]"):
-        if not _is_balanced(unquoted, opening, closing):
+        depths = list(accumulate((letter == opening) - (letter == closing) for letter in unquoted))
+        if min(depths) < 0 or depths[-1]:
             raise ValidationError(f"The brackets {opening} and {closing} do not pair up.")
     return query
 
@@ -125,11 +126,6 @@ class Slice(NamedTuple):
             return [self._replace(last_day=middle), self._replace(first_day=middle + 1)]
         middle = (self.first_pmid + self.last_pmid) // 2
         return [self._replace(last_pmid=middle), self._replace(first_pmid=middle + 1)]
-
-
-def _is_balanced(text: str, opening: str, closing: str) -> bool:
-    depths = list(accumulate((character == opening) - (character == closing) for character in text))
-    return min(depths) >= 0 and depths[-1] == 0
 
 
 def _ids_in(line: str) -> list[str]:

@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from django.db import transaction
+from django.forms import model_to_dict
 from django.utils import timezone
 from django.utils.text import Truncator
 
@@ -31,12 +32,10 @@ WORST_FIRST: list[str] = [Status.FAILED, Status.CANCELLED, Status.DONE]
 
 
 def fetch_query(member: Membership, query: str, since: date | None = None, name: str = "") -> Fetch:
-    """Starts a single fetch of what a query finds."""
     return _start(member.project, _title(name, query), created_by=member.user, query=query, since=since)
 
 
 def fetch_pmids(member: Membership, pmids: Sequence[int], name: str = "") -> Fetch:
-    """Starts a single fetch of these records."""
     title = name or (f"PMID {pmids[0]}" if len(pmids) == 1 else f"{len(pmids):,} ids")
     return _start(member.project, title, created_by=member.user, pmids=list(pmids))
 
@@ -45,9 +44,7 @@ def fetch_again(member: Membership, fetch: Fetch) -> Fetch:
     """Repeats a fetch. Only what the project still lacks is downloaded."""
     if fetch.search:
         return run_now(fetch.search)
-    asked = {
-        name: getattr(fetch, name) for name in ("query", "pmids", "since", "window_start", "for_inboxes")
-    }
+    asked = model_to_dict(fetch, ["query", "pmids", "since", "window_start", "for_inboxes"])
     return _start(member.project, fetch.title, created_by=member.user, **asked)
 
 

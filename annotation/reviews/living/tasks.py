@@ -11,7 +11,6 @@ from django.db.models import Q, Sum
 from annotation.documents.corpus.models import Import
 from annotation.documents.importing.services import queue_import
 from annotation.formats.limits import MAX_RECORDS
-from annotation.projects.models import Project
 from annotation.reviews.living import eutilities
 from annotation.reviews.living.eutilities import PubMed, TemporaryFailure
 from annotation.reviews.living.models import Batch, Fetch, Part
@@ -33,7 +32,7 @@ MAX_FAILED_REQUESTS = 3
 @job_task(FETCH)
 def fetch_from_pubmed(run: Run) -> None:
     deadline = time.monotonic() + TURN_SECONDS
-    with eutilities.PubMed() as pubmed:
+    with PubMed() as pubmed:
         fetcher = _Fetcher(run, pubmed)
         run.say("Fetching from PubMed")
         while fetcher.step():
@@ -57,7 +56,8 @@ class _Fetcher:
     def step(self) -> bool:
         """Takes the next step, and returns whether there are more."""
         fetch = self.fetch
-        self._report_progress()
+        done = fetch.known + fetch.fetched + len(fetch.missing)
+        self.run.advance(done, max(fetch.expected or 0, fetch.found))
         waiting = fetch.batches.filter(size=None).first()
         size = fetch.batches.aggregate(bytes=Sum("size", default=0))["bytes"]
         try:
@@ -80,20 +80,11 @@ class _Fetcher:
                 self.run.say(f"{failure} Asking again")
         return True
 
-    @cached_property
-    def _known(self) -> set[str]:
-        return _known_pmids(self.fetch.project)
-
-    def _report_progress(self) -> None:
-        fetch = self.fetch
-        done = fetch.known + fetch.fetched + len(fetch.missing)
-        self.run.advance(done, max(fetch.expected or 0, fetch.found))
-
-    def _save(self, stumbles: int = 0, **changes: object) -> None:
-        """Stores these fields. `stumbles` counts failed requests in a row, so any other step resets it."""
-        # Never the whole row: its saved search may have been deleted meanwhile.
-        changes["stumbles"] = stumbles
+    def _save(self, **changes: object) -> None:
+        # `stumbles` counts failed requests in a row, so any other step resets it.
+        changes.setdefault("stumbles", 0)
         vars(self.fetch).update(changes)
+        # Never the whole row: its saved search may have been deleted meanwhile.
         self.fetch.save(update_fields=list(changes))
 
     def _count(self) -> None:
@@ -102,8 +93,7 @@ class _Fetcher:
             with self.run.writing():
                 self._plan_batches(fetch.pmids, expected=len(fetch.pmids))
             return
-        # The query goes alone first. PubMed drops terms that it cannot find, and the dates might be all
-        # that was left.
+        # The query goes alone first: PubMed drops terms that it cannot find, which may leave only the dates.
         alone = self.pubmed.search(fetch.query)
         is_limited = alone.count and (fetch.since or fetch.window_start)
         count = self.pubmed.search(self.term).count if is_limited else alone.count
@@ -143,7 +133,7 @@ class _Fetcher:
             Batch(fetch=fetch, pmids=new[start : start + IDS_PER_REQUEST])
             for start in range(0, len(new), IDS_PER_REQUEST)
         )
-        self._save(0, found=fetch.found + len(pmids), known=fetch.known + len(pmids) - len(new), **changes)
+        self._save(found=fetch.found + len(pmids), known=fetch.known + len(pmids) - len(new), **changes)
 
     def _download(self, batch: Batch) -> None:
         """Fetches a batch's records. Those that PubMed leaves out are asked for once more."""
@@ -197,19 +187,18 @@ class _Fetcher:
                 f"Missing: {len(fetch.missing):,}."
             )
 
+    @cached_property
+    def _known(self) -> set[str]:
+        """The ids of the project's records that PubMed has nothing to add to.
 
-def _known_pmids(project: Project) -> set[str]:
-    """The ids of the project's records that PubMed has nothing to add to.
-
-    Another database's copy does not count, since PRISMA counts a record once for each database that found
-    it. Nor does a bare title from PubMed's CSV.
-    """
-    whole = Q(source__format__in=["pubmed-xml", "medline"])
-    maybe_pubmeds = Q(source__database="") | Q(source__database__icontains=DATABASE)
-    documents = project.documents.filter(whole | (maybe_pubmeds & ~Q(abstract=""))).exclude(pmid="")
-    # A record that an import rejected would only be rejected again.
-    parts = Part.objects.filter(
-        fetch__project=project, source__rejected__gt=0, source__job__status=Status.DONE
-    )
-    tried = {str(pmid) for pmids in parts.values_list("pmids", flat=True) for pmid in pmids}
-    return tried.union(documents.order_by().values_list("pmid", flat=True))
+        Another database's copy does not count, since PRISMA counts a record once for each database that
+        found it. Nor does a bare title from PubMed's CSV.
+        """
+        project, whole = self.fetch.project, Q(source__format__in=["pubmed-xml", "medline"])
+        maybe_pubmeds = Q(source__database="") | Q(source__database__icontains=DATABASE)
+        documents = project.documents.filter(whole | (maybe_pubmeds & ~Q(abstract=""))).exclude(pmid="")
+        # A record that an import rejected would only be rejected again.
+        parts = Part.objects.filter(fetch__project=project, source__job__status=Status.DONE)
+        tried = parts.filter(source__rejected__gt=0).values_list("pmids", flat=True)
+        stored = documents.order_by().values_list("pmid", flat=True)
+        return {str(pmid) for pmids in tried for pmid in pmids}.union(stored)

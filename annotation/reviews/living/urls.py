@@ -1,5 +1,3 @@
-"""The addresses of the PubMed pages."""
-
 from django.urls import path
 
 from annotation.reviews.living import views

@@ -1,5 +1,3 @@
-"""The PubMed pages: searching, importing by id, saved searches, and each fetch's report."""
-
 from django import forms
 from django.contrib import messages
 from django.db.models import OuterRef, Subquery

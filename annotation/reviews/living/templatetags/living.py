@@ -1,5 +1,3 @@
-"""The notice about saved searches that are failing."""
-
 from typing import Any
 
 from django import template
