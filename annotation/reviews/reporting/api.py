@@ -1,5 +1,3 @@
-"""The API for full texts, the PRISMA diagram, and files of decisions."""
-
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
@@ -9,6 +7,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from annotation.projects.access import EXPORT_ROLE
 from annotation.projects.api_base import AnyAccept, JobSerializer, ProjectViewSet, valid
 from annotation.projects.models import Role
 from annotation.reviews.reporting import full_texts
@@ -16,7 +15,7 @@ from annotation.reviews.reporting.decision_exports import SELECTIONS, export_fil
 from annotation.reviews.reporting.decision_files import start_importing, undo_import
 from annotation.reviews.reporting.full_texts import AWAITING, MAX_REASON_CHARS, STATE_CHOICES
 from annotation.reviews.reporting.models import DecisionFile, FileRow, RowOutcome
-from annotation.reviews.reporting.prisma_counts import flow_of
+from annotation.reviews.reporting.prisma_counts import Flow
 from annotation.reviews.reporting.prisma_diagram import svg_file
 from annotation.reviews.screening.models import Candidate, Review
 from reviewapp.pages import MAX_SEARCH_CHARS
@@ -109,7 +108,8 @@ FILE = "decision-files/<int:file_id>"
 class ReviewReports(ProjectViewSet):
     """What follows screening. The id in a path is a review's."""
 
-    roles = dict.fromkeys(["prisma", "prisma_svg", "full_texts", "full_text", "export"], Role.REVIEWER)
+    roles = dict.fromkeys(["prisma", "full_texts", "full_text"], Role.REVIEWER)
+    roles |= dict.fromkeys(["prisma_svg", "export"], EXPORT_ROLE)
 
     def get_queryset(self) -> QuerySet[Review]:
         return self.project.reviews.all()
@@ -117,14 +117,11 @@ class ReviewReports(ProjectViewSet):
     def file(self, file_id: int) -> DecisionFile:
         return get_object_or_404(self.get_object().decision_files, id=file_id)
 
-    def paged(self, serializer_class: type[serializers.Serializer], rows: QuerySet) -> Response:
-        return self.get_paginated_response(serializer_class(self.paginate_queryset(rows), many=True).data)
-
     @extend_schema(responses=FlowSerializer)
     @action(["GET"], detail=True)
     def prisma(self, request: Request, **path: int) -> Response:
         """The counts of the PRISMA 2020 flow diagram."""
-        return Response(FlowSerializer(flow_of(self.get_object())).data)
+        return Response(FlowSerializer(Flow(self.get_object())).data)
 
     @extend_schema(responses={(200, "image/svg+xml"): bytes})
     @action(["GET"], detail=True, url_path="prisma/svg", content_negotiation_class=AnyAccept)

@@ -28,7 +28,7 @@ DECISIONS = [
 DOCUMENTS_PER_QUERY = 500
 
 
-def export_file(review: Review, extension: str, records: str = "all") -> StreamingHttpResponse:
+def export_file(review: Review, extension: str, records: str) -> StreamingHttpResponse:
     """The download of one of the `SELECTIONS`."""
     rows = _with_decisions(review, records)
     if extension == "csv":
@@ -75,18 +75,14 @@ def _how_given(opinion: Opinion) -> str:
     return opinion.imported_from and f"imported from {opinion.imported_from}"
 
 
-def _abstract(document: Document) -> str:
-    """Its abstract, or else its text, which is all that a line of a corpus may have."""
-    return document.abstract or ("" if document.title else document.text)
-
-
 def _csv_row(document: Document, decisions: dict[str, str]) -> list[object]:
     record = document.filled
     return [
         *(document.id, record.id, record.title, "; ".join(record.authors), record.year, record.journal),
         *(record.doi, record.pmid, document.study.name if document.study else ""),
         *decisions.values(),
-        _abstract(document),
+        # A line of a corpus may have only a text.
+        document.abstract or ("" if document.title else document.text),
     ]
 
 
@@ -94,19 +90,15 @@ def _ris_file(review: Review, rows: Iterator[tuple[Document, dict[str, str]]]) -
     yield RIS_START
     for document, decisions in rows:
         tags = {"Screening": decisions["screening_standing"], "Full text": decisions["full_text_decision"]}
-        about = {
-            "review": review.name,
-            "picolight_id": document.id,
-            "study": document.study and document.study.name,
-        }
+        study = document.study and document.study.name
+        about = {"review": review.name, "picolight_id": document.id, "study": study}
         more = [
             *(keyword(f"{stage}: {state.lower()}") for stage, state in tags.items() if state),
             note("N1", own_note_parts((about | decisions).items())),
         ]
         # Another tool would take the decisions that came with the record for this review's.
-        document.original_fields = {
-            name: _without_decisions(value) for name, value in document.original_fields.items()
-        }
+        fields = document.original_fields.items()
+        document.original_fields = {name: _without_decisions(value) for name, value in fields}
         yield reference_of(document, more)
 
 

@@ -4,7 +4,7 @@ A file adds decisions only where the review has none, and its report says what b
 `tasks.py` reads the file, and `row_matching.py` finds the record of each row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from django.core.files.base import File
 from django.db import transaction
@@ -21,15 +21,10 @@ from annotation.projects.services import start_job
 from annotation.reviews.reporting.full_texts import in_words, spelt_as_listed
 from annotation.reviews.reporting.models import DecisionFile, FileRow, RowOutcome
 from annotation.reviews.reporting.row_matching import MatchedRow
+from annotation.reviews.screening import standings
 from annotation.reviews.screening.models import PASSED, FullText, Opinion, Review, Stage, Standing
 from annotation.reviews.screening.queue import mark_stale
-from annotation.reviews.screening.standings import (
-    ScreenedRecord,
-    load_in_batches,
-    load_records,
-    save_records,
-    standing_of,
-)
+from annotation.reviews.screening.standings import ScreenedRecord
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import JobKind, Queue
@@ -63,7 +58,7 @@ def apply_rows(source: DecisionFile, matches: Sequence[MatchedRow]) -> None:
     review.lock()
     review.refresh_from_db()
     # Records may have been merged or removed since they were matched.
-    records = load_records(review, [one.document_id for one in matches if one.document_id])
+    records = standings.load_records(review, [one.document_id for one in matches if one.document_id])
     writer, reports = _OpinionWriter(source), []
     for one in matches:
         row, record = one.row, records.get(one.document_id or 0)
@@ -78,7 +73,7 @@ def apply_rows(source: DecisionFile, matches: Sequence[MatchedRow]) -> None:
             report.cause = one.obstacle or row.remark or "the file has no decision on it"
         else:
             report.outcome, report.cause = writer.write(record, row)
-    save_records(records.values())
+    standings.save_records(records.values())
     FileRow.objects.bulk_create(reports)
     if any(report.outcome == RowOutcome.APPLIED for report in reports):
         mark_stale(review)
@@ -97,7 +92,7 @@ def undo_import(source: DecisionFile) -> int:
     own = Opinion.ever.filter(imported_by=source.job_id)
     documents = sorted(set(own.values_list(primary_of("candidate__document"), flat=True)))
     kept = 0
-    for records in load_in_batches(review, documents):
+    for records in standings.load_in_batches(review, documents):
         removed: list[int] = []
         for record in records:
             imported = [one for one in record.opinions if one.imported_by_id == source.job_id]
@@ -107,7 +102,7 @@ def undo_import(source: DecisionFile) -> int:
             kept += len(unused) < len(imported)
         # Deleted and not withdrawn, so that a mistaken file leaves no mark on the screeners' agreement.
         own.filter(id__in=removed).delete()
-        save_records(records)
+        standings.save_records(records)
     own.exclude(withdrawn_at=None).delete()
     mark_stale(review)
     source.undone_at = timezone.now()
@@ -131,7 +126,7 @@ class _OpinionWriter:
         """Adds all of a row's opinions to its record, or none. Returns the row's outcome and its cause."""
         try:
             verdicts = self._new_verdicts(record, row)
-            decided = self._new_full_text_decisions(record, row, _standing_with(record, verdicts))
+            decided = self._new_full_texts(record, row, verdicts)
         except _Clash as clash:
             return RowOutcome.CLASHING, str(clash)
         for opinion in [*verdicts, *decided]:
@@ -140,34 +135,31 @@ class _OpinionWriter:
         cause = "; ".join(filter(None, [*(done or ["this review says the same already"]), row.remark]))
         return RowOutcome.APPLIED if done else RowOutcome.UNCHANGED, cause
 
-    def _opinions(self, decided: Sequence[GivenVerdict], stage: str) -> list[Opinion]:
+    def _opinions(self, decided: Sequence[GivenVerdict], stage: str) -> Iterator[Opinion]:
         """A row's decisions at one stage, as unsaved opinions.
 
         One with no screener's name is the team's final decision, and counts as the uploader's. It is a ruling
         wherever one verdict would not settle the record.
         """
-        review, opinions = self.source.review, []
+        review = self.source.review
         for one in decided:
             name = clean(one.screener)[:MAX_NAME_CHARS]
             member = self.members.get(name.casefold()) if name else self.source.created_by
             reason, *others = [spelt_as_listed(review, given) for given in one.reasons] or [""]
-            opinions.append(
-                Opinion(
-                    stage=stage,
-                    screener=member,
-                    imported_name="" if member else name,
-                    verdict=FULL_TEXTS[one.verdict] if stage == Stage.FULL_TEXT else one.verdict,
-                    reason=reason,
-                    other_reasons=others,
-                    is_ruling=not name and (review.is_dual or stage == Stage.FULL_TEXT or len(decided) > 1),
-                    imported_from=self.source.filename,
-                    imported_by_id=self.source.job_id,
-                )
+            yield Opinion(
+                stage=stage,
+                screener=member,
+                imported_name="" if member else name,
+                verdict=FULL_TEXTS[one.verdict] if stage == Stage.FULL_TEXT else one.verdict,
+                reason=reason,
+                other_reasons=others,
+                is_ruling=not name and (review.is_dual or stage == Stage.FULL_TEXT or len(decided) > 1),
+                imported_from=self.source.filename,
+                imported_by_id=self.source.job_id,
             )
-        return opinions
 
     def _new_verdicts(self, record: ScreenedRecord, row: DecisionRow) -> list[Opinion]:
-        given = self._opinions(row.screening, Stage.SCREENING)
+        given = list(self._opinions(row.screening, Stage.SCREENING))
         here, standing = record.current(), record.candidate.standing
         if not given or standing == Standing.OPEN:
             return given
@@ -183,25 +175,22 @@ class _OpinionWriter:
             return new
         if all(one.imported_by_id == self.source.job_id for one in here):
             return new
-        in_file = standing_of([one for one in given if one.is_ruling] or given, is_dual=False)[0]
+        in_file = standings.standing_of([one for one in given if one.is_ruling] or given, is_dual=False)[0]
         if standing == Standing.CONFLICT and (new or in_file != standing):
             raise _Clash("it is in conflict here, which only a ruling settles")
         if standing != in_file and not {standing, in_file} <= set(PASSED):
             raise _Clash(f"the file says {in_file}, but the decision here is {standing}")
         return []
 
-    def _new_full_text_decisions(
-        self, record: ScreenedRecord, row: DecisionRow, standing: str
-    ) -> list[Opinion]:
-        if not (given := self._opinions(row.full_text, Stage.FULL_TEXT)):
+    def _new_full_texts(self, record: ScreenedRecord, row: DecisionRow, new: list[Opinion]) -> list[Opinion]:
+        """The row's decisions on the full text, for a record that is about to get the `new` verdicts."""
+        if not (given := list(self._opinions(row.full_text, Stage.FULL_TEXT))):
             return []
-        if standing not in PASSED:
+        counted = [one for one in new if one.is_ruling] or [*record.counted(Stage.SCREENING), *new]
+        if standings.standing_of(counted, record.review.is_dual)[0] not in PASSED:
             raise _Clash("it has a full-text decision, but has not passed screening")
-        here = record.counted(Stage.FULL_TEXT)
-        if all(
-            one.imported_by_id == self.source.job_id and one.screener_key != given[0].screener_key
-            for one in here
-        ):
+        here, job_id = record.counted(Stage.FULL_TEXT), self.source.job_id
+        if all(one.imported_by_id == job_id and one.screener_key != given[0].screener_key for one in here):
             return given
         for one in given:
             if not any(_is_same_decision(one, other) for other in here):
@@ -209,11 +198,6 @@ class _OpinionWriter:
                 now = in_words(record.candidate.full_text, record.candidate.full_text_reason)
                 raise _Clash(f"the file says {in_file}, but its full text is {now} here")
         return []
-
-
-def _standing_with(record: ScreenedRecord, new: Sequence[Opinion]) -> str:
-    counted = [one for one in new if one.is_ruling] or [*record.counted(Stage.SCREENING), *new]
-    return standing_of(counted, record.review.is_dual)[0]
 
 
 def _is_same_decision(given: Opinion, here: Opinion) -> bool:
@@ -237,9 +221,8 @@ def _full_text_as(record: ScreenedRecord) -> str:
 
 def _is_built_on(opinion: Opinion, record: ScreenedRecord) -> bool:
     """Whether a person has decided on the record since this verdict, or its full text has been decided."""
-    later = (
-        one for one in record.opinions if one.id > opinion.id and one.imported_by_id != opinion.imported_by_id
-    )
     return opinion.stage == Stage.SCREENING and any(
-        one.stage == Stage.FULL_TEXT or not one.imported_from for one in later
+        one.stage == Stage.FULL_TEXT or not one.imported_from
+        for one in record.opinions
+        if one.id > opinion.id and one.imported_by_id != opinion.imported_by_id
     )

@@ -32,96 +32,47 @@ class NamedCount:
     count: int
 
 
-@dataclass(frozen=True)
 class Flow:
-    """The counts. The totals are worked out from the parts, so the diagram always adds up."""
+    """A review's counts as they are now. The totals come from the parts, so the diagram always adds up."""
 
-    databases: list[NamedCount]
-    registers: list[NamedCount]
-    left_out: list[NamedCount]
-    duplicates: int
-    unreadable: int
-    half_screened: int
-    in_conflict: int
-    excluded: int
-    not_retrieved: int
-    awaiting_full_text: int
-    reasons: list[NamedCount]
-    reports_included: int
-    studies_included: int
+    def __init__(self, review: Review) -> None:
+        # Imports, merges and links take the first lock and decisions the second, so all is of one moment.
+        with transaction.atomic():
+            review.project.lock()
+            review.lock()
+            searches, others = _identified_by(review.project)
+            records, standings = count_listed(review.project), count_candidates(review)
+            reports = sought(review).order_by().values_list("full_text", "full_text_reason")
+            decided = list(reports.annotate(Count("id")))
+            studies = list(sought(review, FullText.INCLUDED).values_list("document__study", flat=True))
 
-    @property
-    def identified(self) -> int:
-        return total(self.databases) + total(self.registers)
+        sources = _summed((source.database or UNNAMED, n) for source, n in (searches | others).items())
+        self.databases = [one for one in sources if not REGISTER.match(one.name)]
+        self.registers = [one for one in sources if REGISTER.match(one.name)]
+        self.unnamed = total(one for one in sources if one.name == UNNAMED)
+        self.left_out = _summed((source.filename, source.read - n) for source, n in others.items())
+        self.identified = total(sources)
+        self.unreadable = sum(source.rejected for source in searches)
+        self.duplicates = self.identified - self.unreadable - records
 
-    @property
-    def to_screen(self) -> int:
-        return self.identified - self.duplicates - self.unreadable
+        excluded = [(why or NO_REASON, n) for state, why, n in decided if state == FullText.EXCLUDED]
+        self.reasons = _summed(excluded)
+        self.reports_excluded, self.reports_included = total(self.reasons), len(studies)
+        self.studies_included = sum(not study for study in studies) + len(set(filter(None, studies)))
+        self.assessed = self.reports_excluded + self.reports_included
+        self.not_retrieved = sum(n for state, _, n in decided if state == FullText.NOT_RETRIEVED)
+        self.awaiting_full_text = sum(n for state, _, n in decided if not state)
+        self.sought = self.not_retrieved + self.awaiting_full_text + self.assessed
 
-    @property
-    def unsettled(self) -> int:
-        return self.to_screen - self.screened
-
-    @property
-    def not_screened(self) -> int:
-        return self.unsettled - self.half_screened - self.in_conflict
-
-    @property
-    def screened(self) -> int:
-        return self.excluded + self.sought
-
-    @property
-    def sought(self) -> int:
-        return self.not_retrieved + self.awaiting_full_text + self.assessed
-
-    @property
-    def assessed(self) -> int:
-        return self.reports_excluded + self.reports_included
-
-    @property
-    def reports_excluded(self) -> int:
-        return total(self.reasons)
-
-    @property
-    def unnamed(self) -> int:
-        return total(one for one in self.databases if one.name == UNNAMED)
+        self.excluded = standings[Standing.EXCLUDE]
+        self.screened = self.excluded + self.sought
+        self.unsettled = records - self.screened
+        self.half_screened, self.in_conflict = standings[Standing.HALF], standings[Standing.CONFLICT]
+        self.not_screened = self.unsettled - self.half_screened - self.in_conflict
 
 
 def total(counts: Iterable[NamedCount]) -> int:
     return sum(one.count for one in counts)
-
-
-def flow_of(review: Review) -> Flow:
-    """Counts a review's records as they are now."""
-    # Imports, merges and links take the first lock and decisions the second, so all counts are of one moment.
-    with transaction.atomic():
-        review.project.lock()
-        review.lock()
-        searches, others = _identified_by(review.project)
-        records = count_listed(review.project)
-        standings = count_candidates(review)
-        decided = list(
-            sought(review).order_by().values_list("full_text", "full_text_reason").annotate(Count("id"))
-        )
-        studies = list(sought(review, FullText.INCLUDED).values_list("document__study", flat=True))
-    sources = _summed((source.database or UNNAMED, count) for source, count in (searches | others).items())
-    unreadable = sum(source.rejected for source in searches)
-    reasons = _summed((why or NO_REASON, n) for state, why, n in decided if state == FullText.EXCLUDED)
-    return Flow(
-        databases=[one for one in sources if not REGISTER.match(one.name)],
-        registers=[one for one in sources if REGISTER.match(one.name)],
-        left_out=_summed((source.filename, source.read - count) for source, count in others.items()),
-        duplicates=total(sources) - unreadable - records,
-        unreadable=unreadable,
-        half_screened=standings[Standing.HALF],
-        in_conflict=standings[Standing.CONFLICT],
-        excluded=standings[Standing.EXCLUDE],
-        not_retrieved=sum(n for state, _, n in decided if state == FullText.NOT_RETRIEVED),
-        awaiting_full_text=sum(n for state, _, n in decided if not state),
-        reasons=reasons,
-        reports_included=len(studies),
-        studies_included=sum(not study for study in studies) + len(set(filter(None, studies))),
-    )
 
 
 def _summed(counts: Iterable[tuple[str, int]]) -> list[NamedCount]:

@@ -2,14 +2,14 @@
 
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 
 from django.http import StreamingHttpResponse
 from django.template.loader import render_to_string
 
-from annotation.reviews.reporting.prisma_counts import Flow, NamedCount, flow_of, total
+from annotation.reviews.reporting.prisma_counts import Flow, NamedCount, total
 from annotation.reviews.screening.models import Review
 from reviewapp.pages import download
 
@@ -24,6 +24,8 @@ NOTE_FONT, NOTE_LINE = 11, 15
 MARGIN, GAP, BAND = 2, 28, 28
 # The least height that holds a phase's name on its side.
 MIN_PHASE_HEIGHT = 76
+# An arrow's head is part of its path, since some word processors drop SVG's markers.
+HEAD_DOWN, HEAD_RIGHT = "h-3.5l3.5 7l3.5 -7h-3.5", "v-3.5l7 3.5l-7 3.5v-3.5"
 # SVG does not wrap text, so it is measured here.
 # In ems, no less than in Arial or Helvetica. Other scripts get room for any font that stands in.
 LETTER_WIDTHS = {
@@ -71,18 +73,11 @@ class Layout:
     side_left: int
     # Where the arrows run down.
     trunk: int
-
-    @property
-    def side_width(self) -> int:
-        return self.width - MARGIN - self.side_left
-
-    @property
-    def is_stacked(self) -> bool:
-        return self.side_left < self.main_left + self.main_width
+    is_stacked: bool
 
 
-WIDE = Layout(width=760, main_left=44, main_width=330, side_left=418, trunk=209)
-NARROW = Layout(width=336, main_left=38, main_width=296, side_left=76, trunk=52)
+WIDE = Layout(width=760, main_left=44, main_width=330, side_left=418, trunk=209, is_stacked=False)
+NARROW = Layout(width=336, main_left=38, main_width=296, side_left=76, trunk=52, is_stacked=True)
 
 
 @dataclass(frozen=True)
@@ -99,20 +94,15 @@ class _Box:
     width: int
     height: int
     kind: str
-    texts: list[_SvgText] = field(default_factory=list)
+    texts: list[_SvgText]
 
     @property
     def bottom(self) -> int:
         return self.y + self.height
 
-    @property
-    def middle(self) -> int:
-        return self.y + self.height // 2
-
 
 def svg_file(review: Review) -> StreamingHttpResponse:
-    """A review's diagram, as a download."""
-    drawing = draw(review, diagram_rows(flow_of(review)))
+    drawing = draw(review, diagram_rows(Flow(review)))
     return download(f"{review.name} PRISMA", "svg", ['<?xml version="1.0" encoding="UTF-8"?>\n', drawing])
 
 
@@ -137,18 +127,14 @@ def diagram_rows(flow: Flow) -> list[DiagramRow]:
         BoxLine("Awaiting a second screener", flow.half_screened, 1),
         BoxLine("In conflict", flow.in_conflict, 1),
     ]
+    not_retrieved = [BoxLine("Reports not retrieved", flow.not_retrieved)]
+    excluded = [BoxLine("Reports excluded", flow.reports_excluded), *_named(flow.reasons, "Other reasons", 1)]
     screening = [
         ([], [BoxLine("Records with no decision", flow.unsettled), *(one for one in unsettled if one.count)]),
         ([BoxLine("Records screened", flow.screened)], [BoxLine("Records excluded", flow.excluded)]),
-        (
-            [BoxLine("Reports sought for retrieval", flow.sought)],
-            [BoxLine("Reports not retrieved", flow.not_retrieved)],
-        ),
+        ([BoxLine("Reports sought for retrieval", flow.sought)], not_retrieved),
         ([], [BoxLine("Reports awaiting a full-text decision", flow.awaiting_full_text)]),
-        (
-            [BoxLine("Reports assessed for eligibility", flow.assessed)],
-            [BoxLine("Reports excluded", flow.reports_excluded), *_named(flow.reasons, "Other reasons", 1)],
-        ),
+        ([BoxLine("Reports assessed for eligibility", flow.assessed)], excluded),
     ]
     included = [
         BoxLine("Studies included in review", flow.studies_included),
@@ -171,16 +157,16 @@ def draw(review: Review, rows: list[DiagramRow], layout: Layout = WIDE) -> str:
         for row in its_rows:
             main, side = _place(row, top, layout)
             if main and above:
-                arrows.append(_arrow_down(layout.trunk, above.bottom, main.y))
+                arrows.append(f"M{layout.trunk} {above.bottom}V{main.y - 8}{HEAD_DOWN}")
             if side:
                 start = main.x + main.width if main and not layout.is_stacked else layout.trunk
-                arrows.append(_arrow_right(start, side.x, side.middle))
+                arrows.append(f"M{start} {side.y + side.height // 2}H{side.x - 8}{HEAD_RIGHT}")
             above = main or above
             boxes += filter(None, (main, side))
             top = boxes[-1].bottom + GAP
-        band = _Box(MARGIN, phase_top, BAND, top - GAP - phase_top, "phase")
-        band.texts.append(_SvgText(MARGIN + BAND // 2 + 5, band.middle, phase))
-        phases.append(band)
+        height = top - GAP - phase_top
+        name = _SvgText(MARGIN + BAND // 2 + 5, phase_top + height // 2, phase)
+        phases.append(_Box(MARGIN, phase_top, BAND, height, "phase", [name]))
     notes = ["People made every exclusion; automation tools made none.", CREDIT]
     if not all(row.main for row in rows):
         notes.insert(0, "Dashed boxes are not in the template: they hold what has no decision yet.")
@@ -221,7 +207,8 @@ def _place(row: DiagramRow, top: int, layout: Layout) -> tuple[_Box | None, _Box
         return main, None
     if main and layout.is_stacked:
         top = main.bottom + PADDING
-    side = _box(row.side, layout.side_left, top, layout.side_width, "count" if main else "unfinished")
+    side_width = layout.width - MARGIN - layout.side_left
+    side = _box(row.side, layout.side_left, top, side_width, "count" if main else "unfinished")
     if main and not layout.is_stacked:
         _stretch(main, side.height)
         _stretch(side, main.height)
@@ -244,15 +231,6 @@ def _stretch(box: _Box, height: int) -> None:
     more = max(0, height - box.height)
     box.height += more
     box.texts = [_SvgText(text.x, text.y + more // 2, text.words) for text in box.texts]
-
-
-# Heads are part of the path, since some word processors drop SVG's markers.
-def _arrow_down(x: int, start: int, end: int) -> str:
-    return f"M{x} {start}V{end - 8}h-3.5l3.5 7l3.5 -7h-3.5"
-
-
-def _arrow_right(start: int, end: int, y: int) -> str:
-    return f"M{start} {y}H{end - 8}v-3.5l7 3.5l-7 3.5v-3.5"
 
 
 def _described(rows: list[DiagramRow]) -> str:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from django.db.models.functions import Left
 
@@ -13,14 +14,7 @@ from annotation.formats.records import Rejection
 from annotation.formats.tables import earlier_decisions
 from annotation.formats.tables.earlier_decisions import DecisionRow
 from annotation.projects.models import Project
-from inference.duplicates.spelling import (
-    HYPHEN,
-    Signs,
-    are_opposite,
-    facing_signs,
-    plain_words,
-    respell_signs,
-)
+from inference.duplicates import spelling
 from inference.duplicates.titles import Likeness, compare_titles, read_title, without_markup
 
 # Enough of an abstract to tell two records with one title apart.
@@ -42,8 +36,7 @@ class MatchedRow:
     obstacle: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class _IndexedDocument:
+class _IndexedDocument(NamedTuple):
     """A document, whether listed or a merged copy."""
 
     id: int
@@ -60,7 +53,7 @@ class _IndexedDocument:
     heading: str
 
     @property
-    def signs(self) -> Signs:
+    def signs(self) -> spelling.Signs:
         return _sure_signs(self.heading)
 
 
@@ -77,13 +70,11 @@ class RecordIndex:
             *("id", primary_of(), "external_id", "doi", "pmid", "year", "title"),
             *(Left("abstract", 2 * OPENING_CHARS), Left("text", 2 * OPENING_CHARS)),
         )
-        for own_id, primary, external_id, doi, pmid, year, title, abstract, text in rows.iterator():
+        for *ids, year, title, abstract, text in rows.iterator():
             start = abstract or ("" if title else text)
             opening = _opening(start)
             name = _letters(title) or opening
-            document = _IndexedDocument(
-                own_id, primary, external_id, doi, pmid, year, title, opening, name, title or start
-            )
+            document = _IndexedDocument._make([*ids, year, title, opening, name, title or start])
             for key in ("id", "external_id", "doi", "pmid", "name"):
                 if value := getattr(document, key):
                     self._by[key, value].append(document)
@@ -107,11 +98,9 @@ class RecordIndex:
         for key, value in clues.items():
             if value:
                 found = [one for one in found if getattr(one, key) == value] or found
-        if len(primaries := {one.primary for one in found}) > 1:
-            raise _Unmatched(
-                f"it fits {len(primaries)} records; merge those, or add a DOI or PMID to the row"
-            )
-        return primaries.pop()
+        if (count := len({one.primary for one in found})) > 1:
+            raise _Unmatched(f"it fits {count} records; merge those, or add a DOI or PMID to the row")
+        return found[0].primary
 
     def _possible(self, row: DecisionRow, name: str) -> list[_IndexedDocument]:
         # An id may be a row's number, or another installation's, so it counts only if the rest agrees.
@@ -124,9 +113,8 @@ class RecordIndex:
         # All the abstracts of a conference may share one DOI.
         with_doi = self._having("doi", row.doi)
         possible = [one for one in with_doi if not _has_opposite_signs(one, row)]
-        if found := [one for one in possible if one.name == name] or [
-            one for one in possible if not _has_another_title(one, row)
-        ]:
+        same_title = [one for one in possible if one.name == name]
+        if found := same_title or [one for one in possible if not _has_another_title(one, row)]:
             return found
         with_title = [one for one in self._having("name", name) if not _has_opposite_signs(one, row)]
         if found := [one for one in with_title if not _is_contradicted(one, row)]:
@@ -157,22 +145,22 @@ def set_aside_contradictions(matches: Sequence[MatchedRow]) -> None:
 
 
 def _letters(text: str) -> str:
-    return "".join(plain_words(respell_signs(without_markup(text).lower())))
+    return "".join(spelling.plain_words(spelling.respell_signs(without_markup(text).lower())))
 
 
 def _heading(row: DecisionRow) -> str:
     return row.title or row.abstract[: 2 * OPENING_CHARS]
 
 
-def _sure_signs(heading: str) -> Signs:
+def _sure_signs(heading: str) -> spelling.Signs:
     """The signs in a title, such as + or <, without the hyphens, which may be only punctuation."""
-    return tuple((at, sign) for at, sign in _title(heading).signs if sign != HYPHEN)
+    return tuple((at, sign) for at, sign in _title(heading).signs if sign != spelling.HYPHEN)
 
 
 def _has_opposite_signs(document: _IndexedDocument, row: DecisionRow) -> bool:
     own, given = _title(document.heading), _title(_heading(row))
-    facing = facing_signs(own.letters, own.signs, given.letters, given.signs)
-    return any(are_opposite(*place) for place in facing)
+    facing = spelling.facing_signs(own.letters, own.signs, given.letters, given.signs)
+    return any(spelling.are_opposite(*place) for place in facing)
 
 
 def _opening(abstract: str) -> str:
@@ -191,9 +179,8 @@ def _is_contradicted(document: _IndexedDocument, row: DecisionRow) -> bool:
     # A paper may be online in one year and in print the next.
     if document.year and row.year and abs(document.year - row.year) > 1:
         return True
-    return any(
-        own and given and own != given for own, given in ((document.doi, row.doi), (document.pmid, row.pmid))
-    )
+    ids = (document.doi, row.doi), (document.pmid, row.pmid)
+    return any(own and given and own != given for own, given in ids)
 
 
 def _has_another_title(document: _IndexedDocument, row: DecisionRow) -> bool:

@@ -1,5 +1,3 @@
-"""The job that imports a file of decisions."""
-
 from annotation.formats.records import FormatError
 from annotation.formats.tables.earlier_decisions import read_decisions
 from annotation.reviews.reporting.decision_files import IMPORT_DECISIONS, apply_rows

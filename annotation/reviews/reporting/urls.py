@@ -1,5 +1,3 @@
-"""The addresses of a review's pages after screening."""
-
 from django.urls import include, path
 
 from annotation.reviews.reporting import views

@@ -1,5 +1,3 @@
-"""A review's pages after screening: full texts, the PRISMA diagram, and files of decisions."""
-
 from typing import Any
 
 from django import forms
@@ -12,13 +10,13 @@ from django.views.decorators.http import require_POST
 
 from annotation.pico.review.markup import marked_text
 from annotation.pico.review.spans import documents_with_spans
-from annotation.projects.access import project_view
+from annotation.projects.access import EXPORT_ROLE, project_view
 from annotation.projects.models import Membership, Role
 from annotation.reviews.reporting import decision_files, full_texts
 from annotation.reviews.reporting.decision_exports import SELECTIONS, export_file
 from annotation.reviews.reporting.full_texts import AWAITING, MAX_REASON_CHARS, STATE_CHOICES, STATES, sought
 from annotation.reviews.reporting.models import DecisionFile, RowOutcome
-from annotation.reviews.reporting.prisma_counts import flow_of
+from annotation.reviews.reporting.prisma_counts import Flow
 from annotation.reviews.reporting.prisma_diagram import NARROW, WIDE, diagram_rows, draw, svg_file
 from annotation.reviews.screening import opinions
 from annotation.reviews.screening.forms import UndoOpinionForm
@@ -80,9 +78,8 @@ def full_text(request: HttpRequest, member: Membership, review_id: int) -> HttpR
     if request.method == "POST":
         is_undo = "undo" in request.POST
         given = cleaned((UndoOpinionForm if is_undo else FullTextForm)(request.POST))
-        document = get_object_or_404(
-            member.project.documents, id=given.pop("undo" if is_undo else "document")
-        )
+        document_id = given.pop("undo" if is_undo else "document")
+        document = get_object_or_404(member.project.documents, id=document_id)
         try:
             if is_undo:
                 opinions.undo(review, document, member.user, [ActionKind.FULL_TEXT], given["action"])
@@ -96,21 +93,15 @@ def full_text(request: HttpRequest, member: Membership, review_id: int) -> HttpR
             place = {"document" if is_undo or given["decision"] == AWAITING else "after": document.primary_id}
             return redirect(f"{request.path}?{urlencode({'state': asked['state'], **place})}")
     action, last = opinions.last_action(review, member.user, [ActionKind.FULL_TEXT])
-    context = {
-        "review": review,
-        "problem": problem,
-        "action": action,
-        "last": last,
-        **asked,
-        **_reports_context(request, review, **asked),
-    }
+    context = {"review": review, "problem": problem, "action": action, "last": last, **asked}
+    context |= _reports_context(request, review, **asked)
     return render(request, "reviews/reporting/full_text.html", context)
 
 
 @project_view(Role.REVIEWER)
 def prisma(request: HttpRequest, member: Membership, review_id: int) -> HttpResponse:
     review = get_object_or_404(member.project.reviews, id=review_id)
-    flow = flow_of(review)
+    flow = Flow(review)
     rows = diagram_rows(flow)
     context = {
         "review": review,
@@ -123,7 +114,7 @@ def prisma(request: HttpRequest, member: Membership, review_id: int) -> HttpResp
     return render(request, "reviews/reporting/prisma.html", context)
 
 
-@project_view(Role.REVIEWER)
+@project_view(EXPORT_ROLE)
 def prisma_svg(request: HttpRequest, member: Membership, review_id: int) -> HttpResponseBase:
     return svg_file(get_object_or_404(member.project.reviews, id=review_id))
 
@@ -150,7 +141,7 @@ def list_files(request: HttpRequest, member: Membership, review_id: int) -> Http
     return render(request, "reviews/reporting/decision_files.html", context)
 
 
-@project_view(Role.REVIEWER)
+@project_view(EXPORT_ROLE)
 def export_decisions(
     request: HttpRequest, member: Membership, review_id: int, extension: str
 ) -> HttpResponseBase:
@@ -180,9 +171,8 @@ def file_report(request: HttpRequest, member: Membership, review_id: int, file_i
 @project_view(Role.ADMIN)
 def undo_file(request: HttpRequest, member: Membership, review_id: int, file_id: int) -> HttpResponse:
     if kept := decision_files.undo_import(_decision_file(member, review_id, file_id)):
-        messages.warning(
-            request, f"The file's verdict stays where people have decided since: {kept:,} in all."
-        )
+        warning = f"The file's verdict stays where people have decided since: {kept:,} in all."
+        messages.warning(request, warning)
     return redirect("decision-file", member.project_id, review_id, file_id)
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import rule
 
 from annotation.reviews.reporting import decision_files, full_texts
-from annotation.reviews.reporting.prisma_counts import flow_of
+from annotation.reviews.reporting.prisma_counts import Flow
 from annotation.reviews.screening import opinions, progress
 from annotation.reviews.screening.standings import load_records
 from tests.app.support.reporting import finish, table
@@ -106,7 +106,7 @@ class Screening(Base):
             decided[full_text] += standing in PASSED
         assert +Counter(progress.counts_of(review)) == standings
 
-        flow, sources = flow_of(review), {one.id: one.source_id for one in self.documents}
+        flow, sources = Flow(review), {one.id: one.source_id for one in self.documents}
         identified = model.identified([set(map(sources.get, record)) for record in self.records.values()])
         assert (flow.identified, flow.duplicates) == (identified, identified - len(self.records))
         assert (flow.not_screened, flow.half_screened, flow.in_conflict, flow.excluded) == tuple(
