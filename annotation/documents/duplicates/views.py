@@ -1,8 +1,7 @@
 import re
-from functools import partial
+from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
-from typing import NamedTuple
 
 from django import forms
 from django.contrib import messages
@@ -22,7 +21,7 @@ from annotation.projects.models import Membership, Project, Role
 from inference.duplicates.spelling import HYPHEN, SIGN, plain_words, respell_signs
 from reviewapp.pages import MAX_SEARCH_CHARS, back, cleaned, page_of
 
-OptionalId = partial(forms.IntegerField, required=False, min_value=1, max_value=2**63 - 1)
+MAX_ID = 2**63 - 1
 # Stretches of text, each with whether it differs.
 Marked = list[tuple[str, bool]]
 OUTCOMES = {
@@ -33,6 +32,16 @@ OUTCOMES = {
 WORD = re.compile(r"\S+\s*")
 
 
+@dataclass(frozen=True)
+class ComparedField:
+    label: str
+    sides: tuple[Marked, Marked]
+
+    @property
+    def differs(self) -> bool:
+        return any(differs for side in self.sides for _, differs in side)
+
+
 class PairDecisionForm(forms.Form):
     state = forms.ChoiceField(choices=PairState.choices)
     was = forms.ChoiceField(choices=PairState.choices)
@@ -41,14 +50,14 @@ class PairDecisionForm(forms.Form):
 
 class PairFilterForm(forms.Form):
     show = forms.ChoiceField(choices=PairState.choices, required=False)
-    document = OptionalId()
-    start = OptionalId(min_value=0)
-    last = OptionalId()
+    document = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
+    start = forms.IntegerField(required=False, min_value=0, max_value=MAX_ID)
+    last = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
 
 
 class ByHandForm(forms.Form):
-    first = OptionalId()
-    second = OptionalId()
+    first = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
+    second = forms.IntegerField(required=False, min_value=1, max_value=MAX_ID)
     q = forms.CharField(required=False, max_length=MAX_SEARCH_CHARS)
 
 
@@ -134,15 +143,6 @@ def _records_matching(project: Project, words: str) -> QuerySet[Document]:
     has_each = Q(*(Q(text__icontains=word) for word in words.split()))
     found = project.documents.filter(has_each | is_its_id)
     return project.documents.filter(id__in=found.primary_ids()).select_related("source")
-
-
-class ComparedField(NamedTuple):
-    label: str
-    sides: tuple[Marked, Marked]
-
-    @property
-    def differs(self) -> bool:
-        return any(differs for side in self.sides for _, differs in side)
 
 
 def _side_by_side(one: Document, other: Document) -> list[ComparedField]:
