@@ -14,7 +14,7 @@ from reviewapp.accounts.views import signed_in
 
 View = Callable[..., HttpResponseBase]
 
-# Who may export a project's evidence table, spans and references. An export may ask for more, never less.
+# Who may export the evidence table, spans, references, screening decisions and PRISMA.
 EXPORT_ROLE = Role.REVIEWER
 
 
