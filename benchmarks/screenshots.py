@@ -91,16 +91,12 @@ def _screen(page: Page) -> None:
     _photograph(page, "screening", 700)
     included = 0
     for _ in range(RECORDS):
-        title = page.locator("#heading").inner_text()
         is_relevant = bool(ABOUT_CHILDREN.search(page.locator("article").inner_text()))
         included += is_relevant
-        _press(page, "Include" if is_relevant else "Wrong population")
-        expect(page.locator("#heading")).not_to_have_text(title, use_inner_text=True)
+        _decide(page, "Include" if is_relevant else "Wrong population")
     _follow(page, "Full text")
     for _ in range(included):
-        title = page.locator("#heading").inner_text()
-        _press(page, "Include")
-        expect(page.locator("#heading")).not_to_have_text(title, use_inner_text=True)
+        _decide(page, "Include")
     _follow(page, "PRISMA")
     expect(page.get_by_role("link", name="Download as SVG")).to_be_visible()
     _photograph(page, "prisma", 780)
@@ -111,6 +107,15 @@ def _download_table(page: Page) -> None:
     _photograph(page, "evidence", 800)
     with page.expect_download():
         _follow(page, "Download Excel")
+
+
+def _decide(page: Page, button: str) -> None:
+    """Gives a verdict, and waits for the next record."""
+    title = page.locator("#heading").inner_text()
+    # The page takes a quicker verdict for a double press, and ignores it.
+    page.wait_for_timeout(500)
+    _press(page, button)
+    expect(page.locator("#heading")).not_to_have_text(title, use_inner_text=True)
 
 
 def _press(page: Page, button: str) -> None:
