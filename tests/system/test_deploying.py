@@ -60,5 +60,5 @@ def test_the_table_of_settings_is_whole():
     ]
     internal = {"PICOLIGHT_SUPERVISOR_PID"}
     assert variables(*source, CHECKOUT / "compose.yaml") - internal == variables(
-        CHECKOUT / "docs/settings.md"
+        CHECKOUT / "docs/reference/settings.md"
     )
