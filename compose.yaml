@@ -1,4 +1,4 @@
-# Picolight on one host, behind TLS. docs/deploying.md says what to put in .env.
+# Picolight on one host, behind TLS. docs/how-to/server.md says what to put in .env.
 name: picolight
 
 x-picolight: &picolight

@@ -1,4 +1,4 @@
-"""One settings file, driven by the environment. docs/settings.md lists the variables."""
+"""One settings file, driven by the environment. docs/reference/settings.md lists the variables."""
 
 import os
 from pathlib import Path

@@ -13,7 +13,6 @@ MAX_BRACE_DEPTH = 100
 MAX_ENTRY_CHARS = 10_000_000  # a BibTeX entry or EndNote record, with its markup
 MAX_WORKBOOK_RATIO = 200  # unpacked size over packed
 MAX_WORKBOOK_CELLS = 25_000_000
-MAX_WORKBOOK_MEMORY_BYTES = 4_000_000_000  # to read the largest; a small one gets less
 MAX_TITLE_ROWS = 100  # lines above a table's header
 PREVIEW_BYTES = 1_000_000  # how much of a file its preview reads
 MAX_KNOWN_ANSWER_BYTES = 20_000_000

@@ -81,6 +81,11 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
 
+def open_projects() -> models.QuerySet[Project]:
+    """Those that the scheduler may work on. One that is being restored or deleted has no members."""
+    return Project.objects.filter(models.Exists(Membership.objects.filter(project=models.OuterRef("id"))))
+
+
 class Membership(models.Model):
     """A person's role in a project."""
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet
+from more_itertools import chunked
 
 from annotation.documents.corpus.attachments import declared, kinds_of_work
 from annotation.documents.corpus.models import Document, DocumentQuerySet, Import, ImportNote, add_to_counts
@@ -56,8 +57,7 @@ def require_undoable(source: Import) -> None:
 
 def with_rows(document_ids: Sequence[int]) -> Iterator[tuple[int, int]]:
     """Each document's id, with about how many rows go when it does."""
-    for start in range(0, len(document_ids), DOCUMENTS_PER_QUERY):
-        ids = document_ids[start : start + DOCUMENTS_PER_QUERY]
+    for ids in chunked(document_ids, DOCUMENTS_PER_QUERY):
         rows = Counter(dict.fromkeys(ids, ROWS_PER_TEXT))
         for attachments in declared():
             for model, via in attachments.bulky.items():

@@ -19,7 +19,7 @@ from annotation.findings.concepts.span_links import Linked, NameIndex, SpanLink,
 from annotation.pico.review.exports import spans_by_text
 from annotation.pico.review.models import SpanChange
 from annotation.pico.review.spans import documents_with_spans
-from annotation.projects.models import Membership, Project
+from annotation.projects.models import Project, open_projects
 from inference.concepts.lexicon import spelling_of, stems
 from inference.concepts.linking import NEGATED, sorted_stems
 from reviewapp.jobs import services as jobs
@@ -39,11 +39,9 @@ def link_where_due() -> None:
     own = {"project": OuterRef("id")}
     linking = Linking.objects.filter(**own)
     failed_lately = Q(job__status=Status.FAILED, job__finished_at__gt=timezone.now() - REST_AFTER_FAILURE)
-    for project in Project.objects.filter(
+    for project in open_projects().filter(
         Exists(SpanChange.objects.filter(**own)) | ~Exists(linking.filter(after=None)),
         ~Exists(linking.filter(Q(job__status__in=ACTIVE) | failed_lately)),
-        # One that is being restored has no members until it is whole.
-        Exists(Membership.objects.filter(**own)),
     ):
         start_linking(project)
 

@@ -1,31 +1,22 @@
 """Gives an Excel workbook's sheets as tab-separated text, with a line for each row.
 
-python-calamine reads the cells. It aborts on some damaged files and can turn a few kilobytes into
-gigabytes, so this module runs itself as a child process, which takes no web process or job worker with it.
-The slower openpyxl reads an xlsx that calamine has failed on or would misread: calamine drops the styles
-within a cell, so that 10⁹ becomes 109, rounds numbers of over 15 digits and loses dates before 1900.
+openpyxl reads xlsx, and xlrd reads xls. python-calamine is quicker, but it reads 10⁹ as 109, rounds ids of
+over 15 digits, loses dates before 1900, and can abort the process on one far-off cell.
 """
 
 import io
-import json
-import os
-import re
-import subprocess
-import sys
-import threading
-import time
+import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import partial
-from itertools import pairwise
-from subprocess import CompletedProcess
+from itertools import islice, pairwise
 from typing import Any
+from xml.etree.ElementTree import iterparse
 from xml.parsers import expat
 
-import psutil
-from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+import xlrd
 
 from annotation.formats import limits
 from annotation.formats.cleaning import storable
@@ -41,15 +32,10 @@ CELL_BREAK = "\0"
 PREVIEW_ROWS = 2 * limits.MAX_TITLE_ROWS
 DAMAGED = "the Excel workbook is cut short or damaged; save it again"
 UNREADABLE_XLS = "this is a Word file, or an Excel workbook that is damaged or has a password; save it as CSV"
-TOO_COSTLY = "the Excel workbook takes too much time or memory to read; save it as CSV"
-# The child's exit statuses.
-LIBRARY_FAILED, OUT_OF_MEMORY = 65, 70
 EXCEL_ROWS = 1 << 20
 # In columns. Within a table, none is this wide.
 WIDE_GAP = 50
-RAISED_OR_LOWERED = re.compile(rb"""vertAlign\s+(?:\w+:)?val=["']su""")
-# A date before 1900 is stored as a negative number.
-LONG_OR_NEGATIVE = re.compile(rb"v>(?:\d{16}|-\d)")
+XLS_LEVELS = {1: Level.RAISED, 2: Level.LOWERED}
 
 # Each row's number, and its values by column, both counting from 1. Empty rows and cells may be left out.
 StoredRows = Iterator[tuple[int, dict[int, Any]]]
@@ -60,28 +46,21 @@ Rows = dict[int, dict[int, str]]
 def sheet_texts(data: bytes, *, preview: bool = False) -> tuple[dict[str, str], bool]:
     """The visible sheets that hold anything, and whether they are whole. A large file's preview is not."""
     is_xlsx = data.startswith(XLSX_SIGNATURE)
-    size = _unpacked_size(data) if is_xlsx else len(data)
-    is_preview = preview and size > limits.PREVIEW_BYTES
-    child = _run_child(data, size, is_preview, use_openpyxl=False)
-    # calamine makes room for every cell between a sheet's corners, so one stray cell can defeat it.
-    if child.returncode and is_xlsx:
-        child = _run_child(data, size, is_preview, use_openpyxl=True)
-    if child.returncode == OUT_OF_MEMORY:
-        raise FormatError(TOO_COSTLY)
-    if child.returncode:
-        raise FormatError(DAMAGED if is_xlsx else UNREADABLE_XLS)
-    sheets, refusal = json.loads(child.stdout)
-    if refusal:
-        raise FormatError(*refusal)
-    return sheets, not is_preview
+    try:
+        size = _unpacked_size(data) if is_xlsx else len(data)
+        is_preview = preview and size > limits.PREVIEW_BYTES
+        with warnings.catch_warnings(action="ignore"):
+            sheets = _xlsx_sheets(data, is_preview) if is_xlsx else _xls_sheets(data)
+            return _texts(sheets, is_preview), not is_preview
+    except (FormatError, ImportError):
+        raise
+    except Exception as error:  # The libraries let through whatever a damaged file makes them raise.
+        raise FormatError(DAMAGED if is_xlsx else UNREADABLE_XLS) from error
 
 
 def _unpacked_size(data: bytes) -> int:
     """The size that the zip archive states. A zip bomb is refused here, before anything is unpacked."""
-    try:
-        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-    except Exception as error:  # Damage can make zipfile raise almost anything.
-        raise FormatError(DAMAGED) from error
+    parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
     if not any(part.filename.startswith("xl/") for part in parts):
         raise FormatError("this is a zip archive but not an Excel workbook; unpack it, or save it as xlsx")
     allowed = min(limits.MAX_UNPACKED_BYTES, max(1_000_000, limits.MAX_WORKBOOK_RATIO * len(data)))
@@ -93,72 +72,15 @@ def _unpacked_size(data: bytes) -> int:
     return size
 
 
-def _run_child(data: bytes, size: int, is_preview: bool, use_openpyxl: bool) -> CompletedProcess[bytes]:
-    most_memory = min(limits.MAX_WORKBOOK_MEMORY_BYTES, 250_000_000 + 30 * size)
-    arguments = json.dumps([most_memory, limits.MAX_WORKBOOK_CELLS, is_preview, use_openpyxl])
-    try:
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", __name__, arguments],
-            input=data,
-            capture_output=True,
-            timeout=60 + size / 250_000,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-        )
-    except subprocess.TimeoutExpired:
-        raise FormatError(TOO_COSTLY) from None
-    # An uncaught Python error is the installation's fault, such as a missing package, and not the file's.
-    if child.returncode == 1:
-        raise RuntimeError(child.stderr.decode(errors="replace"))
-    return child
-
-
-def _child_main(most_memory: int, most_cells: int, is_preview: bool, use_openpyxl: bool) -> None:
-    """Reads a workbook from standard input, and writes its sheets, or why it is refused, as JSON."""
-    threading.Thread(target=_watch_memory, args=[most_memory], daemon=True).start()
-    data, texts, refusal = sys.stdin.buffer.read(), None, None
-    try:
-        if data.startswith(XLSX_SIGNATURE):
-            archive = zipfile.ZipFile(io.BytesIO(data))
-            for part in archive.infolist():
-                use_openpyxl |= _needs_openpyxl(part.filename, _checked_part(archive, part, is_preview))
-        sheets = _openpyxl_sheets(data) if use_openpyxl else _calamine_sheets(data)
-        texts = _texts(sheets, most_cells, is_preview)
-    except FormatError as error:
-        refusal = [error.cause, error.line]
-    except ImportError:
-        raise
-    except BaseException:  # A panic in Rust is no `Exception`, and openpyxl can raise anything.
-        sys.exit(LIBRARY_FAILED)
-    json.dump([texts, refusal], sys.stdout)
-
-
-def _watch_memory(most: int) -> None:
-    """Polls, since only Linux enforces a limit on a process's memory."""
-    process = psutil.Process()
-    while process.memory_info().rss <= most:
-        time.sleep(0.01)
-    os._exit(OUT_OF_MEMORY)
-
-
-def _needs_openpyxl(part_name: str, content: bytes) -> bool:
-    if "worksheets/" in part_name:
-        return bool(RAISED_OR_LOWERED.search(content) or LONG_OR_NEGATIVE.search(content))
-    return "sharedstrings" in part_name.casefold() and bool(RAISED_OR_LOWERED.search(content))
-
-
-def _checked_part(archive: zipfile.ZipFile, part: zipfile.ZipInfo, is_preview: bool) -> bytes:
+def _check_part(archive: zipfile.ZipFile, part: zipfile.ZipInfo, is_preview: bool) -> None:
     # Reading one byte past the stated size shows whether it is true.
     part.file_size += 1
-    try:
-        with archive.open(part) as file:
-            content = file.read(part.file_size)
-        if len(content) == part.file_size:
-            raise zipfile.BadZipFile(part.filename)
-        if part.filename.endswith((".xml", ".rels")):
-            _check_xml(content[: limits.PREVIEW_BYTES] if is_preview else content)
-    except (zipfile.BadZipFile, expat.ExpatError) as error:
-        raise FormatError(DAMAGED) from error
-    return content
+    with archive.open(part) as file:
+        content = file.read(limits.PREVIEW_BYTES if is_preview else part.file_size)
+    if len(content) == part.file_size:
+        raise FormatError(DAMAGED)
+    if part.filename.endswith((".xml", ".rels")):
+        _check_xml(content)
 
 
 def _check_xml(xml: bytes) -> None:
@@ -188,30 +110,23 @@ def _check_xml(xml: bytes) -> None:
     parser.Parse(xml)
 
 
-def _calamine_sheets(data: bytes) -> Iterator[tuple[str, StoredRows]]:
-    def rows(sheet: Any) -> StoredRows:
-        for number, values in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), start=1):
-            if values.count(None) < len(values):
-                # Its rows begin at the first filled column.
-                yield number, dict(enumerate(values, start=sheet.start[1] + 1))
-
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    for one in book.sheets_metadata:
-        if (one.typ, one.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
-            sheet = book.get_sheet_by_name(one.name, load_merged_cells=False)
-            if sheet.start:
-                yield one.name, rows(sheet)
-
-
-def _openpyxl_sheets(data: bytes) -> Iterator[tuple[str, StoredRows]]:
+def _xlsx_sheets(data: bytes, is_preview: bool) -> Iterator[tuple[str, StoredRows]]:
     """Uses openpyxl's private parser, since `iter_rows` makes up every cell between those that are stored.
 
     When it streams, `iter_rows` also drops the styles of inline strings.
     """
-    # It is slow to import, and few workbooks need it.
-    from openpyxl import load_workbook
+    # It is slow to import, and few commands meet a workbook.
+    from openpyxl.cell.rich_text import CellRichText
+    from openpyxl.reader.excel import SHARED_STRINGS, ExcelReader
     from openpyxl.utils.escape import unescape
     from openpyxl.worksheet._reader import WorkSheetParser
+
+    def shared_strings() -> Iterator[object]:
+        for _, node in iterparse(archive.open(reader.package.find(SHARED_STRINGS).PartName[1:])):
+            if node.tag.endswith("}si"):
+                runs = CellRichText.from_tree(node)
+                yield runs[0] if len(runs) == 1 and isinstance(runs[0], str) else runs
+                node.clear()
 
     def plain(value: object) -> object:
         if isinstance(value, list):  # Text in several styles: strings, and runs that have a font.
@@ -228,15 +143,65 @@ def _openpyxl_sheets(data: bytes) -> Iterator[tuple[str, StoredRows]]:
             parser.row_dimensions.clear()
             yield number, {cell["column"]: plain(cell["value"]) for cell in cells}
 
-    book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False, rich_text=True)
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    for part in archive.infolist():
+        _check_part(archive, part, is_preview)
+    reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+    # They are parsed as cells ask for them, so that a preview need not wait for them all.
+    reader.read_strings, strings = lambda: None, _LazyList(shared_strings())
+    reader.read()
+    book = reader.wb
     dates = {"date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
     parser = partial(WorkSheetParser, data_only=True, epoch=book.epoch, rich_text=True, **dates)
     for sheet in book.worksheets:
         if sheet.sheet_state == "visible":
-            yield sheet.title, rows(parser(sheet._get_source(), sheet._shared_strings))
+            yield sheet.title, rows(parser(sheet._get_source(), strings))
 
 
-def _texts(sheets: Iterable[tuple[str, StoredRows]], most_cells: int, is_preview: bool) -> dict[str, str]:
+class _LazyList:
+    def __init__(self, items: Iterator[object]) -> None:
+        self._read: list[object] = []
+        self._rest = items
+
+    def __getitem__(self, index: int) -> object:
+        self._read += islice(self._rest, max(0, index + 1 - len(self._read)))
+        return self._read[index]
+
+
+def _xls_sheets(data: bytes) -> Iterator[tuple[str, StoredRows]]:
+    def plain(cell: Any, runs: list[tuple[int, int]]) -> object:
+        if cell.ctype == xlrd.XL_CELL_DATE:
+            return xlrd.xldate_as_datetime(cell.value, book.datemode)
+        if cell.ctype == xlrd.XL_CELL_ERROR:
+            return xlrd.error_text_from_code[cell.value]
+        if not runs:
+            return bool(cell.value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else cell.value
+        # Each run is where a font starts, counted in UTF-16.
+        units = cell.value.encode("utf-16-le")
+        starts = [(0, 0), *runs, (len(units), 0)]
+        return join_runs(
+            TextRun(units[2 * start : 2 * end].decode("utf-16-le"), levels[font])
+            for (start, font), (end, _) in pairwise(starts)
+        )
+
+    def rows(sheet: Any) -> StoredRows:
+        for row in range(sheet.nrows):
+            filled = (at for at, value in enumerate(sheet.row_values(row)) if value != "")
+            runs = sheet.rich_text_runlist_map
+            yield row + 1, {at + 1: plain(sheet.cell(row, at), runs.get((row, at))) for at in filled}
+
+    options = {"formatting_info": True, "ragged_rows": True, "on_demand": True, "logfile": io.StringIO()}
+    book = xlrd.open_workbook(file_contents=data, **options)
+    levels = [XLS_LEVELS.get(font.escapement, Level.LINE) for font in book.font_list]
+    cells = 0
+    for number, sheet in enumerate(book):
+        _require_at_most(limits.MAX_WORKBOOK_CELLS, "cells", cells := cells + sheet.nrows * sheet.ncols, 1)
+        if not sheet.visibility:
+            yield sheet.name, rows(sheet)
+        book.unload_sheet(number)
+
+
+def _texts(sheets: Iterable[tuple[str, StoredRows]], is_preview: bool) -> dict[str, str]:
     """Each sheet as text, within the limits on a whole workbook's characters and cells."""
     texts, cells, chars = {}, 0, 0
     for name, stored in sheets:
@@ -254,7 +219,7 @@ def _texts(sheets: Iterable[tuple[str, StoredRows]], most_cells: int, is_preview
         for above, number in pairwise([0, *rows]):
             # Empty rows are only line ends, but there can be a million on each of many sheets.
             cells += max(rows[number]) + number - above - 1
-            _require_at_most(most_cells, "cells", cells, number)
+            _require_at_most(limits.MAX_WORKBOOK_CELLS, "cells", cells, number)
         if (text := _tab_separated(rows)).strip('"\t\n '):
             texts[name] = text
     if not texts:
@@ -276,7 +241,7 @@ def _cell_text(value: object) -> str:
         return str(int(value))
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
-    return value.value if isinstance(value, CellError) else str(value)
+    return str(value)
 
 
 def _without_gaps(rows: Rows) -> Rows:
@@ -308,7 +273,3 @@ def _tab_separated(rows: Rows) -> str:
         text.write("\n" * (number - last - 1) + "\t".join(cells) + "\n")
         last = number
     return text.getvalue()
-
-
-if __name__ == "__main__":
-    _child_main(*json.loads(sys.argv[1]))

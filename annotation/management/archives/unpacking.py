@@ -6,7 +6,7 @@ records a `Step`, by which it can be undone.
 
 from array import array
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from typing import Any, cast
 from uuid import uuid4
 
@@ -14,6 +14,7 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, FileField, Model
+from more_itertools import chunked
 
 from annotation.management.archives import adjustments, checks, contributors
 from annotation.management.archives.adjustments import Row
@@ -176,7 +177,7 @@ class Unpacker:
         own, theirs = self.context.ids[field.model], self.context.ids[cast(type[Model], field.related_model)]
         table, column = quoted(field.model._meta.db_table), quoted(str(field.column))
         links = zip(map(theirs.require, targets), map(own.require, rows), strict=True)
-        while batch := list(islice(links, LINKS_PER_WRITE)):
+        for batch in chunked(links, LINKS_PER_WRITE):
             with self.run.writing(), self.connection.cursor() as cursor:
                 cursor.executemany(f"UPDATE {table} SET {column} = %s WHERE id = %s", batch)
 

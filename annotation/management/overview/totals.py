@@ -18,7 +18,7 @@ from annotation.pico.crowd.models import Vote
 from annotation.pico.crowd.questions import count_asked
 from annotation.pico.review.highlighting import waiting_documents
 from annotation.pico.review.models import Decision
-from annotation.projects.models import Membership, Project, Totals
+from annotation.projects.models import Project, Totals, open_projects
 from reviewapp.jobs.models import ACTIVE
 
 # Abstracts. Up to here a count takes a few hundredths of a second.
@@ -54,9 +54,7 @@ def figures_of(project: Project) -> Figures:
 
 def count_where_due() -> None:
     """Counts each large project again, if it has changed and rested. The scheduler calls it."""
-    # A project has no members while it is being restored.
-    whole = Project.objects.filter(Exists(Membership.objects.filter(project=OuterRef("id"))))
-    sizes = whole.annotate(listed=Sum("imports__added"))
+    sizes = open_projects().annotate(listed=Sum("imports__added"))
     large = list(sizes.filter(listed__gt=LARGEST_COUNTED_LIVE))
     if shrunk := list(Totals.objects.exclude(project__in=large).values_list("id", flat=True)):
         Totals.objects.filter(id__in=shrunk).delete()

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from django.core.files.base import ContentFile
 from django.db.models import Q, Sum
+from more_itertools import chunked
 
 from annotation.documents.corpus.models import Import
 from annotation.documents.importing.services import queue_import
@@ -129,10 +130,7 @@ class _Fetcher:
         """Makes batches of the ids that the project lacks."""
         fetch = self.fetch
         new = [pmid for pmid in pmids if str(pmid) not in self._known]
-        Batch.objects.bulk_create(
-            Batch(fetch=fetch, pmids=new[start : start + IDS_PER_REQUEST])
-            for start in range(0, len(new), IDS_PER_REQUEST)
-        )
+        Batch.objects.bulk_create(Batch(fetch=fetch, pmids=some) for some in chunked(new, IDS_PER_REQUEST))
         self._save(found=fetch.found + len(pmids), known=fetch.known + len(pmids) - len(new), **changes)
 
     def _download(self, batch: Batch) -> None:

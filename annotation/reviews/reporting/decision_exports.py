@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from django.http import Http404, StreamingHttpResponse
+from more_itertools import chunked
 
 from annotation.documents.corpus.models import Document
 from annotation.findings.evidence.exports.references import reference_of
@@ -45,8 +46,7 @@ def _with_decisions(review: Review, records: str) -> Iterator[tuple[Document, di
         ids = list(review.project.documents.listed().values_list("id", flat=True))
     else:
         ids = list(sought(review, "" if records == "passed" else records).values_list("document", flat=True))
-    for start in range(0, len(ids), DOCUMENTS_PER_QUERY):
-        batch = ids[start : start + DOCUMENTS_PER_QUERY]
+    for batch in chunked(ids, DOCUMENTS_PER_QUERY):
         screened, documents = load_records(review, batch), Document.objects.filter(id__in=batch).listed()
         for document in documents.prefetch_related("source", "study", "copies"):
             yield document, _decisions(screened[document.id])

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from django.utils import timezone
+from more_itertools import chunked
 
 from annotation.documents.corpus.attachments import Regrouping
 from annotation.documents.corpus.models import Document, primary_of
@@ -180,8 +181,8 @@ def load_records(review: Review, document_ids: Collection[int]) -> dict[int, Scr
 def load_in_batches(review: Review, document_ids: Iterable[int]) -> Iterator[list[ScreenedRecord]]:
     """The records of very many documents, a few hundred at a time."""
     ids = list(document_ids)
-    for start in range(0, len(ids), RECORDS_PER_BATCH):
-        yield list(dict.fromkeys(load_records(review, ids[start : start + RECORDS_PER_BATCH]).values()))
+    for batch in chunked(ids, RECORDS_PER_BATCH):
+        yield list(dict.fromkeys(load_records(review, batch).values()))
 
 
 def record_of(review: Review, document: Document) -> ScreenedRecord:

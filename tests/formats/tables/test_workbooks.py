@@ -196,24 +196,19 @@ def test_a_long_id_keeps_every_digit():
     assert titles(edited(rb'<c r="A2".*?</c>', cell)) == ["12345678901234567891", "Naps"]
 
 
-def test_a_stray_cell_in_a_sheet_that_calamine_would_fill_out_is_no_obstacle():
+def test_a_stray_cell_far_down_and_not_far_across_is_no_obstacle():
     data = edited(rb'<row r="3"><c r="A3"', b'<row r="1048576"><c r="AX1048576"')
     tea, stray = read_citations(data).entries
     assert (tea.title, stray.line) == ("Tea", 1048576)
 
 
-def test_a_workbook_that_takes_too_much_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_WORKBOOK_MEMORY_BYTES", 1000)
-    with pytest.raises(FormatError, match="too much time or memory"):
-        titles(workbook(results=TABLE))
-
-
 def old_workbook(rows):
     book, saved = xlwt.Workbook(), io.BytesIO()
-    sheet = book.add_sheet("savedrecs")
+    sheet, as_date = book.add_sheet("savedrecs"), xlwt.easyxf(num_format_str="D-MMM-YY")
     for number, row in enumerate(rows):
         for column, value in enumerate(row):
-            sheet.write(number, column, value)
+            write = sheet.write_rich_text if isinstance(value, list) else sheet.write
+            write(number, column, value, as_date if isinstance(value, datetime) else xlwt.XFStyle())
     book.save(saved)
     return saved.getvalue()
 
@@ -229,9 +224,7 @@ def test_an_xls_workbook_that_is_cut_short_is_refused(kept):
         titles(old_workbook(TABLE)[:kept])
 
 
-def test_a_library_that_aborts_takes_only_its_own_process(tmp_path, monkeypatch):
-    (tmp_path / "python_calamine.py").write_text("import os\nos.abort()\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.chdir(tmp_path)  # for any core dump
-    with pytest.raises(FormatError, match="damaged"):
-        titles(old_workbook(TABLE))
+def test_an_xls_workbook_keeps_its_powers_and_dates():
+    title = ["µ 10", ("9", xlwt.easyfont("escapement superscript")), " cells"]
+    (record,) = read_citations(old_workbook([("title", "date"), (title, datetime(2021, 4, 3))])).entries
+    assert (record.title, record.fields["date"]) == ("µ 10⁹ cells", "2021-04-03")
