@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median, quantiles
 from threading import Event
@@ -149,8 +149,12 @@ def _measure(
         for number, session in enumerate(prepared["sessions"])
         if (documents := prepared["documents"][number::REVIEWERS])
     ]
-    visitors = [Browser(app.url, **one.browser.cookies) for one in reviewers for _ in range(FLOOR_VISITORS)]
-    floors: list[Callable[[], object]] = [partial(visitor.exchange, "/floor/", {}) for visitor in visitors]
+
+    def floor_visits(count: int) -> list[Callable[[], object]]:
+        visitors = (Browser(app.url, **one.browser.cookies) for one in islice(cycle(reviewers), count))
+        return [partial(visitor.exchange, "/floor/", {}) for visitor in visitors]
+
+    floors = floor_visits(len(reviewers) * FLOOR_VISITORS)
 
     def everyone(votes: Timings, reviews: Timings, floor: Timings) -> list[Actor]:
         return [
@@ -175,8 +179,10 @@ def _measure(
     }
     failures = votes.failures + reviews.failures + floor.failures
 
-    print("The workers go on alone, and then the floor's visitors", file=sys.stderr)
-    for name, acts in {"vote": [worker.answer for worker in workers], "floor": floors}.items():
+    print("The workers go on alone, and then as many visitors to the floor", file=sys.stderr)
+    answers: list[Callable[[], object]] = [worker.answer for worker in workers]
+    # As many of each, so that the servers' idle work weighs the same on both.
+    for name, acts in (("vote", answers), ("floor", floor_visits(crowd))):
         alone = Timings()
         figures |= _cpu_per_request(app, name, [(alone, SECONDS_PER_ANSWER, act) for act in acts], seconds)
         failures += alone.failures

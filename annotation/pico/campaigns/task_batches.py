@@ -47,11 +47,11 @@ def cards_of(tasks: Sequence[Task | sql.HeldTask]) -> list[dict[str, Any]]:
     if not tasks:
         return []
     known = KnownAnswer.objects.order_by().in_bulk([task.known_id for task in tasks if task.known_id])
-    questions = [one.question_id for one in (*tasks, *known.values())]
-    found = Question.objects.filter(id__in=questions).values_list(
+    questions = [task.question_id for task in tasks] + [one.question_id for one in known.values()]
+    found = Question.objects.filter(id__in=list(filter(None, questions))).values_list(
         "id", "sentence__document__text", "sentence__start", "sentence__end"
     )
-    places = {question: place for question, *place in found}
+    places = {question: (text, start, end) for question, text, start, end in found}
     # Where some gold has no abstract, no sentence shows one, or the gold would stand out.
     bare_gold = KnownAnswer.objects.filter(
         element__in={task.element_id for task in tasks}, use=Use.GOLD, question=None

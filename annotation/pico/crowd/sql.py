@@ -375,7 +375,7 @@ def _bind(statement: str, values: dict[str, object]) -> tuple[str, list[Any]]:
     return "".join(parts), bound
 
 
-def _adapt(value: object) -> object:
+def _adapt(value: Any) -> Any:
     return connection.ops.adapt_datetimefield_value(value) if isinstance(value, datetime) else value
 
 
