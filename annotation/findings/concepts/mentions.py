@@ -13,9 +13,10 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
+from more_itertools import chunked
 
 from annotation.findings.concepts.models import Concept, Linking, Mention, Name, SpanWords
-from annotation.findings.concepts.span_links import Linked, NameIndex, SpanLink, batches, link_each
+from annotation.findings.concepts.span_links import KEYS_PER_QUERY, Linked, NameIndex, SpanLink, link_each
 from annotation.pico.review.exports import spans_by_text
 from annotation.pico.review.models import SpanChange
 from annotation.pico.review.spans import documents_with_spans
@@ -106,7 +107,7 @@ def store_mentions(
     deleted = replace_rows(Mention.objects.filter(document__in=document_ids), columns, wanted)
     # A span group goes with its last mention.
     mentions = Mention.objects.filter(concept=OuterRef("id"))
-    for ids in batches(list({row[2] for row in deleted})):
+    for ids in chunked({row[2] for row in deleted}, KEYS_PER_QUERY):
         Concept.objects.filter(~Exists(mentions), id__in=ids, code="").delete()
 
 
@@ -117,7 +118,7 @@ def replace_rows(old: QuerySet[Any], columns: Sequence[str], rows: Iterable[Row]
     new = (model(**dict(zip(columns, row, strict=True))) for row in wanted if row not in present)
     model.objects.bulk_create(new, 1_000)
     unwanted = [pk for pk, row in stored.items() if row not in wanted]
-    for ids in batches(unwanted):
+    for ids in chunked(unwanted, KEYS_PER_QUERY):
         model.objects.filter(id__in=ids).delete()
     return [stored[pk] for pk in unwanted]
 

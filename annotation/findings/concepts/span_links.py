@@ -6,10 +6,11 @@ group for each other thing that it lists. If that leaves none, it names the span
 
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+
+from more_itertools import chunked
 
 from annotation.documents.corpus.models import Document
 from annotation.findings.concepts.models import Branch, Concept, Correction, Name
@@ -21,8 +22,6 @@ from inference.concepts.abbreviations import defined_in
 from inference.concepts.lexicon import Sense, key_of
 from inference.concepts.linking import AnalysedPhrase, Phrase
 from inference.concepts.span_groups import span_groups_in, span_wording
-
-Item = TypeVar("Item")
 
 # Well inside any database's limit on a query's parameters.
 KEYS_PER_QUERY = 10_000
@@ -77,10 +76,10 @@ class NameIndex:
         self._keys |= keys
         names = Name.objects.filter(project=self._project)
         columns = names.values_list("key", "concept", "concept__code", "concept__term")
-        rows = [row for some in batches(list(keys)) for row in columns.filter(key__in=some)]
+        rows = [row for some in chunked(keys, KEYS_PER_QUERY) for row in columns.filter(key__in=some)]
         numbers = defaultdict(list)
         branches = Branch.objects.values_list("concept", "number")
-        for ids in batches(list({concept for _, concept, code, _ in rows if code})):
+        for ids in chunked({concept for _, concept, code, _ in rows if code}, KEYS_PER_QUERY):
             for concept, number in branches.filter(concept__in=ids):
                 numbers[concept].append(number)
         for key, concept, code, term in sorted(set(rows)):
@@ -154,7 +153,7 @@ def corrections_for_words(project: Project, keys: Collection[str]) -> dict[tuple
     corrections = Correction.objects.filter(element__project=project, document=None)
     return {
         (one.element_id, one.key): one
-        for some in batches(list(keys))
+        for some in chunked(keys, KEYS_PER_QUERY)
         for one in corrections.filter(key__in=some).select_related("reviewer")
     }
 
@@ -177,11 +176,6 @@ def is_about(correction: Correction, link: SpanLink) -> bool:
 def checksum_of(key: str) -> int:
     """What `Mention.words` stores for a wording's key."""
     return zlib.crc32(key.encode()) >> 1
-
-
-def batches(items: Sequence[Item], size: int = KEYS_PER_QUERY) -> Iterator[Sequence[Item]]:
-    """The items in slices that one query or one transaction can take."""
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _attach_corrections(links: Sequence[SpanLink], for_words: Mapping[tuple[int, str], Correction]) -> None:

@@ -8,11 +8,11 @@ from typing import IO
 from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
+from more_itertools import chunked
 
 from annotation.documents.corpus.models import Document
 from annotation.findings.concepts import mentions
 from annotation.findings.concepts.models import Concept, Linking, Vocabulary
-from annotation.findings.concepts.span_links import batches
 from annotation.findings.concepts.vocabularies import LOADING, download_mesh, store_concepts
 from annotation.formats.records import FormatError
 from annotation.formats.vocabulary import ConceptRow, VocabularyFile, read_vocabulary
@@ -106,8 +106,8 @@ def _replace_concepts(run: Run, project: Project, rows: Sequence[ConceptRow]) ->
     obsolete = [pk for pk, code in stored if code not in codes]
     done, total = 0, len(rows) + len(obsolete)
     run.say("Storing the concepts" if rows else "Removing the concepts")
-    to_store = [(some, ()) for some in batches(rows, STORED_PER_WRITE)]
-    to_delete = [((), ids) for ids in batches(obsolete, DELETED_PER_WRITE)]
+    to_store = [(some, ()) for some in chunked(rows, STORED_PER_WRITE)]
+    to_delete = [((), ids) for ids in chunked(obsolete, DELETED_PER_WRITE)]
     for some, ids in [*to_store, *to_delete]:
         with run.writing():
             project.lock()

@@ -8,9 +8,9 @@ from enum import StrEnum
 
 from django.db.models import BigIntegerField, F, Q
 from django.db.models.functions import Coalesce
+from more_itertools import chunked
 
 from annotation.documents.corpus.models import Document, Import, ImportNote, primary_of
-from annotation.findings.concepts.span_links import batches
 from annotation.formats.cleaning import clean
 from annotation.pico.review.exports import DOCUMENTS_PER_QUERY, PERSON, not_yet_read, spans_by_text, whose
 from annotation.pico.review.spans import ReviewSpan, complete_elements, documents_with_spans
@@ -118,13 +118,13 @@ def load_rows(project: Project, keys: Sequence[int], people_only: bool = False) 
 
 def all_rows(project: Project, search: str = "", people_only: bool = False) -> Iterator[TableRow]:
     """Every row, loaded a batch at a time."""
-    for keys in batches(row_keys(project, search), DOCUMENTS_PER_QUERY):
+    for keys in chunked(row_keys(project, search), DOCUMENTS_PER_QUERY):
         yield from load_rows(project, keys, people_only)
 
 
 def all_reports(project: Project) -> Iterator[EvidenceReport]:
     """Every record's report, loaded a batch at a time."""
-    for ids in batches(list(project.documents.listed().values_list("id", flat=True)), DOCUMENTS_PER_QUERY):
+    for ids in chunked(list(project.documents.listed().values_list("id", flat=True)), DOCUMENTS_PER_QUERY):
         yield from _load_reports(project, ids)
 
 

@@ -1,6 +1,6 @@
 """The Overview page: how far a project has got, and what its admin should do next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -65,7 +65,7 @@ def overview_of(project: Project) -> Overview:
     has_all = figures.counted_at and not (is_working or has_stopped)
     highlighted = figures.documents if has_all else figures.highlighted
     return Overview(
-        **vars(figures) | {"highlighted": highlighted if live_versions else 0},
+        **vars(replace(figures, highlighted=highlighted if live_versions else 0)),
         snapshot=finished_snapshots(project).first(),
         newest_model=project.model_versions.filter(job__status=Status.DONE).first(),
         live_versions=live_versions,
