@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import torch
+from more_itertools import sliced
 from torch.ao import quantization
 
 from benchmarks import _corpora as corpora
@@ -38,12 +39,8 @@ def main() -> None:
 
 def _measure(data: Path, model: Tagger, records: Sequence[dict[str, Any]]) -> dict[str, float]:
     texts = [SplitText(r["text"], [(s["start"], s["end"]) for s in r["sentences"]]) for r in records]
-    started, at_once = time.perf_counter(), TEXTS_AT_ONCE["cpu"]
-    results = [
-        found
-        for first in range(0, len(texts), at_once)
-        for found in model.find_spans(texts[first : first + at_once], PAPER_LIMITS)
-    ]
+    started, batches = time.perf_counter(), sliced(texts, TEXTS_AT_ONCE["cpu"])
+    results = [found for batch in batches for found in model.find_spans(batch, PAPER_LIMITS)]
     speed = len(texts) / (time.perf_counter() - started)
     with TemporaryDirectory() as scratch:
         output = Path(scratch, "out.jsonl")

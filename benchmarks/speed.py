@@ -20,6 +20,7 @@ from typing import Any, cast
 
 import psutil
 import torch
+from more_itertools import sliced
 from tqdm import tqdm
 
 from annotation.commands.progress import TerminalProgress
@@ -160,14 +161,13 @@ def _classifier(data: Path) -> SentenceClassifier:
 
 
 def _pipeline(tagger: Tagger, abstracts: Sequence[str]) -> None:
-    for first in range(0, len(abstracts), at_once := tagger.texts_at_once()):
-        texts = [SplitText(text, split_sentences(text)) for text in abstracts[first : first + at_once]]
-        tagger.find_spans(texts, PAPER_LIMITS)
+    for batch in sliced(abstracts, tagger.texts_at_once()):
+        tagger.find_spans([SplitText(text, split_sentences(text)) for text in batch], PAPER_LIMITS)
 
 
 def _bare_encoder(tagger: Tagger, texts: Sequence[SplitText]) -> Callable[[], Any]:
     """A function that runs only the encoder, on input that is tokenised, sorted and padded beforehand."""
-    sentences = tagger.split([text.text[start:end] for text in texts for start, end in text.sentences])
+    sentences = tagger.split([sentence for text in texts for sentence in text.sentence_texts()])
     pieces = [window.pieces for sentence in sentences for window in sentence.windows]
     batches = [tagger.padded([pieces[n] for n in group]) for group in passes(pieces, tagger.pieces_per_pass)]
     return torch.no_grad()(lambda: [tagger.vectors(*batch)[0, 0, 0].item() for batch in batches])

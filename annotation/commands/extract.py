@@ -1,10 +1,10 @@
 """`picolight extract`: finds spans in files of citations, and writes them as JSON Lines."""
 
-from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from more_itertools import chunked
 from tqdm import tqdm
 
 from annotation.commands.files import CommandError, read_records, refuse_to_overwrite, writing
@@ -16,16 +16,14 @@ from inference.concepts.lexicon import Lexicon, lexicon_of
 from inference.concepts.linking import Phrase
 from inference.concepts.participants import participants_in
 from inference.spans import model_folder
-from inference.spans.base import SplitText
-from inference.spans.decoding import Span
-from inference.spans.model_folder import starter_folder
+from inference.spans.base import FoundSpans, SplitText
 
 
 def run(
     files: list[Path], output: Path, model: Path | None, sensitive: bool, vocabulary: Path | None = None
 ) -> None:
     """Writes a line for each good record. If any was bad, the command then fails and names it."""
-    if not (folder := model or starter_folder()):
+    if not (folder := model or model_folder.starter_folder()):
         raise CommandError("PICOLIGHT_STARTER has switched the starter model off, so give one with --model")
     refuse_to_overwrite(output, *files, *filter(None, [vocabulary]))
     lexicon = _lexicon(vocabulary) if vocabulary else None
@@ -39,24 +37,16 @@ def run(
         raise CommandError("; ".join(problems))
     loaded = model_folder.load(folder)
     limits = model_folder.span_limits(folder)
-    at_once = loaded.texts_at_once()
 
     with (
         writing(output) as file,
         tqdm(total=len(records), desc="Extracting", unit="record", delay=1, mininterval=1) as bar,
     ):
-        for first in range(0, len(records), at_once):
-            batch = records[first : first + at_once]
+        for batch in chunked(records, loaded.texts_at_once()):
             texts = [SplitText(record.text, _sentences(record)) for _, record in batch]
             results = loaded.find_spans(texts, limits, sensitive)
             for (path, record), text, found in zip(batch, texts, results, strict=True):
-                spans = {
-                    element: [_described(span, record.text) for span in own]
-                    for element, own in found.spans.items()
-                }
-                if lexicon is not None:
-                    _add_concepts(spans, record.text, lexicon)
-                size = participants_in(record.text)
+                spans, size = _described(found, record.text, lexicon), participants_in(record.text)
                 file.write(
                     extraction_line(
                         path.name, record.id, record, text.sentences, spans, found.piboso, participants=size
@@ -75,18 +65,21 @@ def _lexicon(path: Path) -> Lexicon:
             raise CommandError(f"{path}: {error}") from error
 
 
-def _add_concepts(spans: Mapping[str, Sequence[dict[str, Any]]], text: str, lexicon: Lexicon) -> None:
-    definitions = defined_in(text)
-    for element, own in spans.items():
-        for span in own:
-            senses = Phrase(text, definitions, (span["start"], span["end"])).link(element, lexicon)
-            span["concepts"] = [{"id": sense.code, "term": sense.term} for sense in senses]
-
-
 def _sentences(record: Record) -> list[tuple[int, int]]:
     # Imported on demand: a corpus that is split already can be read on a host without spaCy.
     return record.given_offsets or import_module("inference.text.segmentation").split_sentences(record.text)
 
 
-def _described(span: Span, text: str) -> dict[str, object]:
-    return {"start": span.start, "end": span.end, "text": text[span.start : span.end], "score": span.score}
+def _described(found: FoundSpans, text: str, lexicon: Lexicon | None) -> dict[str, list[dict[str, Any]]]:
+    """Each element's spans as JSON, with their concepts if there is a vocabulary."""
+    described: dict[str, list[dict[str, Any]]] = {
+        key: [{"start": s.start, "end": s.end, "text": text[s.start : s.end], "score": s.score} for s in own]
+        for key, own in found.spans.items()
+    }
+    if lexicon is not None:
+        definitions = defined_in(text)
+        for element, own in described.items():
+            for span in own:
+                senses = Phrase(text, definitions, (span["start"], span["end"])).link(element, lexicon)
+                span["concepts"] = [{"id": sense.code, "term": sense.term} for sense in senses]
+    return described

@@ -39,10 +39,8 @@ def run(
     _check_output(output)
 
     backbone = backbone or default_backbone(has_gpu=best_device().type == "cuda")
-    progress = TerminalProgress()
-    trained = train(
-        examples, dev_examples, elements, TrainingSettings(backbone, epochs, seed, method), progress
-    )
+    settings = TrainingSettings(backbone, epochs, seed, method)
+    trained = train(examples, dev_examples, elements, settings, TerminalProgress())
     model_folder.save(trained.model, output, {**trained.facts, "target": target})
     for element, scores in trained.facts["scores"].items():
         note(f"{element}: development sentence F1 {scores['f1']:.3f}")

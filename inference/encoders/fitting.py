@@ -53,6 +53,8 @@ class Fitter:
         self.schedule = transformers.get_linear_schedule_with_warmup(
             self.optimiser, int(WARMUP_SHARE * steps), steps
         )
+        # What a checkpoint stores, in this order.
+        self.parts: list[Any] = [model, self.optimiser, self.schedule]
 
     def step(self, losses: Losses) -> float:
         """Learns from one batch, and returns its loss."""
@@ -62,15 +64,6 @@ class Fitter:
         self.schedule.step()
         self.optimiser.zero_grad()
         return loss
-
-    def state(self) -> list[dict[str, Any]]:
-        return [self.model.state_dict(), self.optimiser.state_dict(), self.schedule.state_dict()]
-
-    def load_state(self, state: list[dict[str, Any]]) -> None:
-        model, optimiser, schedule = state
-        self.model.load_state_dict(model)
-        self.optimiser.load_state_dict(optimiser)
-        self.schedule.load_state_dict(schedule)
 
 
 class TrainingCheckpoint:
@@ -98,7 +91,8 @@ class TrainingCheckpoint:
     def skips(self, step: int, fitter: Fitter) -> bool:
         """Whether this step was taken before the break. At the last such step, it restores the fitter."""
         if step == self.resumed_at:
-            fitter.load_state(self.state.pop("fitter"))
+            for part, state in zip(fitter.parts, self.state.pop("fitter"), strict=True):
+                part.load_state_dict(state)
             on_cpu, on_gpus = self.state["chance"]
             torch.set_rng_state(on_cpu)
             torch.cuda.set_rng_state_all(on_gpus[: torch.cuda.device_count()])
@@ -106,8 +100,9 @@ class TrainingCheckpoint:
 
     def store_if_due(self, step: int, fitter: Fitter) -> None:
         if self.is_due():
+            parts = [part.state_dict() for part in fitter.parts]
             random_state = torch.get_rng_state(), torch.cuda.get_rng_state_all()
-            self.store(self.state | {"step": step, "fitter": fitter.state(), "chance": random_state})
+            self.store(self.state | {"step": step, "fitter": parts, "chance": random_state})
 
 
 def _backpropagate(losses: Iterable[Tensor]) -> float:

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from more_itertools import chunked
+
 from inference.text.words import word_offsets
 
 BATCHES_SORTED_TOGETHER = 50
@@ -57,11 +59,9 @@ def split_into_windows(sentence: str, tokenizer: Any, max_pieces: int) -> Tokeni
 def shuffled_batches(sequences: Sequence[Sized], size: int, shuffler: random.Random) -> list[list[int]]:
     """One epoch's training batches, in random order."""
     shuffled = shuffler.sample(range(len(sequences)), len(sequences))
-    pool = size * BATCHES_SORTED_TOGETHER
-    batches = []
-    for start in range(0, len(shuffled), pool):
-        ordered = sorted(shuffled[start : start + pool], key=lambda number: len(sequences[number]))
-        batches += [ordered[first : first + size] for first in range(0, len(ordered), size)]
+    batches: list[list[int]] = []
+    for pool in chunked(shuffled, size * BATCHES_SORTED_TOGETHER):
+        batches += chunked(sorted(pool, key=lambda number: len(sequences[number])), size)
     shuffler.shuffle(batches)
     return batches
 

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 # How a model was made and how well it did, ready for JSON. A model folder keeps them in its card.
 Facts = dict[str, Any]
+# By element, for the elements whose spans are wanted.
+Limits = Mapping[str, SpanLimits]
+# Called often during slow work, which it may stop by raising.
+Check = Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -67,15 +71,11 @@ class SpanModel(ABC):
 
     @abstractmethod
     def find_spans(
-        self,
-        texts: Sequence[SplitText],
-        limits: Mapping[str, SpanLimits],
-        sensitive: bool = False,
-        check: Callable[[], None] = lambda: None,
+        self, texts: Sequence[SplitText], limits: Limits, sensitive: bool = False, check: Check = lambda: None
     ) -> list[FoundSpans]:
         """Each text's spans for the elements in `limits`. A method may ignore the limits themselves.
 
-        `sensitive` trades precision for recall. A slow method calls `check` often, which may raise to stop.
+        `sensitive` trades precision for recall.
         """
 
     @classmethod

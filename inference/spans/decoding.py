@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from more_itertools import split_when
+
 # A word is inside a span from this probability. Both were chosen on EBM-NLP's development spans.
 THRESHOLD = 0.4
 SENSITIVE_THRESHOLD = 0.16
@@ -96,10 +98,10 @@ def top_spans(contributions: Mapping[WordSpan, float], max_spans: int) -> list[W
 
 def _runs(probabilities: Sequence[float], threshold: float) -> Iterator[tuple[int, int]]:
     """The first and last word of each run of likely words."""
+
+    def are_apart(word: int, following: int) -> bool:
+        gap = following - word - 1
+        return gap > 1 or (gap == 1 and probabilities[word + 1] < BRIDGE * threshold)
+
     likely = [number for number, probability in enumerate(probabilities) if probability >= threshold]
-    start = 0
-    for position, word in enumerate(likely):
-        gap = likely[position + 1] - word - 1 if position + 1 < len(likely) else None
-        if not (gap == 0 or (gap == 1 and probabilities[word + 1] >= BRIDGE * threshold)):
-            yield likely[start], word
-            start = position + 1
+    return ((run[0], run[-1]) for run in split_when(likely, are_apart))

@@ -11,7 +11,6 @@ from inference.encoders.presets import default_backbone
 from inference.errors import ModelError, first_line
 from inference.ranking.settings import embedder_name
 from inference.spans import model_folder
-from inference.spans.model_folder import starter_folder
 
 
 def check_device() -> str:
@@ -34,12 +33,11 @@ def check_device() -> str:
 
 
 def check_backbones() -> str:
-    names = list(
-        dict.fromkeys(filter(None, [default_backbone(best_device().type == "cuda"), embedder_name()]))
-    )
+    backbone = default_backbone(has_gpu=best_device().type == "cuda")
+    names = list(dict.fromkeys(filter(None, [backbone, embedder_name()])))
     for name in names:
         load_backbone(name)
-    if folder := starter_folder():
+    if folder := model_folder.starter_folder():
         model_folder.load(folder)
         names.append("the starter model")
     return ", ".join(names)

@@ -2,13 +2,14 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self, cast
 
 import torch
+from more_itertools import sliced
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
@@ -16,8 +17,7 @@ from inference.encoders.backbones import fingerprint, load_backbone, load_pretra
 from inference.encoders.encoder import Encoder, describe, explaining_lack_of_memory
 from inference.encoders.fitting import TrainingCheckpoint
 from inference.errors import ModelError
-from inference.spans.base import Facts, FoundSpans, SpanModel, SplitText
-from inference.spans.decoding import SpanLimits
+from inference.spans.base import Check, Facts, FoundSpans, Limits, SpanModel, SplitText
 from inference.spans.model_folder import DIFFERENCES, HEADS
 from inference.spans.training import Training
 
@@ -48,11 +48,7 @@ class FineTunedModel(Encoder, SpanModel):
 
     @abstractmethod
     def _find_spans(
-        self,
-        texts: Sequence[SplitText],
-        limits: Mapping[str, SpanLimits],
-        sensitive: bool,
-        check: Callable[[], None],
+        self, texts: Sequence[SplitText], limits: Limits, sensitive: bool, check: Check
     ) -> list[FoundSpans]:
         """As `find_spans`, which calls it again with smaller passes if the memory runs out."""
 
@@ -104,17 +100,13 @@ class FineTunedModel(Encoder, SpanModel):
     @explaining_lack_of_memory()
     def classify(self, sentences: Sequence[str]) -> list[list[bool]]:
         self.eval()
-        parts = (sentences[at : at + SENTENCES_AT_ONCE] for at in range(0, len(sentences), SENTENCES_AT_ONCE))
+        parts = sliced(sentences, SENTENCES_AT_ONCE)
         return [row for part in parts for row in self.within_memory(partial(self._classify, part))]
 
     @torch.no_grad()
     @explaining_lack_of_memory()
     def find_spans(
-        self,
-        texts: Sequence[SplitText],
-        limits: Mapping[str, SpanLimits],
-        sensitive: bool = False,
-        check: Callable[[], None] = lambda: None,
+        self, texts: Sequence[SplitText], limits: Limits, sensitive: bool = False, check: Check = lambda: None
     ) -> list[FoundSpans]:
         self.widen_passes()
         return self.within_memory(lambda: self._find_spans(texts, limits, sensitive, check))

@@ -6,7 +6,7 @@ This is Sent2Span as published (Liu et al., Findings of EMNLP 2021). It learns f
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -17,8 +17,8 @@ from torch.nn.functional import cross_entropy
 
 from inference.encoders.fitting import Fitter, TrainingCheckpoint, plan_for
 from inference.encoders.inputs import Window, passes, shuffled_batches, split_into_windows
-from inference.spans.base import Facts, FoundSpans, SplitText
-from inference.spans.decoding import Span, SpanLimits, WordSpan, surviving_spans, top_spans
+from inference.spans.base import Check, Facts, FoundSpans, Limits, SplitText
+from inference.spans.decoding import Span, WordSpan, surviving_spans, top_spans
 from inference.spans.evaluation import sentence_scores
 from inference.spans.fine_tuned import FineTunedModel
 from inference.spans.training import Training
@@ -55,11 +55,7 @@ class SentenceClassifier(FineTunedModel):
         return (self.probabilities(sentences) > 0.5).tolist()
 
     def _find_spans(
-        self,
-        texts: Sequence[SplitText],
-        limits: Mapping[str, SpanLimits],
-        sensitive: bool,
-        check: Callable[[], None],
+        self, texts: Sequence[SplitText], limits: Limits, sensitive: bool, check: Check
     ) -> list[FoundSpans]:
         return [
             FoundSpans(
@@ -119,9 +115,9 @@ def masked_spans(
     classifier: SentenceClassifier,
     text: str,
     sentences: Iterable[tuple[int, int]],
-    limits: Mapping[str, SpanLimits],
+    limits: Limits,
     sensitive: bool = False,
-    check: Callable[[], None] = lambda: None,
+    check: Check = lambda: None,
 ) -> dict[str, list[Span]]:
     """One text's spans for each element in `limits`, in the sentences that the classifier calls positive."""
     found: dict[str, list[Span]] = {element: [] for element in limits}
@@ -154,7 +150,7 @@ def masked_logits(classifier: SentenceClassifier, window: Window, spans: Sequenc
 
 
 def _score_window(
-    classifier: SentenceClassifier, window: Window, limits: Mapping[str, SpanLimits], sensitive: bool
+    classifier: SentenceClassifier, window: Window, limits: Limits, sensitive: bool
 ) -> dict[str, dict[WordSpan, float]]:
     """The contribution of each span that survives elimination. One pass serves every element."""
     unmasked = classifier(torch.tensor([window.pieces], device=classifier.device))[0]
@@ -174,15 +170,10 @@ def _score_window(
     first, last = window.piece_words[1], window.piece_words[-2]
     words = [(word, word + 1) for word in range(first, last + 1)]
     falls = measure(words)
-    candidates = {
-        element: [
-            (first + start, first + stop)
-            for start, stop in surviving_spans(
-                [falls[word][column] for word in words], limits[element].max_words
-            )
-        ]
-        for element, column in positive.items()
-    }
+    candidates = {}
+    for element, column in positive.items():
+        survivors = surviving_spans([falls[word][column] for word in words], limits[element].max_words)
+        candidates[element] = [(first + start, first + stop) for start, stop in survivors]
     if longer := sorted({span for spans in candidates.values() for span in spans} - falls.keys()):
         falls |= measure(longer)
     return {

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from safetensors import SafetensorError
 
 from inference.errors import ModelError, first_line
-from inference.spans.base import Facts, SpanModel
+from inference.spans.base import Facts, Limits, SpanModel
 from inference.spans.decoding import SpanLimits, default_limits
 from inference.spans.registry import method_named, method_of
 
@@ -62,7 +62,7 @@ def load(folder: Path) -> SpanModel:
         raise ModelError(f"{folder}: the model is damaged ({first_line(error)})") from error
 
 
-def span_limits(folder: Path) -> dict[str, SpanLimits]:
+def span_limits(folder: Path) -> Limits:
     """The limits for each element of a model that loads: its project's, or else the paper's."""
     card = json.loads((folder / CARD).read_bytes())
     try:
@@ -99,6 +99,3 @@ def _starter_card(folder: Path) -> Facts:
         return json.loads((folder / CARD).read_bytes())
     except (OSError, ValueError) as error:
         raise ModelError(f"{folder}: not a model folder. Check PICOLIGHT_STARTER.") from error
-
-
-# A model folder's own files.

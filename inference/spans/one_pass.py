@@ -7,7 +7,7 @@ Picolight's own, and takes the same sentence labels as Sent2Span (Liu et al., Fi
 
 import math
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -15,19 +15,20 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
+from more_itertools import sliced
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from inference.encoders.encoder import best_device
-from inference.encoders.fitting import Fitter, Losses, Plan, TrainingCheckpoint, plan_for
+from inference.encoders.fitting import MAX_DEFAULT_EPOCHS, Fitter, Losses, Plan, TrainingCheckpoint, plan_for
 from inference.encoders.inputs import TokenisedSentence, passes, shuffled_batches, split_into_windows
-from inference.spans.base import Facts, FoundSpans, SplitText
-from inference.spans.decoding import THRESHOLD, SpanLimits, decode_probabilities
+from inference.spans.base import Check, Facts, FoundSpans, Limits, SplitText
+from inference.spans.decoding import THRESHOLD, decode_probabilities
 from inference.spans.fine_tuned import SENTENCES_AT_ONCE, FineTunedModel
 from inference.spans.model_folder import PIBOSO
 from inference.spans.piboso import PibosoHead
-from inference.spans.training import Example, Marks, Training, TrainingProgress, count_labels, has_enough
+from inference.spans.training import Example, Marks, Training, TrainingProgress, has_enough
 from inference.spans.word_scorer import word_probabilities
 
 # Enough for sentences of like length to fill each pass.
@@ -41,6 +42,7 @@ CORRECTION_EPOCHS = 3
 MAX_BOOST = 10
 
 Rows = Sequence[tuple[Example, TokenisedSentence]]
+MakeTargets = Callable[[], list[Tensor]]
 
 
 class Tagger(FineTunedModel):
@@ -59,9 +61,8 @@ class Tagger(FineTunedModel):
     def save(self, folder: Path, card: Facts, only_differences: bool = False) -> None:
         super().save(folder, card, only_differences)
         if self.piboso:
-            save_file(
-                {name: value.half() for name, value in self.piboso.state_dict().items()}, folder / PIBOSO
-            )
+            halved = {name: value.half() for name, value in self.piboso.state_dict().items()}
+            save_file(halved, folder / PIBOSO)
 
     @classmethod
     def load(cls, folder: Path, card: Facts) -> Self:
@@ -103,11 +104,7 @@ class Tagger(FineTunedModel):
         return [(own >= THRESHOLD).any(0).tolist() for own in self.read(self.split(sentences))[0]]
 
     def _find_spans(
-        self,
-        texts: Sequence[SplitText],
-        limits: Mapping[str, SpanLimits],
-        sensitive: bool,
-        check: Callable[[], None],
+        self, texts: Sequence[SplitText], limits: Limits, sensitive: bool, check: Check
     ) -> list[FoundSpans]:
         sentences = self.split([sentence for text in texts for sentence in text.sentence_texts()])
         probabilities, means = self.read(sentences)
@@ -138,26 +135,17 @@ class Tagger(FineTunedModel):
         readable = [(example, sentence) for example, sentence in tokenised if sentence.words]
         voted = [(example, sentence) for example, sentence in readable if example.labels]
         corrected = [(example, sentence) for example, sentence in readable if any(example.marks.values())]
-        unknown = [
-            key
-            for key in self.elements
-            if key not in training.knows_spans and has_enough(count_labels(examples, key))
-        ]
+        known = training.knows_spans
+        unknown = [key for key in self.elements if key not in known and has_enough(examples, key)]
         rate = LEARNING_RATE if unknown else GENTLE_LEARNING_RATE
-        on_votes = (
-            plan_for(len(voted), epochs) if unknown else plan_for(len(voted), epochs, most_by_default=1)
-        )
+        on_votes = plan_for(len(voted), epochs, most_by_default=MAX_DEFAULT_EPOCHS if unknown else 1)
         on_corrections = plan_for(len(corrected), None, most_by_default=CORRECTION_EPOCHS)
         done, total = 0, on_votes.steps + on_corrections.steps
 
-        def learn(
-            source: str, rows: Rows, targets: Callable[[], list[Tensor]], plan: Plan, rate: float
-        ) -> None:
+        def learn(source: str, rows: Rows, targets: MakeTargets, plan: Plan, rate: float) -> None:
             nonlocal done
-            joined, random_state = checkpoint.once(
-                source, lambda: (torch.cat(targets()), shuffler.getstate())
-            )
-            shuffler.setstate(random_state)
+            joined, state = checkpoint.once(source, lambda: (torch.cat(targets()), shuffler.getstate()))
+            shuffler.setstate(state)
             by_sentence = joined.split([len(sentence.words) for _, sentence in rows])
             tagged = [
                 with_marks(sentence, own, [example.marks.get(key, Marks()) for key in self.elements])
@@ -185,9 +173,7 @@ class Tagger(FineTunedModel):
             "corrected_sentences": len(corrected),
         }
 
-    def _piece_vectors(
-        self, sentences: Sequence[TokenisedSentence]
-    ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    def _piece_vectors(self, sentences: Sequence[TokenisedSentence]) -> Iterator[tuple[Tensor, ...]]:
         """For each pass: the pieces' vectors, their words' numbers among all words, and their sentences."""
         pieces, words, owners, first_word = [], [], [], 0
         for number, sentence in enumerate(sentences):
@@ -249,9 +235,8 @@ def _losses(tagger: Tagger, batch: Sequence[TaggedSentence]) -> Iterator[Tensor]
         logits = torch.cat(tagger([batch[number].sentence for number in group])[0])
         targets = torch.cat([batch[number].targets for number in group]).to(tagger.device)
         known = ~targets.isnan()
-        yield (
-            binary_cross_entropy_with_logits(logits[known], targets[known], reduction="sum") / known_in_batch
-        )
+        total = binary_cross_entropy_with_logits(logits[known], targets[known], reduction="sum")
+        yield total / known_in_batch
 
 
 def _targets_from_votes(
@@ -284,9 +269,7 @@ def _own_probabilities(
 ) -> list[Tensor]:
     progress.say("Reading the sentences with the model as it stands")
     probabilities: list[Tensor] = []
-    for start in range(0, len(sentences), SENTENCES_AT_ONCE):
+    for part in sliced(sentences, SENTENCES_AT_ONCE):
         progress.check()
-        probabilities += tagger.within_memory(
-            partial(tagger.read, sentences[start : start + SENTENCES_AT_ONCE])
-        )[0]
+        probabilities += tagger.within_memory(partial(tagger.read, part))[0]
     return probabilities

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
 import torch
+from more_itertools import sliced
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -63,10 +64,7 @@ def _piboso_batches(
     tagger: Tagger, outlined: Sequence[Outlined], epochs: int, shuffler: random.Random
 ) -> list[Losses]:
     order = [abstract for _ in range(epochs) for abstract in shuffler.sample(outlined, len(outlined))]
-    return [
-        partial(_piboso_losses, tagger, order[start : start + ABSTRACTS_PER_BATCH])
-        for start in range(0, len(order), ABSTRACTS_PER_BATCH)
-    ]
+    return [partial(_piboso_losses, tagger, batch) for batch in sliced(order, ABSTRACTS_PER_BATCH)]
 
 
 def _piboso_losses(tagger: Tagger, abstracts: Sequence[Outlined]) -> Iterator[Tensor]:

@@ -151,8 +151,9 @@ def count_labels(examples: Sequence[Example], element: str) -> Counter[bool]:
     return Counter(example.labels[element] for example in examples if element in example.labels)
 
 
-def has_enough(train: Counter[bool]) -> bool:
-    return min(train[True], train[False]) >= MIN_TRAIN_PER_CLASS
+def has_enough(examples: Sequence[Example], element: str) -> bool:
+    counts = count_labels(examples, element)
+    return min(counts[True], counts[False]) >= MIN_TRAIN_PER_CLASS
 
 
 def what_is_missing(train: Counter[bool], dev: Counter[bool]) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn.functional import binary_cross_entropy_with_logits, conv1d, embedding
 from torch.nn.utils.rnn import pad_sequence
 
 from inference.encoders.encoder import Encoder
@@ -45,7 +45,7 @@ class WordScorer(nn.Module):
         """Logits by sentence, word and element."""
         present = (words != PADDING)[:, None]
         distinct, places = words.unique(return_inverse=True)
-        hidden = functional.embedding(places, self.narrow(self.vectors[distinct])).transpose(1, 2) * present
+        hidden = embedding(places, self.narrow(self.vectors[distinct])).transpose(1, 2) * present
         for layer in self.layers:
             hidden = layer(hidden).relu() * present
         return self.output(hidden.transpose(1, 2))
@@ -128,9 +128,7 @@ def _fit(
         top = torch.arange(words.shape[1], device=words.device)[:, None] < TOP_SHARE * present.sum(1, True)
         known = ~labels[batch].isnan()
         pooled = (ranked * top).sum(1) / top.sum(1)
-        total = functional.binary_cross_entropy_with_logits(
-            pooled[known], labels[batch][known], reduction="sum"
-        )
+        total = binary_cross_entropy_with_logits(pooled[known], labels[batch][known], reduction="sum")
         optimiser.zero_grad()
         (total / known.sum().clamp(min=1)).backward()
         optimiser.step()
@@ -144,7 +142,7 @@ def _smoothed_logits(scorer: WordScorer, sentences: Sequence[Tensor], words_per_
 
     def blurred(values: Tensor) -> Tensor:
         rows = values.transpose(1, 2)
-        return functional.conv1d(rows.flatten(0, 1)[:, None], kernel, padding="same").view(rows.shape)
+        return conv1d(rows.flatten(0, 1)[:, None], kernel, padding="same").view(rows.shape)
 
     by_sentence: dict[int, Tensor] = {}
     for group in passes(sentences, words_per_pass):

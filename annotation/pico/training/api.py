@@ -1,5 +1,3 @@
-"""The API for model versions: retraining, choosing the live ones, and downloading."""
-
 from django.db.models import QuerySet
 from django.http import FileResponse
 from drf_spectacular.utils import extend_schema
@@ -26,16 +24,8 @@ class ModelVersionSerializer(serializers.ModelSerializer):
         read_only_fields = ["number", "parent", "left_out", "facts", "held_out", "sha256"]
         fields = [
             *read_only_fields,
-            "scheme",
-            "method",
-            "start",
-            "backbone",
-            "epochs",
-            "seed",
-            "snapshot",
-            "elements",
-            "live_for",
-            "job",
+            *("scheme", "method", "start", "backbone", "epochs", "seed"),
+            *("snapshot", "elements", "live_for", "job"),
         ]
 
     def get_elements(self, version: ModelVersion) -> list[str]:
@@ -63,9 +53,8 @@ class Models(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
 
     @extend_schema(responses={202: ModelVersionSerializer})
     def create(self, request: Request, **path: int) -> Response:
-        return self.accepted(
-            retraining.start_training(self.project, **valid(ModelVersionSerializer, request.data))
-        )
+        given = valid(ModelVersionSerializer, request.data)
+        return self.accepted(retraining.start_training(self.project, **given))
 
     @extend_schema(request=None, responses={202: ModelVersionSerializer})
     @action(["POST"], detail=True)
@@ -87,9 +76,7 @@ class Models(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
     def live(self, request: Request, **path: int) -> Response:
         """Each element's live model. Posting chooses one element's, or takes its model away."""
         if request.method == "POST":
-            chosen = LiveModelSerializer(data=request.data, context=self.get_serializer_context())
-            chosen.is_valid(raise_exception=True)
-            given = chosen.validated_data
+            given = valid(LiveModelSerializer, request.data, self)
             promotion.make_live(self.project, given["version"], [given["element"]])
         live = live_versions(self.project)
         rows = [{"element": one, "version": live.get(one)} for one in self.project.elements.all()]

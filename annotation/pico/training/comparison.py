@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -55,8 +55,9 @@ def known_to_one(sides: Sequence[Side]) -> dict[int, list[str]]:
     """By version, the names of the elements that the other lacks."""
     one, other = ({wanted.element for wanted in side} for side in sides)
     names: dict[int, list[str]] = {}
-    for wanted in (wanted for side in sides for wanted in side if wanted.element in one ^ other):
-        names.setdefault(wanted.version, []).append(wanted.element.name)
+    for wanted in chain(*sides):
+        if wanted.element in one ^ other:
+            names.setdefault(wanted.version, []).append(wanted.element.name)
     return names
 
 
@@ -67,7 +68,7 @@ def development_documents(project: Project) -> QuerySet[Document]:
 def read_by_both(project: Project, sides: Sequence[Side]) -> QuerySet[Document]:
     """The abstracts that both have read for every element. A missing reading would look like no spans."""
     documents = development_documents(project)
-    for wanted in (wanted for side in sides for wanted in side):
+    for wanted in chain(*sides):
         documents = documents.filter(Exists(Reading.objects.filter(document=OuterRef("id"), **vars(wanted))))
     return documents
 
@@ -78,13 +79,9 @@ def start_reading(project: Project, first: int | None, second: int | None) -> No
     project.lock()
     if active_job(project, COMPARING):
         raise Refusal("Abstracts are already being read for a comparison. Wait for that, or cancel it.")
-    Comparison.objects.update_or_create(
-        project=project,
-        defaults={
-            "job": start_job(project, COMPARING, "Read abstracts to compare"),
-            "versions": [number for number in (first, second) if number is not None],
-        },
-    )
+    job = start_job(project, COMPARING, "Read abstracts to compare")
+    numbers = [number for number in (first, second) if number is not None]
+    Comparison.objects.update_or_create(project=project, defaults={"job": job, "versions": numbers})
 
 
 def compare(document: Document, sides: Sequence[Side]) -> ComparedAbstract:
@@ -97,9 +94,8 @@ def compare(document: Document, sides: Sequence[Side]) -> ComparedAbstract:
 
 def _predicted(document: Document, side: Side) -> list[ReviewSpan]:
     elements = {wanted.element.id: wanted.element for wanted in side}
-    readings = document.readings.filter(
-        Q(*(Q(**vars(wanted)) for wanted in side), pk__in=[], _connector=Q.OR)
-    )
+    is_wanted = Q(*(Q(**vars(wanted)) for wanted in side), pk__in=[], _connector=Q.OR)
+    readings = document.readings.filter(is_wanted)
     rows = Prediction.objects.filter(reading__in=readings).values_list("reading__element", "start", "end")
     return [ReviewSpan(elements[key], start, end, document.text[start:end]) for key, start, end in rows]
 

@@ -45,16 +45,12 @@ def examples_of(version: ModelVersion, split: Split) -> list[Example]:
         useful |= Q(id__in=Decision.objects.values_list(primary_of("document")))
         useful |= Q(id__in=Completion.objects.values("document"))
 
-    documents = documents_in(version.project, split).filter(useful)
     examples = []
-    for document in documents.iterator(DOCUMENTS_PER_QUERY):
+    for document in documents_in(version.project, split).filter(useful).iterator(DOCUMENTS_PER_QUERY):
         marks = marks_of(document) if uses_marks else {}
-        examples += [
-            Example(
-                s.text, labels.get(s.id, {}), {key: own.within(s.start, s.end) for key, own in marks.items()}
-            )
-            for s in document.sentences.all()
-        ]
+        for sentence in document.sentences.all():
+            within = {key: own.within(sentence.start, sentence.end) for key, own in marks.items()}
+            examples.append(Example(sentence.text, labels.get(sentence.id, {}), within))
     return examples
 
 

@@ -6,10 +6,11 @@ job runs, so the chunk of a job worker that dies goes to the others.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from more_itertools import flatten
 
 from annotation.documents.corpus.models import Document, count_listed
 from annotation.pico.campaigns.assessment import mark_stale
@@ -20,7 +21,7 @@ from annotation.pico.training import versions
 from annotation.pico.training.models import Chunk
 from annotation.projects.models import Project
 from annotation.projects.services import active_job
-from inference.spans.base import SpanModel, SplitText
+from inference.spans.base import Check, SpanModel, SplitText
 from inference.spans.decoding import SpanLimits
 from inference.spans.model_folder import starter_card
 from inference.spans.registry import DEFAULT_METHOD, method_named
@@ -67,10 +68,7 @@ class Highlighter:
         results = []
         for version in {one.version for one in wanted}:
             its_own = [one for one in wanted if one.version == version]
-            unread = dict.fromkeys(
-                document for one in its_own for document in highlighting.unread(documents, one)
-            )
-            if unread:
+            if unread := dict.fromkeys(flatten(highlighting.unread(documents, one) for one in its_own)):
                 model = versions.load_version(self.project, version)
                 results.append(read_documents(model, list(unread), its_own, self.run.check))
         with self.run.writing():
@@ -128,9 +126,7 @@ class Leader(Highlighter):
             if documents := highlighting.requested_documents(self.project, self._at_once()) or self._share():
                 self.read(documents)
                 self.done += len(documents)
-            elif Chunk.objects.filter(
-                project=self.project, job__status=Status.RUNNING, last_id__gt=0
-            ).exists():
+            elif _held_chunks(self.project).exists():
                 time.sleep(SECONDS_BETWEEN_LOOKS)
             else:
                 return not self._finish()
@@ -188,24 +184,19 @@ class Helper(Highlighter):
 
 
 def read_documents(
-    model: SpanModel,
-    documents: Sequence[Document],
-    wanted: Sequence[WantedReading],
-    check: Callable[[], None],
+    model: SpanModel, documents: Sequence[Document], wanted: Sequence[WantedReading], check: Check
 ) -> tuple[Findings, list[Outline]]:
     """Runs a model over documents: the spans that are wanted of it, and outlines if it knows PIBOSO."""
     texts = [SplitText(d.text, [(s.start, s.end) for s in d.sentences.all()]) for d in documents]
     limits = {one.element.key: SpanLimits(one.max_words, one.max_spans) for one in wanted}
     sensitive = any(one.sensitive for one in wanted)
     results = list(zip(documents, model.find_spans(texts, limits, sensitive, check), strict=True))
-    return (
-        {
-            (document, one): Finding(found.spans[one.element.key], found.doubt[one.element.key])
-            for document, found in results
-            for one in wanted
-        },
-        [Outline(document=document, piboso=found.piboso) for document, found in results if found.piboso],
-    )
+    findings = {
+        (document, one): Finding(found.spans[one.element.key], found.doubt[one.element.key])
+        for document, found in results
+        for one in wanted
+    }
+    return findings, [Outline(document=d, piboso=found.piboso) for d, found in results if found.piboso]
 
 
 def take_chunk(project: Project, job_id: int, after_id: int, count: int) -> list[Document]:
@@ -213,23 +204,26 @@ def take_chunk(project: Project, job_id: int, after_id: int, count: int) -> list
     own = Chunk.objects.filter(job=job_id)
     while True:
         # The scan can be long, so it comes before the lock.
-        free = _unheld(project, job_id).values_list("id", flat=True)
+        free = _free_ids(project, job_id)
         if (first_id := free.filter(id__gt=after_id).first() or free.first()) is None:
             own.update(first_id=0, last_id=0)
             return []
         with transaction.atomic():
             project.lock()
-            free = _unheld(project, job_id).values_list("id", flat=True)
-            if ids := list(free.filter(id__gte=first_id)[:count]):
+            if ids := list(_free_ids(project, job_id).filter(id__gte=first_id)[:count]):
                 own.update(first_id=ids[0], last_id=ids[-1])
                 break
     return list(Document.objects.filter(id__in=ids).prefetch_related("sentences"))
 
 
-def _unheld(project: Project, job_id: int) -> QuerySet[Document]:
-    others = Chunk.objects.filter(project=project, job__status=Status.RUNNING).exclude(job=job_id)
+def _held_chunks(project: Project) -> QuerySet[Chunk]:
+    return Chunk.objects.filter(project=project, job__status=Status.RUNNING, last_id__gt=0)
+
+
+def _free_ids(project: Project, job_id: int) -> QuerySet[Document, int]:
+    others = _held_chunks(project).exclude(job=job_id)
     held = Q(*(Q(id__range=ends) for ends in others.values_list("first_id", "last_id")), _connector=Q.OR)
-    return highlighting.waiting_documents(project).exclude(held)
+    return highlighting.waiting_documents(project).exclude(held).values_list("id", flat=True)
 
 
 def _recruit_helper(project: Project) -> None:

@@ -8,17 +8,12 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db import transaction
+from more_itertools import sliced
 
 from annotation.documents.corpus.models import Document, Split
 from annotation.pico.campaigns.assessment import mark_stale
-from annotation.pico.review.highlighting import (
-    Finding,
-    WantedReading,
-    highlights_hidden,
-    live_versions,
-    start_highlighting,
-    wanted_readings,
-)
+from annotation.pico.review import highlighting
+from annotation.pico.review.highlighting import Finding, WantedReading, live_versions, wanted_readings
 from annotation.pico.review.models import STARTER, Completion, LiveModel, Reading
 from annotation.pico.training import versions
 from annotation.pico.training.comparison import SAMPLE
@@ -27,7 +22,7 @@ from annotation.pico.training.highlighter import read_documents
 from annotation.pico.training.models import ModelVersion
 from annotation.projects.models import Element, Project
 from inference.spans.base import SpanModel
-from inference.spans.evaluation import Scores, precision_recall_f1, sentence_scores, word_pairs
+from inference.spans.evaluation import Ranges, Scores, precision_recall_f1, sentence_scores, word_pairs
 from inference.spans.training import Example
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import Status
@@ -38,7 +33,7 @@ MAX_COMPLETE_ABSTRACTS = 200
 # How the reason begins when a version waits for an admin. Stored versions record that in no other way.
 YOU_DECIDE = "You decide:"
 
-# One element's part of a version's `held_out`, which the API returns as it is.
+# One element's part of a version's `held_out`. docs/reference/api.md describes it.
 HeldOut = dict[str, Any]
 
 
@@ -67,9 +62,9 @@ def set_live(project: Project, number: int | None, elements: Collection[Element]
             LiveModel.objects.update_or_create(element=element, defaults={"version": number})
     # At once, and not by a job that could be cancelled or be kept waiting by a training.
     if number is None and Reading.objects.filter(element__in=elements, shown=True).update(shown=False):
-        highlights_hidden.send(Project, project=project)
+        highlighting.highlights_hidden.send(Project, project=project)
         mark_stale(project)
-    start_highlighting(project)
+    highlighting.start_highlighting(project)
 
 
 def may_go_live(held_out: HeldOut, live_version: int | None) -> tuple[bool, str]:
@@ -109,28 +104,17 @@ class HeldOutTest:
         complete = dev.filter(id__in=Completion.objects.values("document"))
         # The first few as well, so that the Compare page has something to show.
         self.documents = list(dict.fromkeys([*dev[:SAMPLE], *complete[:MAX_COMPLETE_ABSTRACTS]]))
-        marks = {document: marks_of(document) for document in self.documents}
-        # By element key, the accepted spans of each abstract that is complete.
-        self.true_spans = {
-            key: {
-                document: own[key].inside
-                for document, own in marks.items()
-                if key in own and own[key].complete
-            }
-            for key in (element.key for element in self.elements)
-        }
+        self.marks = {document: marks_of(document) for document in self.documents}
         self.held_out: dict[str, HeldOut] = {
-            key: {"abstracts": len(true), "live": None} for key, true in self.true_spans.items()
+            one.key: {"abstracts": len(self._true_spans(one.key)), "live": None} for one in self.elements
         }
         self.findings: dict[tuple[Document, WantedReading], Finding] = {}
 
     def score_new(self, model: SpanModel) -> float:
         """Scores the new version, and returns how many abstracts it read in a second."""
-        started = time.monotonic()
-        wanted = self._read("new", model, self.version.number, self.elements)
-        speed = len(self.documents) / max(time.monotonic() - started, 1e-6)
-        self._record("new", wanted, self.version.facts["scores"])
-        return speed
+        numbers = dict.fromkeys(self.elements, self.version.number)
+        seconds = self._score("new", model, numbers, self.version.facts["scores"])
+        return len(self.documents) / max(seconds, 1e-6)
 
     def score_live(self, dev_examples: Sequence[Example]) -> None:
         """Scores each live version that loads, on the elements that the new one would take from it."""
@@ -141,26 +125,28 @@ class HeldOutTest:
             except Refusal as refusal:
                 self.run.say(f"No comparison was made. {refusal}")
             else:
-                wanted = self._read("live", model, number, [one for one in live if live[one] == number])
-                self._record("live", wanted, sentence_scores(model, dev_examples))
+                its_own = {one: number for one in live if live[one] == number}
+                self._score("live", model, its_own, sentence_scores(model, dev_examples))
 
-    def _read(self, side: str, model: SpanModel, number: int, elements: list[Element]) -> list[WantedReading]:
+    def _score(self, side: str, model: SpanModel, numbers: dict[Element, int], sentences: Scores) -> float:
+        """Fills in one side of `held_out` for these elements. Returns the seconds spent on finding spans."""
         self.run.say(f"Trying the {side} model on {len(self.documents)} held-out abstracts")
-        wanted = wanted_readings(self.project, dict.fromkeys(elements, number))
-        for first in range(0, len(self.documents), at_once := model.texts_at_once()):
+        wanted = wanted_readings(self.project, numbers)
+        started = time.monotonic()
+        for part in sliced(self.documents, model.texts_at_once()):
             self.run.check()
-            part = self.documents[first : first + at_once]
             self.findings |= read_documents(model, part, wanted, self.run.check)[0]
-        return wanted
-
-    def _record(self, side: str, wanted: list[WantedReading], sentences: Scores) -> None:
+        seconds = time.monotonic() - started
         for one in wanted:
+            key = one.element.key
             pairs: list[tuple[bool, bool]] = []
-            for document, true in self.true_spans[one.element.key].items():
+            for document, true in self._true_spans(key).items():
                 found = [(span.start, span.end) for span in self.findings[document, one].spans]
                 pairs += word_pairs(document.text, found, true)
-            self.held_out[one.element.key][side] = {
-                "version": one.version,
-                "sentences": sentences.get(one.element.key),
-                "spans": precision_recall_f1(pairs) if pairs else None,
-            }
+            scores = {"sentences": sentences.get(key), "spans": precision_recall_f1(pairs) if pairs else None}
+            self.held_out[key][side] = {"version": one.version, **scores}
+        return seconds
+
+    def _true_spans(self, key: str) -> dict[Document, Ranges]:
+        """An element's accepted spans, in each abstract that is complete for it."""
+        return {d: own[key].inside for d, own in self.marks.items() if key in own and own[key].complete}

@@ -21,7 +21,7 @@ from annotation.pico.review.models import STARTER
 from annotation.pico.training.datasets import MIN_DECISIONS, how_to_get_labels, missing_labels
 from annotation.pico.training.models import ModelVersion, Scheme, Start
 from annotation.pico.training.versions import card_of, model_errors_as_refusals
-from annotation.projects.models import Project
+from annotation.projects.models import Project, open_projects
 from annotation.projects.services import active_job, start_job
 from inference.encoders.presets import default_backbone
 from inference.spans.model_folder import starter_card
@@ -110,8 +110,7 @@ def retrain_where_due() -> None:
 
     It takes at most one step in each, and keeps no state, so the scheduler calls it every few seconds.
     """
-    # A project has no members while it is being restored.
-    for project in Project.objects.exclude(memberships=None):
+    for project in open_projects():
         if project.retrain_after:
             with suppress(Refusal):
                 _retrain_if_due(project, project.retrain_after)

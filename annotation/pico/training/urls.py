@@ -1,5 +1,3 @@
-"""The routes of a project's model pages."""
-
 from django.urls import path
 
 from annotation.pico.training import views

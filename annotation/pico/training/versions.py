@@ -5,7 +5,6 @@ The starter is version 0. It has no row, and its folder comes with Picolight.
 """
 
 import hashlib
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -104,13 +103,11 @@ def load_version(project: Project, number: int) -> SpanModel:
 @lru_cache(MODELS_KEPT_LOADED)
 def load_stored(key: str, sha256: str) -> SpanModel:
     # Windows will not delete weights that are still mapped into memory.
-    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        folder, packed = Path(scratch, "model"), Path(scratch, "model.zip")
-        with _open_checked(key, sha256) as stored, packed.open("wb") as copy:
-            shutil.copyfileobj(stored, copy)
-        shutil.unpack_archive(packed, folder)
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        with _open_checked(key, sha256) as stored, ZipFile(stored) as archive:
+            archive.extractall(folder)
         try:
-            return model_folder.load(folder)
+            return model_folder.load(Path(folder))
         except ModelError as error:
             cause = str(error).removeprefix(f"{folder}: ")
             raise Refusal(f"The model's file, {key}, did not load: {cause}") from error

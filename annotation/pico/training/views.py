@@ -1,5 +1,4 @@
-"""An admin's pages for models: retraining, one version, the starter, the live models and comparing two."""
-
+from itertools import chain
 from typing import Any
 
 from django import forms
@@ -9,8 +8,9 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.pico.review.highlighting import live_elements, live_versions
 from annotation.pico.review.models import STARTER
-from annotation.pico.training import comparison, promotion, retraining, versions
+from annotation.pico.training import comparison, promotion, versions
 from annotation.pico.training.models import Comparison, ModelVersion, Start
+from annotation.pico.training.retraining import start_training, suggested_backbone
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Project, Role
 from annotation.projects.templatetags.projects import model_name
@@ -31,10 +31,7 @@ class RetrainForm(forms.ModelForm):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.fields["backbone"].widget.attrs |= {
-            "placeholder": retraining.suggested_backbone(),
-            "list": "backbones",
-        }
+        self.fields["backbone"].widget.attrs.update(placeholder=suggested_backbone(), list="backbones")
         starts = [choice for choice in Start.choices if choice[0] != Start.STARTER or starter_card()]
         self.fields["start"].widget = forms.Select(choices=starts)
 
@@ -61,7 +58,7 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
     form = form_for(request, RetrainForm)
     if form.is_valid():
         with refusals_in(form):
-            version = retraining.start_training(project, **form.cleaned_data)
+            version = start_training(project, **form.cleaned_data)
             return redirect("model", project.id, version.number)
     page = page_of(request, project.model_versions.select_related("job", "snapshot"))
     live, live_for = live_versions(project), live_elements(project)
@@ -156,7 +153,7 @@ def compare(request: HttpRequest, member: Membership) -> HttpResponse:
         return redirect(request.get_full_path())
 
     sides = [comparison.side_of(project, number) for number in (first, second)]
-    elements = list(dict.fromkeys(wanted.element for side in sides for wanted in side))
+    elements = list(dict.fromkeys(wanted.element for wanted in chain(*sides)))
     if element := next((one for one in elements if one.key == asked("element")), None):
         sides = [[wanted for wanted in side if wanted.element == element] for side in sides]
     page = page_of(request, comparison.read_by_both(project, sides))
