@@ -1,16 +1,5 @@
 from django.urls import include, path
 
-in_a_project = [
-    path("", include(f"annotation.{app}.urls"))
-    for app in (
-        *("documents.importing", "documents.duplicates", "documents.studies"),
-        *("pico.crowd", "pico.review", "pico.training"),
-        *("findings.concepts", "findings.search", "findings.evidence"),
-        *("reviews.screening", "reviews.reporting", "reviews.living"),
-        *("management.overview", "management.deleting"),
-    )
-]
-
 handler400 = "reviewapp.middleware.bad_request"
 handler404 = "annotation.api.errors.not_found"
 handler500 = "reviewapp.middleware.server_error"
@@ -18,11 +7,10 @@ handler500 = "reviewapp.middleware.server_error"
 urlpatterns = [
     path("", include("reviewapp.accounts.urls")),
     path("", include("annotation.projects.urls")),
-    path("", include("annotation.pico.campaigns.urls")),
-    path("", include("annotation.management.archives.urls")),
-    path("", include("annotation.management.audit.urls")),
-    path("", include("annotation.management.erasure.urls")),
-    path("", include("annotation.management.demo.urls")),
-    path("projects/<int:project_id>/", include(in_a_project)),
+    path("", include("annotation.documents.urls")),
+    path("", include("annotation.pico.urls")),
+    path("", include("annotation.findings.urls")),
+    path("", include("annotation.reviews.urls")),
+    path("", include("annotation.management.urls")),
     path("api/", include("annotation.api.urls")),
 ]

@@ -1,8 +1,10 @@
-"""The routes for campaigns."""
-
 from django.urls import URLPattern, URLResolver, include, path
 
 from annotation.pico.campaigns import admin_views, worker_views
+from annotation.pico.crowd import views as crowd
+from annotation.pico.review import dual_views
+from annotation.pico.review import views as review
+from annotation.pico.training import views as training
 from reviewapp.accounts.rate_limits import JOINING_CAMPAIGN
 
 one_campaign = [
@@ -22,7 +24,7 @@ one_campaign = [
     path("preview/labelling/similar/<int:task_id>/", worker_views.preview_similar, name="preview-similar"),
 ]
 
-for_admins: list[URLPattern | URLResolver] = [
+campaigns: list[URLPattern | URLResolver] = [
     path("", admin_views.index, name="campaigns"),
     path("new/", admin_views.create, name="create-campaign"),
     path("known/", admin_views.known_index, name="known"),
@@ -38,8 +40,31 @@ for_workers = [
     path("similar/<int:task_id>/", worker_views.similar, name="similar"),
 ]
 
+in_a_project: list[URLPattern | URLResolver] = [
+    path("label/", crowd.label, name="label"),
+    path("targets/", crowd.targets, name="targets"),
+    path("targets/<int:number>/", crowd.targets, name="snapshot"),
+    path("targets/<int:number>/export/", crowd.export_targets, name="export-targets"),
+    path("review/", review.index, name="review"),
+    path("review/<int:document_id>/", review.read, name="read"),
+    path("review/<int:document_id>/differences/", dual_views.adjudicate, name="adjudicate"),
+    path("review/dual/", dual_views.overview, name="dual-review"),
+    path("review/dual/assign/", dual_views.assign, name="assign"),
+    path("review/dual/hand-over/", dual_views.hand_over, name="hand-over"),
+    path("review/resume/", review.resume, name="resume-highlighting"),
+    path("review/sensitivity/", review.sensitivity, name="sensitivity"),
+    path("export.<slug:extension>", review.export, name="export"),
+    path("models/", training.index, name="models"),
+    path("models/starter/", training.starter, name="starter"),
+    path("models/live/", training.live_models, name="live-models"),
+    path("models/compare/", training.compare, name="compare"),
+    path("models/<int:number>/", training.detail, name="model"),
+    path("models/<int:number>/download/", training.download, name="download-model"),
+    path("campaigns/", include(campaigns)),
+]
+
 urlpatterns = [
-    path("projects/<int:project_id>/campaigns/", include(for_admins)),
     path("crowd/<int:campaign_id>/", include(for_workers)),
     path("crowd/answers/", JOINING_CAMPAIGN.limit(worker_views.deliver), name="deliver"),
+    path("projects/<int:project_id>/", include(in_a_project)),
 ]

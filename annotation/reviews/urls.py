@@ -1,0 +1,37 @@
+from django.urls import URLPattern, URLResolver, include, path
+
+from annotation.reviews.living import views as living
+from annotation.reviews.reporting import views as reporting
+from annotation.reviews.screening import views as screening
+
+in_a_review = [
+    path("queue/", screening.decide, {"source": "queue"}, name="screen"),
+    path("inbox/", screening.decide, {"source": "inbox"}, name="inbox"),
+    path("conflicts/", screening.decide, {"source": "conflicts"}, name="conflicts"),
+    path("records/", screening.list_records, name="review-records"),
+    path("records/<int:document_id>/", screening.decide, {"source": "list"}, name="screen-record"),
+    path("progress/", screening.review_progress, name="review-progress"),
+    path("settings/", screening.settings, name="review-settings"),
+    path("delete/", screening.delete, name="delete-review"),
+    path("full-text/", reporting.full_text, name="full-text"),
+    path("prisma/", reporting.prisma, name="prisma"),
+    path("prisma/svg/", reporting.prisma_svg, name="prisma-svg"),
+    path("files/", reporting.list_files, name="review-files"),
+    path("files/export/<slug:extension>/", reporting.export_decisions, name="export-decisions"),
+    path("files/<int:file_id>/", reporting.file_report, name="decision-file"),
+    path("files/<int:file_id>/undo/", reporting.undo_file, name="undo-decision-file"),
+]
+
+in_a_project: list[URLPattern | URLResolver] = [
+    path("pubmed/", living.index, name="saved-searches"),
+    path("pubmed/fetches/<int:fetch_id>/", living.fetch_report, name="pubmed-fetch"),
+    path("pubmed/searches/<int:search_id>/", living.saved_search, name="saved-search"),
+    path("pubmed/searches/<int:search_id>/run/", living.run_search, name="run-search"),
+    path("pubmed/searches/<int:search_id>/pause/", living.pause_search, name="pause-search"),
+    path("pubmed/searches/<int:search_id>/delete/", living.delete_search, name="delete-search"),
+    path("screening/", screening.index, name="reviews"),
+    path("screening/new/", screening.settings, name="create-review"),
+    path("screening/<int:review_id>/", include(in_a_review)),
+]
+
+urlpatterns = [path("projects/<int:project_id>/", include(in_a_project))]
