@@ -152,7 +152,7 @@ def _add_votes(campaign: Campaign, votes: int) -> None:
         stage=WorkerStage.LABELLING.value,
         element=campaign.elements.get().id,
         question=F("question"),
-        dealt_at=F("created_at"),
+        assigned_at=F("created_at"),
         reply=F("answer"),
         revision=1,
         seconds=3.0,

@@ -139,6 +139,7 @@ TABLES: tuple[Table, ...] = (
 RENAMED_TABLES = {"campaigns.weighing": "campaigns.crowdfit"}
 RENAMED_COLUMNS = {
     "jobs.job": {"rung_at": "dispatched_at"},
+    "campaigns.task": {"dealt_at": "assigned_at"},
     "campaigns.item": {
         "wave": "priority",
         "lap": "vote_round",

@@ -92,7 +92,7 @@ def _has_just_assigned() -> bool:
     """On SQLite an assignment holds up every answer, and a crowd that started together runs low together."""
     if connection.vendor != "sqlite":
         return False
-    latest = Task.objects.order_by("-id").values_list("dealt_at", flat=True).first()
+    latest = Task.objects.order_by("-id").values_list("assigned_at", flat=True).first()
     return latest is not None and timezone.now() - latest < BETWEEN_ASSIGNMENTS
 
 

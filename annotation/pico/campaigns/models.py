@@ -132,7 +132,7 @@ class Campaign(models.Model):
         max_digits=15,
         decimal_places=4,
         default=Decimal(0),
-        help_text="What `spent` would be if every task that was handed out were answered.",
+        help_text="What `spent` would be if every assigned task were answered.",
     )
     predates_ledger = models.BooleanField(
         default=False, help_text="Workers earned in it before payouts were recorded, and may have been paid."
@@ -296,7 +296,7 @@ class Worker(models.Model):
     stage = models.CharField(max_length=12, choices=WorkerStage, default=WorkerStage.INSTRUCTIONS)
     test_score = models.PositiveSmallIntegerField(null=True)
     paused_because = models.TextField(default="")
-    judged_since = models.DateTimeField(auto_now_add=True, help_text="Resuming wipes the slate.")
+    judged_since = models.DateTimeField(auto_now_add=True, help_text="The checks ignore earlier answers.")
 
     class Meta:
         ordering = ["id"]
@@ -357,8 +357,7 @@ class Task(models.Model):
     element = models.ForeignKey(Element, models.CASCADE, related_name="+", db_index=False)
     question = models.ForeignKey(Question, models.CASCADE, null=True, related_name="tasks")
     known = models.ForeignKey(KnownAnswer, models.SET_NULL, null=True, related_name="tasks")
-    # When it was assigned.
-    dealt_at = models.DateTimeField(auto_now_add=True)
+    assigned_at = models.DateTimeField(auto_now_add=True)
     # Until then it is in the worker's batch, and leases a slot for its vote.
     held_until = models.DateTimeField(null=True, db_index=True)
 
@@ -367,8 +366,7 @@ class Task(models.Model):
     revision = models.PositiveIntegerField(default=0)
     seconds = models.FloatField(null=True)
     answered_at = models.DateTimeField(null=True)
-    # True from an answer until the stopping rule has seen it.
-    unsettled = models.BooleanField(default=False, help_text="Its abstract is yet to be judged again.")
+    unsettled = models.BooleanField(default=False, help_text="The stopping rule has yet to see its answer.")
 
     class Meta:
         ordering = ["id"]

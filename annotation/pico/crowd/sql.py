@@ -216,7 +216,7 @@ def store_reply(task: int, reply: str, revision: int, seconds: float, held_until
 def latest_timings(worker: int, since: datetime, count: int) -> list[tuple[float, datetime]]:
     """For the worker's latest answers: the seconds that each took, and when its task was assigned."""
     latest = _run(
-        """SELECT seconds, dealt_at FROM campaigns_task
+        """SELECT seconds, assigned_at FROM campaigns_task
         WHERE worker_id = %(worker)s AND stage = 'labelling' AND answered_at >= %(since)s
         ORDER BY answered_at DESC LIMIT %(count)s""",
         worker=worker,

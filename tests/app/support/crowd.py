@@ -41,7 +41,7 @@ def at_once(action, people):
 def time_passes(minutes=60):
     gap = timedelta(minutes=minutes)
     Lease.objects.update(expires_at=F("expires_at") - gap)
-    Task.objects.update(held_until=F("held_until") - gap, dealt_at=F("dealt_at") - gap)
+    Task.objects.update(held_until=F("held_until") - gap, assigned_at=F("assigned_at") - gap)
     Item.objects.update(taken_until=F("taken_until") - gap)
     Job.objects.update(created_at=F("created_at") - gap, finished_at=F("finished_at") - gap)
 

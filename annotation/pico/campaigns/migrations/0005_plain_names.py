@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 from django.db import migrations, models
 
 
@@ -26,6 +28,27 @@ class Migration(migrations.Migration):
                 fields=["campaign", "question"],
                 condition=models.Q(contested_probability__isnull=False),
                 name="contested_items",
+            ),
+        ),
+        migrations.RenameField("task", "dealt_at", "assigned_at"),
+        migrations.AlterField(
+            "task",
+            "unsettled",
+            models.BooleanField(default=False, help_text="The stopping rule has yet to see its answer."),
+        ),
+        migrations.AlterField(
+            "worker",
+            "judged_since",
+            models.DateTimeField(auto_now_add=True, help_text="The checks ignore earlier answers."),
+        ),
+        migrations.AlterField(
+            "campaign",
+            "promised",
+            models.DecimalField(
+                max_digits=15,
+                decimal_places=4,
+                default=Decimal(0),
+                help_text="What `spent` would be if every assigned task were answered.",
             ),
         ),
     ]
