@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict
 from decimal import Decimal
 from functools import wraps
 from typing import Any
@@ -14,20 +13,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHt
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from annotation.pico.campaigns import dashboard, exports, joining, known_answers, lifecycle, moderation, pay
-from annotation.pico.campaigns.forms import (
-    CampaignForm,
-    KnownAnswerFileForm,
-    KnownAnswerForm,
-    MarkForm,
-    NewCampaignForm,
-    PayoutForm,
-    RulingForm,
-    SentenceSearchForm,
-    StateForm,
-    UseForm,
-    WorkerActionForm,
-)
+from annotation.pico.campaigns import dashboard, exports, forms, known_answers, lifecycle, moderation, pay
+from annotation.pico.campaigns.joining import joining_link, prolific_link
 from annotation.pico.campaigns.models import Campaign, KnownAnswer, Reply, State, Use
 from annotation.pico.campaigns.templatetags.campaigns import money
 from annotation.pico.crowd.snapshots import finished_snapshots
@@ -49,12 +36,10 @@ def campaign_view(view: Callable[..., HttpResponseBase]) -> View:
 
     @project_view(Role.ADMIN)
     @wraps(view)
-    def with_campaign(
-        request: HttpRequest, member: Membership, campaign_id: int, **path: Any
-    ) -> HttpResponseBase:
+    def found(request: HttpRequest, member: Membership, campaign_id: int, **path: Any) -> HttpResponseBase:
         return view(request, get_object_or_404(member.project.campaigns, id=campaign_id), **path)
 
-    return with_campaign
+    return found
 
 
 @project_view(Role.ADMIN)
@@ -65,7 +50,7 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
 
 @project_view(Role.ADMIN)
 def create(request: HttpRequest, member: Membership) -> HttpResponse:
-    form = form_for(request, NewCampaignForm, project=member.project)
+    form = form_for(request, forms.NewCampaignForm, project=member.project)
     if form.is_valid():
         with refusals_in(form):
             return _to_dashboard(lifecycle.create_campaign(member.project, **form.cleaned_data))
@@ -74,7 +59,7 @@ def create(request: HttpRequest, member: Membership) -> HttpResponse:
 
 @campaign_view
 def settings(request: HttpRequest, campaign: Campaign) -> HttpResponse:
-    form = form_for(request, CampaignForm, instance=campaign)
+    form = form_for(request, forms.CampaignForm, instance=campaign)
     if form.is_valid():
         with refusals_in(form):
             lifecycle.change_campaign(campaign, **form.cleaned_data)
@@ -91,11 +76,11 @@ def detail(request: HttpRequest, campaign: Campaign) -> HttpResponse:
     context = {
         "campaign": campaign,
         "live": campaign.state == State.OPEN or campaign.stale or is_working,
-        "link": joining.joining_link(request, campaign),
-        "prolific_link": joining.prolific_link(request, campaign),
+        "link": joining_link(request, campaign),
+        "prolific_link": prolific_link(request, campaign),
         "is_local": not site.PUBLIC_URL,
         "shortages": dashboard.shortages_of(campaign) if campaign.state != State.CLOSED else [],
-        **asdict(dashboard.progress_of(campaign)),
+        **dashboard.progress_of(campaign),
         "needs_budget": campaign.is_paid and campaign.budget is None and campaign.state != State.CLOSED,
         "can_release": campaign.is_out_of_money and pay.abandoned(campaign).exists(),
         "contested": moderation.count_contested(campaign),
@@ -110,7 +95,7 @@ def detail(request: HttpRequest, campaign: Campaign) -> HttpResponse:
 @require_POST
 @campaign_view
 def state(request: HttpRequest, campaign: Campaign) -> HttpResponse:
-    lifecycle.set_state(campaign, cleaned(StateForm(request.POST))["state"])
+    lifecycle.set_state(campaign, cleaned(forms.StateForm(request.POST))["state"])
     return _to_dashboard(campaign)
 
 
@@ -118,7 +103,7 @@ def state(request: HttpRequest, campaign: Campaign) -> HttpResponse:
 @campaign_view
 def link(request: HttpRequest, campaign: Campaign) -> HttpResponse:
     had_one = bool(campaign.link_secret)
-    (lifecycle.revoke_link if "revoke" in request.POST else lifecycle.renew_link)(campaign)
+    lifecycle.replace_link(campaign, revoke="revoke" in request.POST)
     if had_one:
         messages.success(request, "The old link no longer works. Workers who have joined carry on.")
     return _to_dashboard(campaign)
@@ -145,7 +130,7 @@ def delete(request: HttpRequest, campaign: Campaign) -> HttpResponse:
 @campaign_view
 def worker(request: HttpRequest, campaign: Campaign, worker_id: int) -> HttpResponse:
     chosen = get_object_or_404(campaign.workers, id=worker_id)
-    action = cleaned(WorkerActionForm(request.POST))["action"]
+    action = cleaned(forms.WorkerActionForm(request.POST))["action"]
     moderation.ACTIONS[action](chosen)
     messages.success(request, WORKER_MESSAGES[action].format(chosen.name))
     return back(request)
@@ -154,14 +139,13 @@ def worker(request: HttpRequest, campaign: Campaign, worker_id: int) -> HttpResp
 @campaign_view
 def contested(request: HttpRequest, campaign: Campaign) -> HttpResponse:
     if request.method == "POST":
-        given = cleaned(RulingForm(request.POST))
+        given = cleaned(forms.RulingForm(request.POST))
         moderation.rule(get_object_or_404(campaign.project.questions, id=given["question"]), given["ruling"])
         return redirect(request.get_full_path())
     ruled = "ruled" in request.GET
     page = page_of(request, moderation.contested_items(campaign, ruled))
-    return render(
-        request, "pico/campaigns/contested.html", {"campaign": campaign, "page": page, "ruled": ruled}
-    )
+    context = {"campaign": campaign, "page": page, "ruled": ruled}
+    return render(request, "pico/campaigns/contested.html", context)
 
 
 @campaign_view
@@ -173,7 +157,7 @@ def export(request: HttpRequest, campaign: Campaign, sheet: str) -> StreamingHtt
 def payouts(request: HttpRequest, campaign: Campaign) -> HttpResponse:
     """Shows who is owed what, and records a payout."""
     if request.method == "POST":
-        given = cleaned(PayoutForm(request.POST))
+        given = cleaned(forms.PayoutForm(request.POST))
         workers = [get_object_or_404(campaign.workers, id=given["worker"])] if given["worker"] else None
         made = pay.record_payout(campaign, workers, given["withheld"])
         if made.withheld:
@@ -201,14 +185,13 @@ def payout_detail(request: HttpRequest, campaign: Campaign, payout_id: int) -> H
         pay.take_back(payout)
         messages.success(request, "It is taken back, and its amounts are owed again.")
         return redirect("payouts", campaign.project_id, campaign.id)
+    payments = payout.payments.select_related("worker").order_by("worker__prolific_id", "id")
     context = {
         "campaign": campaign,
         "payout": payout,
-        "page": page_of(
-            request, payout.payments.select_related("worker").order_by("worker__prolific_id", "id")
-        ),
-        "paid_directly": payout.payments.filter(through_prolific=False).count(),
-        "has_sheet": not payout.withheld and payout.payments.exclude(worker__prolific_id="").exists(),
+        "page": page_of(request, payments),
+        "paid_directly": payments.filter(through_prolific=False).count(),
+        "has_sheet": not payout.withheld and payments.exclude(worker__prolific_id="").exists(),
         "may_be_paid": campaign.predates_ledger and not campaign.payouts.filter(id__lt=payout.id).exists(),
     }
     return render(request, "pico/campaigns/payout.html", context)
@@ -225,8 +208,8 @@ def known_index(request: HttpRequest, member: Membership) -> HttpResponse:
     context = _chosen_known(request, member)
     element, use = context["only"], context["use"]
     uploading = "upload" in request.POST
-    upload_form = form_for(request, KnownAnswerFileForm) if uploading else KnownAnswerFileForm()
-    form = KnownAnswerForm() if uploading else form_for(request, KnownAnswerForm)
+    upload_form = form_for(request, forms.KnownAnswerFileForm) if uploading else forms.KnownAnswerFileForm()
+    form = forms.KnownAnswerForm() if uploading else form_for(request, forms.KnownAnswerForm)
     if upload_form.is_valid():
         with refusals_in(upload_form):
             stored = known_answers.upload(member.project, upload_form.cleaned_data["file"], use, element)
@@ -253,11 +236,11 @@ def mark_known(request: HttpRequest, member: Membership) -> HttpResponse:
     """Finds sentences in the abstracts, and makes known answers of them."""
     context = _chosen_known(request, member)
     if request.method == "POST":
-        given = cleaned(MarkForm(request.POST))
+        given = cleaned(forms.MarkForm(request.POST))
         question = get_object_or_404(member.project.questions, id=given["question"])
         known_answers.mark(question, given["answer"] == "yes", context["use"])
         return redirect(request.get_full_path())
-    wanted = cleaned(SentenceSearchForm(request.GET))
+    wanted = cleaned(forms.SentenceSearchForm(request.GET))
     found = known_answers.candidates(context["only"], wanted["search"], wanted["likely"])
     return render(request, "pico/campaigns/mark.html", context | wanted | {"page": page_of(request, found)})
 
@@ -275,7 +258,7 @@ def change_known(request: HttpRequest, member: Membership, known_id: int) -> Htt
 
 def _chosen_known(request: HttpRequest, member: Membership) -> dict[str, Any]:
     element = chosen_element(request, member) or member.project.elements.all()[0]
-    use = cleaned(UseForm(request.GET))["use"] or Use.GOLD
+    use = cleaned(forms.UseForm(request.GET))["use"] or Use.GOLD
     counts = Counter(element.known_answers.values_list("use", "is_yes"))
     return {
         "only": element,

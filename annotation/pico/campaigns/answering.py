@@ -1,7 +1,6 @@
 """Turns a worker's answers and undos into votes. Any may arrive twice, late or out of order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.db import transaction
@@ -18,8 +17,7 @@ from annotation.pico.crowd.models import Answer, Vote
 MOST_SECONDS = 86_400
 
 
-@dataclass(frozen=True)
-class GivenAnswer:
+class GivenAnswer(NamedTuple):
     """An answer or an undo, as the browser sends it."""
 
     task: int
@@ -82,12 +80,9 @@ def _change_vote(worker: Worker, question_id: int, before: str, after: str) -> N
     """Adds, changes or removes the worker's vote, to follow their reply."""
     campaign, voter = worker.campaign, worker.voter
     answer = Answer.UNSURE.value if after == Reply.FLAG else after
+    is_first = after and not before
     # A lease is honoured even if the answer has become sure meanwhile, since the vote is paid for.
-    if (
-        after
-        and not before
-        and slots.add_leased_vote(question_id, voter, answer, campaign.votes_per_sentence)
-    ):
+    if is_first and slots.add_leased_vote(question_id, voter, answer, campaign.votes_per_sentence):
         return
     slots.lock_questions([question_id])
     earlier = Vote.objects.filter(question=question_id, voter=voter)
@@ -99,6 +94,6 @@ def _change_vote(worker: Worker, question_id: int, before: str, after: str) -> N
             if not worker.barred_by:  # These very answers may have paused them.
                 slots.lease(voter, [question_id])
         earlier.delete()
-    elif after and not earlier.exists():  # It does if they answered in another campaign too.
+    elif is_first and not earlier.exists():  # It does if they answered in another campaign too.
         has_slot = open_items(campaign, voter.id).filter(question=question_id).exists()
         slots.add_vote(question_id, voter, answer, has_slot, withheld=worker.has_failed_checks)

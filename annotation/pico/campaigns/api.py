@@ -1,5 +1,3 @@
-"""The API for campaigns, their workers and pay, rulings and known answers."""
-
 from typing import Any
 
 from django.db.models import QuerySet
@@ -31,17 +29,8 @@ class CampaignSerializer(serializers.ModelSerializer):
     class Meta:
         model = Campaign
         read_only_fields = ["state", "ready", "paid_answers"]
-        fields = [
-            "id",
-            *lifecycle.SETTINGS,
-            *read_only_fields,
-            "elements",
-            "spent",
-            "cost",
-            "link",
-            "prolific_link",
-            "figures",
-        ]
+        fields = ["id", *lifecycle.SETTINGS, *read_only_fields]
+        fields += ["elements", "spent", "cost", "link", "prolific_link", "figures"]
 
     def get_link(self, campaign: Campaign) -> str | None:
         return joining.joining_link(self.context["request"], campaign)
@@ -167,9 +156,7 @@ class Campaigns(
     @action(["POST", "DELETE"], detail=True)
     def link(self, request: Request, **path: int) -> Response:
         """POST replaces the link, and DELETE revokes it. Those who have joined carry on."""
-        (lifecycle.renew_link if request.method == "POST" else lifecycle.revoke_link)(
-            campaign := self.get_object()
-        )
+        lifecycle.replace_link(campaign := self.get_object(), revoke=request.method != "POST")
         return Response(self.get_serializer(campaign).data)
 
     @extend_schema(request=None, responses=CampaignSerializer)
@@ -202,8 +189,7 @@ class Campaigns(
         campaign = self.get_object()
         entries = campaign.payouts.prefetch_related("payments__worker")
         if request.method != "POST":
-            page = self.paginate_queryset(entries)
-            return self.get_paginated_response(PayoutSerializer(page, many=True).data)
+            return self.paged(PayoutSerializer, entries)
         given = valid(NewPayoutSerializer, request.data)
         workers = None if "workers" not in given else list(campaign.workers.filter(id__in=given["workers"]))
         if workers is not None and len(workers) < len(set(given["workers"])):
@@ -228,8 +214,7 @@ class Campaigns(
     @action(["GET"], detail=True)
     def contested(self, request: Request, **path: int) -> Response:
         """The questions that wait for a ruling."""
-        page = self.paginate_queryset(moderation.contested_items(self.get_object()))
-        return self.get_paginated_response(ContestedSerializer(page, many=True).data)
+        return self.paged(ContestedSerializer, moderation.contested_items(self.get_object()))
 
     @extend_schema(
         parameters=[OpenApiParameter("sheet", location="path", enum=list(exports.SHEETS))],
@@ -287,7 +272,5 @@ class KnownAnswers(mixins.ListModelMixin, mixins.CreateModelMixin, mixins.Destro
     @extend_schema(request=KnownAnswerFileSerializer, responses={201: KnownAnswerSerializer(many=True)})
     @action(["POST"], detail=False, parser_classes=[MultiPartParser], pagination_class=None)
     def upload(self, request: Request, **path: int) -> Response:
-        given = KnownAnswerFileSerializer(data=request.data, context=self.get_serializer_context())
-        given.is_valid(raise_exception=True)
-        stored = known_answers.upload(self.project, **given.validated_data)
+        stored = known_answers.upload(self.project, **valid(KnownAnswerFileSerializer, request.data, self))
         return Response(KnownAnswerSerializer(stored, many=True).data, status.HTTP_201_CREATED)

@@ -2,8 +2,8 @@
 
 import random
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
@@ -32,8 +32,7 @@ MOST_EXPIRED = 2 * BATCH_SIZE
 Content = tuple[int | None, int | None]
 
 
-@dataclass(frozen=True)
-class TaskBatch:
+class TaskBatch(NamedTuple):
     """What a worker has to do next, and how far they have come in their stage."""
 
     answered: int
@@ -127,10 +126,8 @@ def _assign(worker: Worker, is_urgent: bool) -> bool:
     if taken := [question for question in questions if open_slots[question] == 1]:
         items = Item.objects.filter(sql.without_index("campaign_id", campaign.id), question__in=taken)
         items.update(taken_until=timezone.now() + slots.LEASE_TIME)
-    contents: list[Content] = [
-        *((question, None) for question in questions),
-        *((None, known) for known in gold),
-    ]
+    contents: list[Content] = [(question, None) for question in questions]
+    contents += [(None, known) for known in gold]
     added = _add_tasks(worker, element, random.sample(contents, len(contents)), batch, expired)
     pay.promise(worker, promised, promised + added)
     return True

@@ -1,11 +1,10 @@
 """A campaign's dashboard: its progress, its workers' records, the known answers it lacks, and its plots."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Case, Count, Q, QuerySet, When
 
@@ -29,17 +28,11 @@ from reviewapp.plots import polyline
 LARGEST_COUNTED_LIVE = 50_000
 MOST_POINTS = 120
 
-
-@dataclass(frozen=True)
-class CampaignProgress:
-    sentences: int
-    finished: int
-    # None where they were counted on the spot.
-    counted_at: datetime | None = None
+# A chart's lines: each one's element, and its value at each checkpoint.
+Series = Iterable[tuple[Element | None, Sequence[float | None]]]
 
 
-@dataclass(frozen=True)
-class Reliability:
+class Reliability(NamedTuple):
     """The crowd model's estimate of one worker on one element."""
 
     element: Element
@@ -47,8 +40,7 @@ class Reliability:
     specificity: float
 
 
-@dataclass(frozen=True)
-class WorkerReport:
+class WorkerReport(NamedTuple):
     """One worker's answers, pay and accuracy."""
 
     worker: Worker
@@ -60,14 +52,11 @@ class WorkerReport:
 
     @property
     def status(self) -> str:
-        at_cap = (
-            self.worker.status == WorkerStage.LABELLING and self.balance.answers >= self.worker.campaign.cap
-        )
-        return "finished" if at_cap else self.worker.status
+        status, cap = self.worker.status, self.worker.campaign.cap
+        return "finished" if status == WorkerStage.LABELLING and self.balance.answers >= cap else status
 
 
-@dataclass(frozen=True)
-class Shortage:
+class Shortage(NamedTuple):
     """Known answers that a campaign lacks."""
 
     element: Element
@@ -75,15 +64,13 @@ class Shortage:
     advice: str
 
 
-@dataclass(frozen=True)
-class ChartLine:
+class ChartLine(NamedTuple):
     points: str
     latest: float | None
     element: Element | None
 
 
-@dataclass(frozen=True)
-class TimeChart:
+class TimeChart(NamedTuple):
     lines: list[ChartLine]
     bottom: float
     top: float
@@ -91,17 +78,15 @@ class TimeChart:
     end: datetime
 
 
-def progress_of(campaign: Campaign) -> CampaignProgress:
-    """How many questions are finished. A large campaign's count is that of its last assessment."""
+def progress_of(campaign: Campaign) -> dict[str, Any]:
+    """`count_items` for a campaign. A large one's are those of its last assessment, made at `counted_at`."""
     if not campaign.ready:
-        return CampaignProgress(0, 0)
+        return {"sentences": 0, "finished": 0}
     if last := campaign.checkpoints.last():
-        sentences = sum(own["sentences"] for own in last.elements.values())
-        if sentences > LARGEST_COUNTED_LIVE:
-            return CampaignProgress(
-                sentences, sum(own["finished"] for own in last.elements.values()), last.created_at
-            )
-    return CampaignProgress(**count_items(campaign.items.all()))
+        counts = {key: sum(own[key] for own in last.elements.values()) for key in ("sentences", "finished")}
+        if counts["sentences"] > LARGEST_COUNTED_LIVE:
+            return counts | {"counted_at": last.created_at}
+    return count_items(campaign.items.all())
 
 
 def count_items(items: QuerySet[Item]) -> dict[str, Any]:
@@ -154,15 +139,13 @@ def shortages_of(campaign: Campaign) -> list[Shortage]:
             advice = f"Mark gold until you have {least} yes and {least} no, which a paid campaign needs"
             shortages.append(Shortage(element, Use.GOLD, advice))
         elif supply.gold < needed:
-            pairs = needed + (
-                lessons.test_pairs(campaign) - supply.own_test if campaign.pay_per_answer else 0
-            )
+            for_test = lessons.test_pairs(campaign) - supply.own_test if campaign.pay_per_answer else 0
+            pairs = needed + for_test
             advice = f"Mark gold until you have {pairs} yes and {pairs} no, to check each worker to the end"
             shortages.append(Shortage(element, Use.GOLD, advice))
         if kinds.isdisjoint((element.id, Use.PRACTICE, is_yes) for is_yes in (True, False)):
-            shortages.append(
-                Shortage(element, Use.PRACTICE, "Add practice sentences, or workers start without any")
-            )
+            advice = "Add practice sentences, or workers start without any"
+            shortages.append(Shortage(element, Use.PRACTICE, advice))
         has_test = kinds.issuperset((element.id, Use.TEST, is_yes) for is_yes in (True, False))
         if not (has_test or campaign.pay_per_answer):
             advice = "Add yes and no test sentences, or workers are not tested on it"
@@ -182,9 +165,9 @@ def charts_of(campaign: Campaign) -> dict[str, TimeChart]:
     # Volunteers cost nothing, so their answers are plotted instead.
     spend = [float(campaign.with_fee(p.spent) if campaign.is_paid else p.paid_answers) for p in history]
     return {
-        "progress": _chart(history, list(progress.items()), 0, 100),
+        "progress": _chart(history, progress.items(), 0, 100),
         "spend": _chart(history, [(None, spend)], 0, max(*spend, float(campaign.budget or 0)) or 1),
-        "agreement": _chart(history, list(alphas.items()), -1 if lowest_alpha < 0 else 0, 1),
+        "agreement": _chart(history, alphas.items(), -1 if lowest_alpha < 0 else 0, 1),
     }
 
 
@@ -196,12 +179,7 @@ def _history(campaign: Campaign) -> list[Checkpoint]:
     return list(campaign.checkpoints.filter(id__in=ids[:: len(ids) // MOST_POINTS + 1] + ids[-1:]))
 
 
-def _chart(
-    history: Sequence[Checkpoint],
-    series: Sequence[tuple[Element | None, Sequence[float | None]]],
-    bottom: float,
-    top: float,
-) -> TimeChart:
+def _chart(history: Sequence[Checkpoint], series: Series, bottom: float, top: float) -> TimeChart:
     start, end = history[0].created_at, history[-1].created_at
     seconds = [(point.created_at - start).total_seconds() for point in history]
     lines = []

@@ -1,10 +1,10 @@
 """A campaign's CSV sheets: its votes, checks, workers and payments."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from django.db.models import F, OuterRef, Subquery
 from django.http import Http404, StreamingHttpResponse
+from more_itertools import chunked
 
 from annotation.documents.corpus.models import sentence_text
 from annotation.formats.writers.lines import csv_file
@@ -58,16 +58,15 @@ def _votes(campaign: Campaign) -> Iterator[str]:
             "" if not task.slot else Answer.UNSURE.value if task.reply == Reply.FLAG else task.reply,
             task.reply,
             "counted" if task.slot else _why_not_counted(task.worker),
-            *(
-                round(task.seconds or 0, 2),
-                f"{task.answered_at:%Y-%m-%dT%H:%M:%SZ}",
-                task.document,
-                task.words,
-            ),
+            *(*_timing(task), task.document, task.words),
         )
         for task in tasks.iterator()
     )
     return csv_file(VOTE_COLUMNS, rows)
+
+
+def _timing(task: Task) -> tuple[float, str]:
+    return round(task.seconds or 0, 2), f"{task.answered_at:%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _why_not_counted(worker: Worker) -> str:
@@ -79,8 +78,7 @@ def _workers(campaign: Campaign) -> Iterator[str]:
 
 
 def _worker_rows(campaign: Campaign) -> Iterator[list[object]]:
-    workers = campaign.workers.select_related("voter").iterator()
-    while batch := list(islice(workers, WORKERS_PER_QUERY)):
+    for batch in chunked(campaign.workers.select_related("voter").iterator(), WORKERS_PER_QUERY):
         for report in reports_on(campaign, batch):
             worker, balance, accuracy = report.worker, report.balance, report.gold.accuracy
             yield [
@@ -97,14 +95,11 @@ def _checks(campaign: Campaign) -> Iterator[str]:
     answered = checks.exclude(reply="")
     rows = (
         (
-            *(
-                task.element.key,
-                task.worker.name,
-                "gold" if task.stage == WorkerStage.LABELLING else task.stage,
-            ),
+            *(task.element.key, task.worker.name),
+            "gold" if task.stage == WorkerStage.LABELLING else task.stage,
             task.reply,
             "" if not task.known else Reply.YES.value if task.known.is_yes else Reply.NO.value,
-            *(round(task.seconds or 0, 2), f"{task.answered_at:%Y-%m-%dT%H:%M:%SZ}", task.text),
+            *(*_timing(task), task.text),
         )
         for task in answered.select_related("worker", "element", "known").iterator()
     )

@@ -1,5 +1,3 @@
-"""The forms of a campaign's pages, and those that check what a worker's browser sends."""
-
 from typing import Any
 
 from django import forms

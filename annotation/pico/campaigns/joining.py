@@ -14,9 +14,7 @@ from annotation.pico.campaigns.models import Campaign, State, Worker
 from reviewapp.errors import Refusal
 from reviewapp.pages import link_to_share
 
-PROLIFIC_PARAMETERS = "&".join(
-    f"{name}={{{{%{name}%}}}}" for name in ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
-)
+PROLIFIC_PARAMETERS = "PROLIFIC_PID={{%PROLIFIC_PID%}}&STUDY_ID={{%STUDY_ID%}}&SESSION_ID={{%SESSION_ID%}}"
 
 
 class TermsChanged(Refusal):

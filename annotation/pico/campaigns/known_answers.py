@@ -76,9 +76,8 @@ def store(project: Project, rows: Sequence[KnownRow], sentences: Mapping[str, in
         known = KnownAnswer.objects.filter(**place).first() or KnownAnswer(**place)
         known.text, known.is_yes, known.use = row.text, row.is_yes, row.use
         known.explanation = row.explanation or known.explanation
-        known.question_id = known.question_id or questions.get(
-            (sentences.get(known.fingerprint, 0), known.element_id)
-        )
+        sentence = sentences.get(known.fingerprint, 0)
+        known.question_id = known.question_id or questions.get((sentence, known.element_id))
         known.save()
         stored.append(known)
         if known.question_id:

@@ -1,7 +1,6 @@
 """Teaching a worker the task: practice, the qualification test, and similar sentences with their answers."""
 
 import random
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -113,18 +112,12 @@ def unanswered(worker: Worker) -> list[Task]:
 def add_built_in(element: Element) -> None:
     """Gives a standard element the built-in sentences, for each use of which it has none of its own."""
     has = set(element.known_answers.values_list("use", flat=True))
-    KnownAnswer.objects.bulk_create(
-        (
-            KnownAnswer(**vars(row) | {"element": element}, fingerprint=fingerprint(row.text))
-            for row in _built_in_rows()
-            if row.element == element.key and row.use not in has
-        ),
-        ignore_conflicts=True,
-    )
+    rows = [row for row in _built_in_rows() if row.element == element.key and row.use not in has]
+    new = [KnownAnswer(**vars(row) | {"element": element}, fingerprint=fingerprint(row.text)) for row in rows]
+    KnownAnswer.objects.bulk_create(new, ignore_conflicts=True)
 
 
-@dataclass(frozen=True)
-class Precedent:
+class Precedent(NamedTuple):
     """A sentence with the admin's answer."""
 
     text: str
@@ -134,7 +127,7 @@ class Precedent:
 
 def precedents_for(element: Element, sentence: str) -> list[Precedent]:
     """The precedents that are most like the sentence on screen. Never gold or a test question."""
-    checks = element.known_answers.filter(use__in=[Use.GOLD, Use.TEST])
+    checks = element.known_answers.filter(use__in=CHECKS)
     # By text, since the same sentence can stand in two abstracts.
     hidden = {fingerprint(sentence), *checks.values_list("fingerprint", flat=True)}
     ruled = (
@@ -182,9 +175,8 @@ def _test(campaign: Campaign, element: Element) -> list[KnownAnswer]:
     The built-in ones are public, and so are no test in a paid campaign.
     """
     supply = supply_of(campaign, element)
-    drawn = _pairs(_own(element, Use.TEST), supply.own_test) + _pairs(
-        _own(element, Use.GOLD), supply.borrowed
-    )
+    drawn = _pairs(_own(element, Use.TEST), supply.own_test)
+    drawn += _pairs(_own(element, Use.GOLD), supply.borrowed)
     if drawn and campaign.pay_per_answer:
         return drawn
     public = element.known_answers.filter(use=Use.TEST, fingerprint__in=_built_in_fingerprints())

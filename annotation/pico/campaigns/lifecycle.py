@@ -101,14 +101,9 @@ def set_state(campaign: Campaign, state: str) -> None:
             moderation.check_finished(worker)
 
 
-def renew_link(campaign: Campaign) -> None:
-    """Replaces the joining link. Those who have joined carry on."""
-    campaign.link_secret = _new_secret()
-    campaign.save(update_fields=["link_secret"])
-
-
-def revoke_link(campaign: Campaign) -> None:
-    campaign.link_secret = ""
+def replace_link(campaign: Campaign, revoke: bool) -> None:
+    """Replaces the joining link with a new one, or with none. Those who have joined carry on."""
+    campaign.link_secret = "" if revoke else _new_secret()
     campaign.save(update_fields=["link_secret"])
 
 

@@ -50,6 +50,5 @@ def lock_items(campaign: Campaign, wait: bool = True) -> bool:
 
     Returns False if someone else has the lock, and the caller would not `wait`.
     """
-    return (
-        sql.advisory_locks((SHARE, CAMPAIGN, campaign.id), (OWN if wait else TRY, ITEMS, campaign.id)) or wait
-    )
+    is_taken = sql.advisory_locks((SHARE, CAMPAIGN, campaign.id), (OWN if wait else TRY, ITEMS, campaign.id))
+    return wait or is_taken

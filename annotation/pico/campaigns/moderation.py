@@ -87,11 +87,9 @@ def update_withheld_votes(voter: Voter) -> None:
     """Withholds all of an excluded voter's votes, or else those from campaigns whose checks they failed."""
     campaigns = lock_campaigns(voter.project)
     voter.refresh_from_db(fields=["excluded"])
-    doubted = Task.objects.filter(PAID, worker__in=_failed_checks(voter.workers.all()))
-    votes = (
-        voter.votes.all() if voter.excluded else voter.votes.filter(question__in=doubted.values("question"))
-    )
-    slots.withhold_only(voter, votes)
+    doubted = Task.objects.filter(PAID, worker__in=_failed_checks(voter.workers.all())).values("question")
+    votes = voter.votes.all()
+    slots.withhold_only(voter, votes if voter.excluded else votes.filter(question__in=doubted))
     Totals.objects.filter(project=voter.project).delete()
     _after_change(voter.project, campaigns, Question.objects.filter(votes__voter=voter))
 
@@ -153,9 +151,8 @@ def count_contested(campaign: Campaign) -> int:
     flagged = _flagged(campaign)
     item = Item.objects.filter(campaign=campaign, question=OuterRef("question"), contested_probability=None)
     only_flagged = flagged.filter(Exists(item), question__ruling="").values("question").distinct()
-    return (
-        campaign.items.filter(contested_probability__isnull=False).count() + only_flagged.order_by().count()
-    )
+    contested = campaign.items.filter(contested_probability__isnull=False)
+    return contested.count() + only_flagged.order_by().count()
 
 
 def _lock_and_reload(worker: Worker) -> None:

@@ -7,8 +7,8 @@ penny. Every worker waits for the campaign's row, so `promise` and `spend` come 
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet, Sum
@@ -65,8 +65,7 @@ def release_abandoned(campaign: Campaign) -> None:
     campaign.save(update_fields=["promised"])
 
 
-@dataclass(frozen=True)
-class Balance:
+class Balance(NamedTuple):
     """What one worker has earned, and what has become of it."""
 
     worker: Worker

@@ -3,8 +3,8 @@
 import math
 import random
 from collections.abc import Iterable
-from dataclasses import dataclass
 from statistics import fmean, median
+from typing import NamedTuple
 
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
@@ -30,8 +30,7 @@ ANSWERS_TO_TIME = 20
 IS_GOLD = Q(stage=WorkerStage.LABELLING, known__use=Use.GOLD)
 
 
-@dataclass(frozen=True)
-class KnownAnswerScore:
+class KnownAnswerScore(NamedTuple):
     """How someone has done on sentences whose answer is known."""
 
     answers: int
@@ -47,9 +46,8 @@ def score(replies: Iterable[tuple[bool, str]]) -> KnownAnswerScore:
         mark = float((reply == Reply.YES) == is_yes) if reply in (Reply.YES, Reply.NO) else 0.5
         marks.setdefault(is_yes, []).append(mark)
     every = [mark for own in marks.values() for mark in own]
-    return KnownAnswerScore(
-        len(every), len(every) - sum(every), fmean(map(fmean, marks.values())) if marks else None
-    )
+    accuracy = fmean(map(fmean, marks.values())) if marks else None
+    return KnownAnswerScore(len(every), len(every) - sum(every), accuracy)
 
 
 def recount_gold(element: Element) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 from annotation.documents.corpus.models import primary_of
 from annotation.pico.campaigns import assessment, known_answers, moderation, quality
-from annotation.pico.campaigns.assessment import ASSESSMENT
 from annotation.pico.campaigns.dashboard import count_items
 from annotation.pico.campaigns.locks import lock_campaign, lock_items
 from annotation.pico.campaigns.models import Campaign, CrowdFit, Item
@@ -26,7 +25,7 @@ ABSTRACTS_PER_WRITE = 50
 TIE_BREAKS = 2**31
 
 
-@job_task(ASSESSMENT)
+@job_task(assessment.ASSESSMENT)
 def assess(run: Run) -> None:
     campaign = Campaign.objects.get(assessment=run.job_id)
     priorities = assessment.priorities_of(campaign)
@@ -77,11 +76,8 @@ def _add_items(run: Run, campaign: Campaign, priorities: dict[int, int]) -> None
 
 def _reorder(run: Run, campaign: Campaign, priorities: dict[int, int]) -> None:
     before = campaign.items.values_list("document", "priority").distinct()
-    moved = sorted(
-        {document for document, priority in before if priority != priorities[document]},
-        key=priorities.__getitem__,
-    )
-    for documents in _in_batches(run, moved):
+    moved = {document for document, priority in before if priority != priorities[document]}
+    for documents in _in_batches(run, sorted(moved, key=priorities.__getitem__)):
         with _writing_items(run, campaign):
             for priority in {priorities[document] for document in documents}:
                 its_own = [document for document in documents if priorities[document] == priority]

@@ -8,6 +8,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
+from typing import Any
+
+from more_itertools import chunked
 
 from annotation.pico.campaigns.models import Campaign, CrowdFit, Item
 from annotation.pico.crowd import sql
@@ -21,9 +24,8 @@ ABSTRACTS_AT_ONCE = 500
 
 def apply_stopping_rule(campaign: Campaign, element: Element, document_ids: Collection[int]) -> None:
     """Updates the items of whole abstracts, since a vote is also evidence on its neighbours."""
-    ids = list(document_ids)
-    for start in range(0, len(ids), ABSTRACTS_AT_ONCE):
-        _apply(campaign, element.id, ids[start : start + ABSTRACTS_AT_ONCE])
+    for documents in chunked(document_ids, ABSTRACTS_AT_ONCE):
+        _apply(campaign, element.id, documents)
 
 
 def apply_to_answered(campaign: Campaign) -> None:
@@ -59,30 +61,25 @@ class _StoredItem:
 
 
 def _apply(campaign: Campaign, element_id: int, document_ids: Collection[int]) -> None:
-    model = crowd_model_of(element_id)
+    model, most = crowd_model_of(element_id), campaign.votes_per_sentence
     paused = set(campaign.workers.exclude(paused_because="").order_by().values_list("voter", flat=True))
     changed = defaultdict(list)
-    for items in _abstracts(campaign, element_id, document_ids):
+    for items in _by_abstract(sql.items_with_votes(campaign.id, element_id, document_ids)):
         sentences = [item.evidence(paused) for item in items]
         for item, sentence, belief in zip(items, sentences, model.beliefs(sentences), strict=True):
             if item.ruling or not item.is_listed:
                 state = ItemState(done=True)
             else:
-                state = item_state(
-                    sentence, belief, len(item.votes), campaign.votes_per_sentence, campaign.stop_early
-                )
+                state = item_state(sentence, belief, len(item.votes), most, campaign.stop_early)
             if state != item.state:
                 changed[state].append(item.id)
     for state, ids in changed.items():
         Item.objects.filter(id__in=ids).update(**state._asdict(), taken_until=None)
 
 
-def _abstracts(
-    campaign: Campaign, element_id: int, documents: Collection[int]
-) -> Iterable[list[_StoredItem]]:
-    """Each one's items, in the order of its sentences."""
+def _by_abstract(rows: Iterable[tuple[Any, ...]]) -> Iterable[list[_StoredItem]]:
+    """Each abstract's items, in the order of its sentences."""
     abstracts: dict[int, list[_StoredItem]] = defaultdict(list)
-    rows = sql.items_with_votes(campaign.id, element_id, documents)
     for document, item, ruling, is_listed, voter, answer, *state in rows:
         if not (items := abstracts[document]) or items[-1].id != item:
             items.append(_StoredItem(item, ruling, is_listed, ItemState(*state)))

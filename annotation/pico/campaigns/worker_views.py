@@ -24,15 +24,7 @@ from annotation.pico.campaigns import answering, joining, lessons
 from annotation.pico.campaigns.admin_views import campaign_view
 from annotation.pico.campaigns.assigning import BATCH_SIZE, TaskBatch, batch_for, undoable
 from annotation.pico.campaigns.forms import AnswerForm, ProlificForm
-from annotation.pico.campaigns.models import (
-    Campaign,
-    State,
-    Task,
-    Use,
-    Worker,
-    WorkerStage,
-    to_the_penny,
-)
+from annotation.pico.campaigns.models import Campaign, State, Task, Use, Worker, WorkerStage, to_the_penny
 from annotation.pico.campaigns.task_batches import cards_of
 from annotation.pico.crowd import sql
 from annotation.pico.crowd.models import Voter
@@ -43,14 +35,7 @@ COOKIE = "picolight-worker-"
 COOKIE_LIFE = timedelta(days=365)
 KEY = "picolight-answers"
 MOST_ANSWERS_AT_ONCE = 200
-PREVIEW_STEPS = (
-    "consent",
-    WorkerStage.INSTRUCTIONS.value,
-    WorkerStage.PRACTICE.value,
-    WorkerStage.TEST.value,
-    WorkerStage.LABELLING.value,
-    "end",
-)
+PREVIEW_STEPS = ("consent", "instructions", "practice", "test", "labelling", "end")
 STOPPED = (WorkerStage.SCREENED_OUT, "paused", "excluded")
 MOST_EXAMPLES = 8
 
@@ -106,9 +91,8 @@ def join(request: HttpRequest, campaign_id: int, secret: str) -> HttpResponse:
         if not joining.needs_workers(campaign):
             return _no_entry(request, "full", 403)
         return _render(request, "consent", campaign, from_prolific=bool(prolific_id))
-    elsewhere = filter(
-        None, (_remembered(request, name) for name in request.COOKIES if name.startswith(COOKIE))
-    )
+    cookies = [name for name in request.COOKIES if name.startswith(COOKIE)]
+    elsewhere = filter(None, (_remembered(request, name) for name in cookies))
     terms = request.POST.get("terms", campaign.terms)
     try:
         return _enter(joining.join(campaign, terms, elsewhere, prolific_id, study, session))
@@ -238,9 +222,7 @@ def _identity_of(worker: Worker) -> str:
 
 def _identified_by(identity: str) -> Worker | None:
     campaign, _, code = identity.partition(":")
-    if not code:
-        return None
-    if not (found := sql.find_worker([Worker, Campaign, Voter], int(campaign), code)):
+    if not code or not (found := sql.find_worker([Worker, Campaign, Voter], int(campaign), code)):
         return None
     worker, worker.campaign, worker.voter = found
     return worker
@@ -266,10 +248,8 @@ def _remember(response: HttpResponse, worker: Worker) -> HttpResponse:
 def _preview_tasks(campaign: Campaign, stage: str) -> list[Task]:
     """Unsaved tasks, each with the id of what it asks."""
     if stage in lessons.USES:
-        return [
-            Task(id=k.id, stage=stage, element_id=k.element_id, known=k)
-            for k in lessons.draw(campaign, stage)
-        ]
+        drawn = lessons.draw(campaign, stage)
+        return [Task(id=known.id, stage=stage, element_id=known.element_id, known=known) for known in drawn]
     elements = campaign.elements.all()
     first = (campaign.items.filter(element=e, done=False).order_by(*sql.ASKING_ORDER) for e in elements)
     return [

@@ -1,5 +1,3 @@
-"""The API for members' votes, and for snapshots of targets."""
-
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
@@ -92,19 +90,8 @@ class TargetSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Target
-        fields = [
-            "question",
-            "document",
-            "sentence",
-            "element",
-            "yes",
-            "no",
-            "probability",
-            "agg",
-            "major",
-            "minor",
-            "ruled",
-        ]
+        fields = ["question", "document", "sentence", "element", "yes", "no", "probability"]
+        fields += ["agg", "major", "minor", "ruled"]
 
 
 class Snapshots(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet):
@@ -123,10 +110,8 @@ class Snapshots(mixins.ListModelMixin, mixins.RetrieveModelMixin, ProjectViewSet
     @extend_schema(parameters=[TargetFilterSerializer], responses=TargetSerializer(many=True))
     @action(["GET"], detail=True)
     def targets(self, request: Request, **path: int) -> Response:
-        targets = snapshots.targets_of(
-            self.get_object(), **valid(TargetFilterSerializer, request.query_params)
-        )
-        return self.get_paginated_response(TargetSerializer(self.paginate_queryset(targets), many=True).data)
+        wanted = valid(TargetFilterSerializer, request.query_params)
+        return self.paged(TargetSerializer, snapshots.targets_of(self.get_object(), **wanted))
 
     @extend_schema(responses={(200, "text/csv"): str})
     @action(["GET"], detail=True, content_negotiation_class=AnyAccept)

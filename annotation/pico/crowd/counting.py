@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from django.db.models import Count, Q, QuerySet
+from more_itertools import chunked
 
 from annotation.pico.crowd import sql
 from annotation.pico.crowd.models import RULED_ANSWERS, Answer, Question, Vote
@@ -12,6 +13,9 @@ from annotation.projects.models import Element, Project, Totals
 from inference.aggregation.crowd_model import GoldCounts, SentenceVotes
 
 ABSTRACTS_PER_QUERY = 500
+
+# By question, with every sentence in its order.
+AbstractVotes = dict[int, SentenceVotes]
 
 
 class NewVotes(NamedTuple):
@@ -43,10 +47,6 @@ def excluded_voters(project: Project) -> list[int]:
     return sorted(project.voters.filter(excluded=True).values_list("id", flat=True))
 
 
-# By question, with every sentence in its order.
-AbstractVotes = dict[int, SentenceVotes]
-
-
 def is_answered(via: str = "") -> Q:
     """For a query: whether a question has a counted vote or a ruling. `via` is a prefix that leads to it."""
     return Q(**{f"{via}slots_filled__gt": 0}) | ~Q(**{f"{via}ruling": ""})
@@ -59,11 +59,7 @@ def answered_abstracts(element: Element) -> list[AbstractVotes]:
     """
     answered = element.questions.filter(is_answered())
     documents = sorted(answered.values_list("sentence__document", flat=True).distinct())
-    return [
-        abstract
-        for start in range(0, len(documents), ABSTRACTS_PER_QUERY)
-        for abstract in _abstracts_of(element, documents[start : start + ABSTRACTS_PER_QUERY])
-    ]
+    return [one for some in chunked(documents, ABSTRACTS_PER_QUERY) for one in _abstracts_of(element, some)]
 
 
 def gold_counts_of(element: Element) -> GoldCounts:

@@ -80,7 +80,10 @@ def import_votes(project: Project, votes: Sequence[ImportedVote], left_out: Coun
             slots_filled[question] += 1
             new.append((question, voter, answer, slots_filled[question]))
     if new:
-        _insert_votes(new)
+        sql.insert_votes(new)
+        last_slot = Vote.objects.filter(question=OuterRef("id")).values("question").annotate(last=Max("slot"))
+        voted_on = Question.objects.filter(id__in={question for question, *_ in new})
+        voted_on.update(slots_filled=Subquery(last_slot.values("last")))
     return len(new)
 
 
@@ -90,14 +93,6 @@ def note_left_out(left_out: Counter[ImportNote]) -> None:
         if LEFT_OUT not in note.cause:
             note.cause += f" {count} {LEFT_OUT}"
             note.save(update_fields=["cause"])
-
-
-def _insert_votes(votes: Sequence[tuple[int, int, str, int]]) -> None:
-    """Stores each (question, voter, answer, slot), and brings the questions' counts up to date."""
-    sql.insert_votes(votes)
-    last_slot = Vote.objects.filter(question=OuterRef("id")).values("question").annotate(last=Max("slot"))
-    voted_on = Question.objects.filter(id__in={question for question, *_ in votes})
-    voted_on.update(slots_filled=Subquery(last_slot.values("last")))
 
 
 def _voters(project: Project, names: set[str]) -> dict[str, int]:

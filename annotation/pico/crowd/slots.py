@@ -33,24 +33,22 @@ def lease(voter: Voter, question_ids: Iterable[int]) -> None:
     )
 
 
-def add_vote(
-    question_id: int, voter: Voter, answer: str, has_slot: bool, withheld: bool = False
-) -> int | None:
+def add_vote(question: int, voter: Voter, answer: str, has_slot: bool, withheld: bool = False) -> int | None:
     """Stores a vote on a locked question. Returns its slot, or None if it does not count."""
     withheld = withheld or voter.excluded
-    slot = sql.take_slot(question_id) if has_slot and not withheld else None
-    _store_vote(question_id, voter, answer, slot, withheld)
+    slot = sql.take_slot(question) if has_slot and not withheld else None
+    _store_vote(question, voter, answer, slot, withheld)
     return slot
 
 
-def add_leased_vote(question_id: int, voter: Voter, answer: str, most: int) -> bool:
+def add_leased_vote(question: int, voter: Voter, answer: str, most: int) -> bool:
     """Stores a first vote in the slot that is leased to a locked voter, and returns False if there is none.
 
     This is the usual answer, so one statement locks the question, checks the lease and takes the slot.
     """
-    slot = None if voter.excluded else sql.take_slot(question_id, leased_to=voter.id, most=most)
+    slot = None if voter.excluded else sql.take_slot(question, leased_to=voter.id, most=most)
     if slot:
-        _store_vote(question_id, voter, answer, slot)
+        _store_vote(question, voter, answer, slot)
     return bool(slot)
 
 
@@ -79,8 +77,6 @@ def withhold_only(voter: Voter, votes: QuerySet[Vote]) -> None:
     back.update(withheld=False, slot=Subquery(last_slot))
 
 
-def _store_vote(
-    question_id: int, voter: Voter, answer: str, slot: int | None, withheld: bool = False
-) -> None:
-    sql.insert_votes([(question_id, voter.id, answer, slot)], withheld)
-    sql.end_lease(question_id, voter.id)
+def _store_vote(question: int, voter: Voter, answer: str, slot: int | None, withheld: bool = False) -> None:
+    sql.insert_votes([(question, voter.id, answer, slot)], withheld)
+    sql.end_lease(question, voter.id)

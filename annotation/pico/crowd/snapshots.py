@@ -33,9 +33,8 @@ def start_snapshot(project: Project) -> Snapshot:
             "There are no votes to aggregate yet. Label some sentences, or import a file with votes."
         )
     number = project.snapshots.count() + 1
-    return project.snapshots.create(
-        number=number, job=start_job(project, AGGREGATION, f"Make snapshot {number}")
-    )
+    job = start_job(project, AGGREGATION, f"Make snapshot {number}")
+    return project.snapshots.create(number=number, job=job)
 
 
 def votes_since(snapshot: Snapshot) -> int:
@@ -76,15 +75,5 @@ def _rows(snapshot: Snapshot) -> Iterator[list[object]]:
         *("question__sentence", "question__element__key", *SCHEMES, "yes", "no", "probability", "ruled"),
         *("question__sentence__document__external_id", sentence_text("question__sentence__")),
     )
-    for sentence, element, *targets, yes, no, probability, ruled, document, text in rows.iterator():
-        yield [
-            sentence,
-            element,
-            *map(int, targets),
-            yes,
-            no,
-            round(probability, 4),
-            int(ruled),
-            document,
-            text,
-        ]
+    for sentence, element, *targets, yes, no, chance, ruled, document, text in rows.iterator():
+        yield [sentence, element, *map(int, targets), yes, no, round(chance, 4), int(ruled), document, text]

@@ -44,9 +44,7 @@ def _aggregate(run: Run, snapshot: Snapshot, element: Element, total: int) -> in
 
 def _tallies(element: Element) -> dict[int, Tally]:
     abstracts = answered_abstracts(element)
-    tallied = aggregate_abstracts(
-        [list(abstract.values()) for abstract in abstracts], gold_counts_of(element)
-    )
+    tallied = aggregate_abstracts([list(one.values()) for one in abstracts], gold_counts_of(element))
     broken = set(element.questions.filter(ruling=Ruling.BROKEN).values_list("id", flat=True))
     return {
         question: tally

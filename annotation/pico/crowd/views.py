@@ -28,18 +28,15 @@ class ElementFilter(forms.Form):
 @project_view(Role.WORKER)
 def label(request: HttpRequest, member: Membership) -> HttpResponse:
     wanted = only = chosen_element(request, member)
-    undone = None
+    questions, undone = member.project.questions, None
     if request.method == "POST":
         if "undo" in request.POST:
-            undone = get_object_or_404(
-                member.project.questions, id=cleaned(UndoVoteForm(request.POST))["undo"]
-            )
+            undone = get_object_or_404(questions, id=cleaned(UndoVoteForm(request.POST))["undo"])
             voting.undo_vote(member, undone)
             wanted = None  # It comes back even if it is of another element.
         else:
             vote = cleaned(VoteForm(request.POST))
-            answered = get_object_or_404(member.project.questions, id=vote["question"])
-            voting.cast_vote(member, answered, vote["answer"])
+            voting.cast_vote(member, get_object_or_404(questions, id=vote["question"]), vote["answer"])
         if not wants_fragment(request):
             return redirect(request.get_full_path())
 
@@ -48,9 +45,8 @@ def label(request: HttpRequest, member: Membership) -> HttpResponse:
         sentence, text = question.sentence, question.sentence.document.text
         context |= {"question": question, "before": text[: sentence.start], "after": text[sentence.end :]}
     context["is_passed_over"] = undone not in (None, question)
-    return render(
-        request, "pico/crowd/question.html" if wants_fragment(request) else "pico/crowd/label.html", context
-    )
+    template = "pico/crowd/question.html" if wants_fragment(request) else "pico/crowd/label.html"
+    return render(request, template, context)
 
 
 @project_view(Role.ADMIN)

@@ -37,13 +37,13 @@ def next_question(member: Membership, element: Element | None = None) -> Questio
     for window in chain([kept] if kept else [], _where_to_look(voter, element)):
         for question_id in _available(window, voter):
             with transaction.atomic():
-                if _lock_and_check(question_id, voter):
-                    if others := set(leased) - {question_id}:
-                        voter.leases.filter(question__in=others).delete()
-                    slots.lease(voter, [question_id])
-                    return Question.objects.select_related("element", "sentence__document").get(
-                        id=question_id
-                    )
+                slots.lock_questions([question_id])
+                if not _available([question_id], voter):  # Again, to see what the lock's last holder did.
+                    continue
+                if others := set(leased) - {question_id}:
+                    voter.leases.filter(question__in=others).delete()
+                slots.lease(voter, [question_id])
+                return Question.objects.select_related("element", "sentence__document").get(id=question_id)
     return None
 
 
@@ -86,9 +86,8 @@ def _take_back(member: Membership, question: Question) -> None:
 def progress_of(member: Membership) -> MemberProgress:
     if not (voter := member.project.voters.filter(user=member.user).first()):
         return MemberProgress(0, 0)
-    return MemberProgress(
-        voter.votes.count() if voter.answers is None else voter.answers, voter.last_question
-    )
+    answers = voter.votes.count() if voter.answers is None else voter.answers
+    return MemberProgress(answers, voter.last_question)
 
 
 def _voter(member: Membership) -> Voter:
@@ -133,9 +132,3 @@ def _available(question_ids: list[int], voter: Voter) -> list[int]:
 
 def _terms(voter: Voter) -> sql.SlotTerms:
     return sql.SlotTerms(voter.id, voter.project.votes_per_sentence)
-
-
-def _lock_and_check(question_id: int, voter: Voter) -> bool:
-    """Whether the voter may fill a slot. Checked after the lock, to see what its last holder did."""
-    slots.lock_questions([question_id])
-    return bool(_available([question_id], voter))

@@ -1,5 +1,3 @@
-"""Filters for money and percentages on the campaigns' pages."""
-
 from decimal import Decimal
 
 from django import template
