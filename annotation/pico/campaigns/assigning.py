@@ -163,7 +163,8 @@ def _add_tasks(
 
     An expired task that is assigned again keeps its id, since its answer may be on the way.
     """
-    until = timezone.now() + slots.LEASE_TIME
+    now = timezone.now()
+    until = now + slots.LEASE_TIME
     unanswered: list[Task | HeldTask] = [*batch, *expired]
     earlier = {(task.question_id, task.known_id): task.id for task in unanswered}
     if again := [earlier[one] for one in contents if one in earlier]:
@@ -175,7 +176,9 @@ def _add_tasks(
         if (question, known) not in earlier
     )
     # Late answers are paid past the cap, so expired batches must not pile up.
-    if forgotten := [task.id for task in expired if task.id not in again][:-MOST_EXPIRED]:
+    # Removed gold leaves a batch before its time, and must not push out a task that may have an answer.
+    past = [task.id for task in expired if not (task.held_until and task.held_until > now)]
+    if forgotten := [task for task in past if task not in again][:-MOST_EXPIRED]:
         Task.objects.filter(id__in=forgotten).delete()
     return len(new) - len(forgotten)
 

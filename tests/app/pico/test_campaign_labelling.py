@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from annotation.pico.campaigns.models import Campaign
+from annotation.pico.campaigns.models import Campaign, KnownAnswer
 from annotation.pico.crowd.models import Question, Vote
 from annotation.pico.review.models import Reading
 from tests import tiny
@@ -78,6 +78,20 @@ def test_abandoned_batches_cannot_be_saved_up_for_pay(crowd):
         time_passes()
         Stranger(campaign).join().finish()
     assert hoarder.answer(saved)["answered"] == 60
+
+
+def test_gold_that_is_removed_from_a_batch_costs_no_late_answer(crowd):
+    campaign = crowd.open(abstracts=24, votes_per_sentence=1, cap=20)
+    offline, saved = Stranger(campaign).join(), []
+    for _ in range(2):
+        saved += offline.cards()
+        time_passes()
+        Stranger(campaign).join().finish()
+    gold = crowd.add_gold(3)
+    real = [card for card in offline.cards() if card["text"] not in gold]
+    KnownAnswer.objects.all().delete()
+    assert len(offline.answer(real)["cards"]) == 20 - len(real) > 0
+    assert (len(saved), offline.answer(saved)["lost"]) == (40, 0)
 
 
 def test_a_late_answer_counts_if_its_slot_is_free_even_long_after_closing(crowd):
