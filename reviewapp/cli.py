@@ -10,7 +10,7 @@ from typing import Any
 
 from inference.aggregation.targets import SCHEMES
 from inference.errors import ModelError
-from inference.spans.registry import DEFAULT_METHOD, method_names
+from inference.spans.registry import DEFAULT_METHOD, TAUGHT, method_names
 from inference.spans.training import MAX_EPOCHS, MAX_SEED
 from reviewapp.errors import Refusal
 from reviewapp.operations import full_disk
@@ -129,10 +129,16 @@ def _parser() -> argparse.ArgumentParser:
 def _add_file_commands(commands: Any) -> None:
     train = commands.add_parser("train", help="train a model on a corpus with votes or targets")
     train.add_argument("corpus", type=Path, metavar="TRAIN", help="corpus JSON Lines")
-    train.add_argument("--dev", type=Path, required=True, help="the corpus that scores the model")
+    train.add_argument("--dev", type=Path, help="a corpus that scores the model")
+    train.add_argument(
+        "--elements",
+        type=Path,
+        metavar="ELEMENTS.json",
+        help="the elements to teach, with wording and examples",
+    )
     train.add_argument("--target", choices=SCHEMES, default="agg", help="default: agg")
     train.add_argument(
-        "--method", choices=method_names(), default=DEFAULT_METHOD, help="default: %(default)s"
+        "--method", choices=method_names(), help=f"default: {DEFAULT_METHOD}, or {TAUGHT} with --elements"
     )
     train.add_argument("--output", type=Path, required=True, metavar="DIR", help="the model folder to write")
     train.add_argument("--backbone", help="a hub name or a folder; the default suits the device")

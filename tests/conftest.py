@@ -36,3 +36,15 @@ def starter_folder(tmp_path_factory, backbone):
 @pytest.fixture
 def starter(starter_folder, monkeypatch):
     monkeypatch.setenv("PICOLIGHT_STARTER", str(starter_folder))
+
+
+@pytest.fixture(scope="session")
+def qa_folder(tmp_path_factory, backbone):
+    folder = tmp_path_factory.mktemp("qa")
+    tiny.save_qa_model(folder, backbone)
+    return str(folder)
+
+
+@pytest.fixture
+def qa_model(qa_folder, monkeypatch):
+    monkeypatch.setenv("PICOLIGHT_QA_MODEL", qa_folder)

@@ -109,3 +109,20 @@ def save_backbone(folder):
         model.embeddings.position_embeddings.weight.mul_(0.05)
         model.embeddings.token_type_embeddings.weight.zero_()
     model.save_pretrained(folder)
+
+
+def save_qa_model(folder, backbone):
+    """Whatever it is asked, it answers with any word that is not filler."""
+    import torch
+    from transformers import AutoTokenizer, BertForQuestionAnswering
+
+    model, tokenizer = (
+        BertForQuestionAnswering.from_pretrained(backbone),
+        AutoTokenizer.from_pretrained(backbone),
+    )
+    filler = model.bert.embeddings.word_embeddings.weight[tokenizer.cls_token_id]
+    with torch.no_grad():
+        model.bert.encoder.layer[0].attention.output.dense.weight.zero_()
+        model.qa_outputs.weight[:] = -torch.nn.functional.normalize(filler, dim=0)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)

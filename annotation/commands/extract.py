@@ -1,13 +1,12 @@
 """`picolight extract`: finds spans in files of citations, and writes them as JSON Lines."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from more_itertools import chunked
 from tqdm import tqdm
 
-from annotation.commands.files import CommandError, read_records, refuse_to_overwrite, writing
+from annotation.commands.files import CommandError, read_records, refuse_to_overwrite, sentences_of, writing
 from annotation.formats.records import FormatError, Record
 from annotation.formats.vocabulary import read_vocabulary
 from annotation.formats.writers.lines import extraction_line
@@ -43,7 +42,7 @@ def run(
         tqdm(total=len(records), desc="Extracting", unit="record", delay=1, mininterval=1) as bar,
     ):
         for batch in chunked(records, loaded.texts_at_once()):
-            texts = [SplitText(record.text, _sentences(record)) for _, record in batch]
+            texts = [SplitText(record.text, sentences_of(record)) for _, record in batch]
             results = loaded.find_spans(texts, limits, sensitive)
             for (path, record), text, found in zip(batch, texts, results, strict=True):
                 spans, size = _described(found, record.text, lexicon), participants_in(record.text)
@@ -63,11 +62,6 @@ def _lexicon(path: Path) -> Lexicon:
             return lexicon_of(read_vocabulary(file).entries)
         except FormatError as error:
             raise CommandError(f"{path}: {error}") from error
-
-
-def _sentences(record: Record) -> list[tuple[int, int]]:
-    # Imported on demand: a corpus that is split already can be read on a host without spaCy.
-    return record.given_offsets or import_module("inference.text.segmentation").split_sentences(record.text)
 
 
 def _described(found: FoundSpans, text: str, lexicon: Lexicon | None) -> dict[str, list[dict[str, Any]]]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TextIO, TypeVar
 
@@ -37,6 +38,11 @@ def read_records(path: Path) -> tuple[list[Record], str]:
     if len(bad) > 1:
         problem += f" (and {len(bad) - 1:,} more bad record{'s' * (len(bad) > 2)})"
     return [entry for entry in entries if isinstance(entry, Record)], problem
+
+
+def sentences_of(record: Record) -> list[tuple[int, int]]:
+    # Imported on demand: a corpus that is split already can be read on a host without spaCy.
+    return record.given_offsets or import_module("inference.text.segmentation").split_sentences(record.text)
 
 
 def refuse_to_overwrite(output: Path, *inputs: Path) -> None:

@@ -23,3 +23,12 @@ MAX_CONCEPT_NAMES = 1_000_000  # terms, synonyms and tree numbers together
 MAX_CODE_CHARS = 60
 MAX_TERM_CHARS = 255  # also tree numbers
 MAX_VOCABULARY_TABLE_BYTES = 100_000_000  # unpacked
+MAX_ELEMENTS = 20  # in a project, or in an elements file
+MAX_ELEMENTS_BYTES = 20_000_000
+MAX_WORDING_CHARS = {
+    "name": MAX_ELEMENT_CHARS,
+    "question": 200,
+    "ask": 200,
+    "instructions": 2000,
+    "seed_words": 500,
+}

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 import transformers
 
-from inference.encoders.presets import SMALL_BACKBONE
+from inference.encoders.presets import SMALL_BACKBONE, qa_model_name
 from inference.errors import ModelError, first_line
 
 # Matches paths, and no hub name.
@@ -32,12 +32,12 @@ class DamagedBackbone(ValueError):
 
 
 def load_backbone(
-    backbone: str, use_safetensors: bool | None = None, from_hub: bool = False
+    backbone: str, use_safetensors: bool | None = None, from_hub: bool = False, with_qa_head: bool = False
 ) -> tuple[Any, Any]:
     """The encoder and tokenizer of a hub name or a folder."""
     source = _source(backbone, from_hub)
     try:
-        encoder, tokenizer = load_pretrained(source, use_safetensors)
+        encoder, tokenizer = load_pretrained(source, use_safetensors, with_qa_head)
     except DamagedBackbone as damage:
         raise ModelError(
             f"The backbone “{backbone}” cannot be used: {damage}. Fetch or copy it again, or choose another."
@@ -55,7 +55,7 @@ def load_backbone(
     return encoder, tokenizer
 
 
-def load_pretrained(source: str, use_safetensors: bool | None) -> tuple[Any, Any]:
+def load_pretrained(source: str, use_safetensors: bool | None, with_qa_head: bool = False) -> tuple[Any, Any]:
     """Loads and checks an encoder and tokenizer, at the pinned commit if there is one.
 
     Code that comes with a model never runs.
@@ -63,8 +63,8 @@ def load_pretrained(source: str, use_safetensors: bool | None) -> tuple[Any, Any
     if source in REVISIONS:
         # A mirror or an offline cache may have only the main branch. The starter checks what it gets.
         with suppress(OSError, DamagedBackbone):
-            return _load(source, REVISIONS[source], use_safetensors)
-    return _load(source, "main", use_safetensors)
+            return _load(source, REVISIONS[source], use_safetensors, with_qa_head)
+    return _load(source, "main", use_safetensors, with_qa_head)
 
 
 def fingerprint(encoder: Any, tokenizer: Any) -> str:
@@ -74,7 +74,7 @@ def fingerprint(encoder: Any, tokenizer: Any) -> str:
     digest = hashlib.sha256(json.dumps(described).encode())
     for name, value in sorted(encoder.named_parameters()):
         if not name.startswith(UNUSED):
-            digest.update(value.detach().contiguous().numpy())
+            digest.update(value.detach().cpu().contiguous().numpy())
     return digest.hexdigest()
 
 
@@ -84,7 +84,7 @@ def download(name: str, backbones: Path) -> None:
         raise ModelError(f"“{name}” is not a name on the hub, such as intfloat/e5-small-v2.")
     folder = backbones / name
     draft = folder.with_name(f"{folder.name}.part")
-    for part in load_backbone(name, from_hub=True):
+    for part in load_backbone(name, from_hub=True, with_qa_head=name == qa_model_name()):
         part.save_pretrained(draft)
     shutil.rmtree(folder, ignore_errors=True)
     draft.rename(folder)
@@ -107,7 +107,7 @@ def _source(backbone: str, from_hub: bool) -> str:
     return source
 
 
-def _load(source: str, revision: str, use_safetensors: bool | None) -> tuple[Any, Any]:
+def _load(source: str, revision: str, use_safetensors: bool | None, with_qa_head: bool) -> tuple[Any, Any]:
     # The Auto classes refuse early BERT uploads, whose config names no type.
     typed = "model_type" in transformers.PreTrainedConfig.get_config_dict(source, revision=revision)[0]
     encoders: Any
@@ -116,6 +116,8 @@ def _load(source: str, revision: str, use_safetensors: bool | None) -> tuple[Any
         if typed
         else (transformers.BertModel, transformers.BertTokenizer)
     )
+    if with_qa_head:
+        encoders = transformers.AutoModelForQuestionAnswering
     encoder, report = encoders.from_pretrained(
         source,
         revision=revision,

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 import transformers  # Whole, since each class takes seconds to load, and the light queue needs none.
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from inference.encoders.backbones import fingerprint
+from inference.encoders.inputs import TokenisedSentence, passes, split_into_windows
 from inference.errors import ModelError
 
 Result = TypeVar("Result")
@@ -23,6 +26,18 @@ transformers.logging.disable_progress_bar()
 # come in every length, so that grows to gigabytes and saves no time.
 for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(cache, "32")
+
+
+class Pass(NamedTuple):
+    """The word pieces that went through the encoder together, without [CLS], [SEP] and padding."""
+
+    # The last layer's.
+    vectors: Tensor
+    # Those of the inner layers that were asked for, side by side.
+    inner: Tensor
+    # Each piece's word, numbered through all of the sentences, and its sentence.
+    words: Tensor
+    sentences: Tensor
 
 
 class Encoder(nn.Module):
@@ -47,6 +62,38 @@ class Encoder(nn.Module):
         """Each piece's vector. It is fp32, since masked spans are scored by small differences of logits."""
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
             return self.encoder(input_ids=pieces, attention_mask=attention).last_hidden_state.float()
+
+    @cached_property
+    def identity(self) -> str:
+        """The same for two encoders that give the same vectors. Ask only once the weights are final."""
+        return fingerprint(self.encoder, self.tokenizer)
+
+    def split(self, sentences: Sequence[str]) -> list[TokenisedSentence]:
+        return [split_into_windows(sentence, self.tokenizer, self.max_pieces) for sentence in sentences]
+
+    def passes_over(
+        self, sentences: Sequence[TokenisedSentence], inner: Sequence[int] = ()
+    ) -> Iterator[Pass]:
+        """Encodes sentences, those of like length together. Layer 0 is the embeddings."""
+        pieces, words, owners, first_word = [], [], [], 0
+        for number, sentence in enumerate(sentences):
+            for window in sentence.windows:
+                pieces.append(window.pieces)
+                words.append([first_word + word for word in window.piece_words[1:-1]])
+                owners.append([number] * len(words[-1]))
+            first_word += len(sentence.words)
+        for group in passes(pieces, self.pieces_per_pass):
+            padded, attention = self.padded([pieces[n] for n in group])
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+                output = self.encoder(input_ids=padded, attention_mask=attention, output_hidden_states=True)
+            layers = [output.last_hidden_state, *(output.hidden_states[layer] for layer in inner)]
+            last, *others = (layer.float()[:, 1:-1][attention[:, 2:].bool()] for layer in layers)
+            yield Pass(
+                last,
+                torch.cat(others, 1) if others else last[:, :0],
+                torch.tensor([word for n in group for word in words[n]], device=self.device),
+                torch.tensor([owner for n in group for owner in owners[n]], device=self.device),
+            )
 
     def padded(self, sequences: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
         """The sequences as one padded tensor, and its attention mask."""

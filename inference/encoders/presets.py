@@ -4,6 +4,7 @@ import os
 
 SMALL_BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
 BIOMEDICAL_BACKBONE = "microsoft/BiomedNLP-BiomedBERT-base-uncased-abstract-fulltext"
+QA_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
 BACKBONE_PRESETS = {
     SMALL_BACKBONE: "Small and quick, for a CPU",
     BIOMEDICAL_BACKBONE: "BiomedBERT, for a GPU",
@@ -14,3 +15,8 @@ BACKBONE_PRESETS = {
 def default_backbone(has_gpu: bool = False) -> str:
     """The backbone to train on when the user names none."""
     return os.environ.get("PICOLIGHT_BACKBONE") or (BIOMEDICAL_BACKBONE if has_gpu else SMALL_BACKBONE)
+
+
+def qa_model_name() -> str:
+    """The extractive question-answering model that reads a taught element's wording."""
+    return os.environ.get("PICOLIGHT_QA_MODEL") or QA_MODEL

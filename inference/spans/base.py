@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from inference.spans.decoding import Span, SpanLimits
 
 if TYPE_CHECKING:
-    from inference.spans.training import Training
+    from inference.spans.training import Example, Training
 
 # How a model was made and how well it did, ready for JSON. A model folder keeps them in its card.
 Facts = dict[str, Any]
@@ -77,6 +77,14 @@ class SpanModel(ABC):
 
         `sensitive` trades precision for recall.
         """
+
+    def classify_labelled(self, examples: Sequence["Example"]) -> list[list[bool]]:
+        """As `classify`, for the examples that have labels. A method may read the others for context."""
+        return self.classify([example.text for example in examples if example.labels])
+
+    def joined_with(self, other: "SpanModel") -> "SpanModel | None":
+        """One model that does the work of both in less time, if there is one. Its own elements come first."""
+        return None
 
     @classmethod
     def texts_at_once(cls) -> int:

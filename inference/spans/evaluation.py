@@ -40,9 +40,8 @@ def word_pairs(text: str, predicted: Ranges, true: Ranges) -> Iterator[tuple[boo
 def sentence_scores(model: SpanModel, examples: Sequence["Example"]) -> Scores:
     """Scores a model's answers for whole sentences, for each of its elements that has labels."""
     pairs: dict[str, list[tuple[bool, bool]]] = {element: [] for element in model.elements}
-    labelled = [example for example in examples if not example.labels.keys().isdisjoint(pairs)]
-    answers = model.classify([example.text for example in labelled])
-    for example, row in zip(labelled, answers, strict=True):
+    labelled = [example for example in examples if example.labels]
+    for example, row in zip(labelled, model.classify_labelled(examples), strict=True):
         for element, answer in zip(model.elements, row, strict=True):
             if element in example.labels:
                 pairs[element].append((answer, example.labels[element]))

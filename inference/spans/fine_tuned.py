@@ -37,6 +37,8 @@ class FineTunedModel(Encoder, SpanModel):
         self.elements = list(elements)
         outputs = self.outputs_per_element * len(elements)
         self.heads = nn.Linear(encoder.config.hidden_size, outputs).to(self.device)
+        # For one that was loaded from differences: their file, and the hash of the backbone that they fit.
+        self.differences: tuple[bytes, str | None] | None = None
 
     @abstractmethod
     def _learn(self, training: Training, checkpoint: TrainingCheckpoint) -> Facts:
@@ -92,7 +94,9 @@ class FineTunedModel(Encoder, SpanModel):
     @classmethod
     @explaining_lack_of_memory()
     def load(cls, folder: Path, card: Facts) -> Self:
-        model = cls(*_load_encoder(folder, card), card["elements"])
+        model = cls(*load_encoder(folder, card), card["elements"])
+        if (folder / DIFFERENCES).exists():
+            model.differences = (folder / DIFFERENCES).read_bytes(), card.get("backbone_sha256")
         model.heads.load_state_dict(load_file(folder / HEADS))
         return model.eval()
 
@@ -112,16 +116,18 @@ class FineTunedModel(Encoder, SpanModel):
         return self.within_memory(lambda: self._find_spans(texts, limits, sensitive, check))
 
     def _doubt(self, by_sentence: Sequence[Tensor]) -> dict[str, float]:
-        """For each element, the mean entropy in bits of the sentences' probabilities of yes."""
         if not by_sentence:
             return dict.fromkeys(self.elements, 0.0)
-        of_yes = torch.stack(list(by_sentence))
-        bits = (torch.special.entr(of_yes) + torch.special.entr(1 - of_yes)).mean(0) / math.log(2)
-        return dict(zip(self.elements, bits.tolist(), strict=True))
+        return dict(zip(self.elements, doubt_of(torch.stack(list(by_sentence))).tolist(), strict=True))
 
     def _rows_of(self, element: str) -> slice:
         first = self.elements.index(element) * self.outputs_per_element
         return slice(first, first + self.outputs_per_element)
+
+
+def doubt_of(of_yes: Tensor) -> Tensor:
+    """The mean entropy in bits of sentences' probabilities of yes."""
+    return (torch.special.entr(of_yes) + torch.special.entr(1 - of_yes)).mean(0) / math.log(2)
 
 
 def _differences(backbone: nn.Module, tuned: nn.Module) -> dict[str, Tensor]:
@@ -133,13 +139,13 @@ def _differences(backbone: nn.Module, tuned: nn.Module) -> dict[str, Tensor]:
     return stored
 
 
-def _load_encoder(folder: Path, card: Facts) -> tuple[Any, Any]:
+def load_encoder(folder: Path, card: Facts) -> tuple[Any, Any]:
     """A folder's encoder and tokenizer. One that was saved as differences is added to its backbone."""
     if not (folder / DIFFERENCES).exists():
         return load_pretrained(str(folder), use_safetensors=True)
     name = card["backbone"]
     encoder, tokenizer = load_backbone(name, use_safetensors=True)
-    if "backbone_sha256" in card and fingerprint(encoder, tokenizer) != card["backbone_sha256"]:
+    if card.get("backbone_sha256") and fingerprint(encoder, tokenizer) != card["backbone_sha256"]:
         raise ModelError(
             f"The backbone “{name}” is not the one that this model was built on. "
             "Delete it from Hugging Face's cache or from PICOLIGHT_BACKBONES, and fetch it again."

@@ -94,8 +94,10 @@ class SentenceClassifier(FineTunedModel):
                     checkpoint.store_if_due(done, fitter)
             if done < checkpoint.resumed_at:
                 continue
-            f1 = fmean(score["f1"] for score in sentence_scores(self, training.dev_examples).values())
-            progress.say(f"Epoch {epoch} of {plan.epochs}: development F1 {f1:.3f}")
+            f1 = 0.0  # With nothing to score on, the last epoch is kept.
+            if scores := sentence_scores(self, training.dev_examples):
+                f1 = fmean(score["f1"] for score in scores.values())
+                progress.say(f"Epoch {epoch} of {plan.epochs}: development F1 {f1:.3f}")
             if f1 >= best["f1"]:
                 weights = {name: value.to("cpu", copy=True) for name, value in self.state_dict().items()}
                 best |= {"f1": f1, "epoch": epoch, "weights": weights}

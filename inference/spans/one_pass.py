@@ -7,7 +7,7 @@ Picolight's own, and takes the same sentence labels as Sent2Span (Liu et al., Fi
 
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -20,9 +20,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from inference.encoders.encoder import best_device
+from inference.encoders.encoder import Pass, best_device
 from inference.encoders.fitting import MAX_DEFAULT_EPOCHS, Fitter, Losses, Plan, TrainingCheckpoint, plan_for
-from inference.encoders.inputs import TokenisedSentence, passes, shuffled_batches, split_into_windows
+from inference.encoders.inputs import TokenisedSentence, passes, shuffled_batches
 from inference.spans.base import Check, Facts, FoundSpans, Limits, SplitText
 from inference.spans.decoding import THRESHOLD, decode_probabilities
 from inference.spans.fine_tuned import SENTENCES_AT_ONCE, FineTunedModel
@@ -75,17 +75,16 @@ class Tagger(FineTunedModel):
         self.piboso = PibosoHead(self.heads.in_features).to(self.device)
         return self.piboso
 
-    def split(self, sentences: Sequence[str]) -> list[TokenisedSentence]:
-        return [split_into_windows(sentence, self.tokenizer, self.max_pieces) for sentence in sentences]
-
-    def forward(self, sentences: Sequence[TokenisedSentence]) -> tuple[list[Tensor], Tensor]:
-        """Each sentence's logits by word and element, and each sentence's mean vector."""
+    def forward(
+        self, sentences: Sequence[TokenisedSentence], encoded: Iterable[Pass] | None = None
+    ) -> tuple[list[Tensor], Tensor]:
+        """Each sentence's logits by word and element, and its mean vector. They may be `encoded` already."""
         sizes = [len(sentence.words) for sentence in sentences]
         logits = torch.zeros(sum(sizes), len(self.elements), device=self.device)
         pieces_in_word = torch.zeros(sum(sizes), 1, device=self.device)
         means = torch.zeros(len(sentences), self.heads.in_features, device=self.device)
         pieces_in_sentence = torch.zeros(len(sentences), 1, device=self.device)
-        for vectors, words, owners in self._piece_vectors(sentences):
+        for vectors, _, words, owners in encoded or self.passes_over(sentences):
             ones = torch.ones_like(vectors[:, :1])
             logits.index_add_(0, words, self.heads(vectors))
             pieces_in_word.index_add_(0, words, ones)
@@ -94,9 +93,11 @@ class Tagger(FineTunedModel):
         return list((logits / pieces_in_word).split(sizes)), means / pieces_in_sentence.clamp(min=1)
 
     @torch.no_grad()
-    def read(self, sentences: Sequence[TokenisedSentence]) -> tuple[list[Tensor], Tensor]:
+    def read(
+        self, sentences: Sequence[TokenisedSentence], encoded: Iterable[Pass] | None = None
+    ) -> tuple[list[Tensor], Tensor]:
         """As `forward`, but with probabilities on the CPU in place of logits."""
-        logits, means = self(sentences)
+        logits, means = self(sentences, encoded)
         joined = torch.cat(logits).sigmoid().cpu() if logits else torch.empty(0)
         return list(joined.split([len(own) for own in logits])), means
 
@@ -107,7 +108,18 @@ class Tagger(FineTunedModel):
         self, texts: Sequence[SplitText], limits: Limits, sensitive: bool, check: Check
     ) -> list[FoundSpans]:
         sentences = self.split([sentence for text in texts for sentence in text.sentence_texts()])
-        probabilities, means = self.read(sentences)
+        return self.spans_from(texts, sentences, self.passes_over(sentences), limits, sensitive)
+
+    def spans_from(
+        self,
+        texts: Sequence[SplitText],
+        sentences: Sequence[TokenisedSentence],
+        encoded: Iterable[Pass],
+        limits: Limits,
+        sensitive: bool,
+    ) -> list[FoundSpans]:
+        """As `find_spans`, from a pass of the encoder that taught elements may share."""
+        probabilities, means = self.read(sentences, encoded)
         read = zip(sentences, probabilities, strict=True)
         results = []
         for text, vectors in zip(texts, means.split([len(text.sentences) for text in texts]), strict=True):
@@ -172,25 +184,6 @@ class Tagger(FineTunedModel):
             "learning_rate": rate,
             "corrected_sentences": len(corrected),
         }
-
-    def _piece_vectors(self, sentences: Sequence[TokenisedSentence]) -> Iterator[tuple[Tensor, ...]]:
-        """For each pass: the pieces' vectors, their words' numbers among all words, and their sentences."""
-        pieces, words, owners, first_word = [], [], [], 0
-        for number, sentence in enumerate(sentences):
-            for window in sentence.windows:
-                pieces.append(window.pieces)
-                words.append([first_word + word for word in window.piece_words[1:-1]])
-                owners.append([number] * len(words[-1]))
-            first_word += len(sentence.words)
-        for group in passes(pieces, self.pieces_per_pass):
-            padded, attention = self.padded([pieces[n] for n in group])
-            # Without [CLS], [SEP] and padding.
-            vectors = self.vectors(padded, attention)[:, 1:-1][attention[:, 2:].bool()]
-            yield (
-                vectors,
-                torch.tensor([word for n in group for word in words[n]], device=self.device),
-                torch.tensor([owner for n in group for owner in owners[n]], device=self.device),
-            )
 
 
 @dataclass(frozen=True)

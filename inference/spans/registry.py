@@ -25,6 +25,8 @@ class Method:
     starts_from: tuple[str, ...] = ()
     # Whether it learns from reviewers' spans as well as from votes on sentences.
     learns_from_marks: bool = False
+    # Whether it reads each element's wording, and whole abstracts. The app trains it on the Teach page.
+    learns_from_wording: bool = False
 
     @property
     def model_class(self) -> type[SpanModel]:
@@ -46,8 +48,19 @@ METHODS = [
         "Sent2Span as published, wide and slow",
         "inference.spans.masked:SentenceClassifier",
     ),
+    Method(
+        "taught",
+        "Taught",
+        "a new element, from its wording, a few examples and a few hundred answers",
+        "inference.spans.taught:TaughtModel",
+        starts_from=("one-pass",),
+        learns_from_marks=True,
+        learns_from_wording=True,
+    ),
 ]
 DEFAULT_METHOD = "one-pass"
+# The default for an element that comes with its wording.
+TAUGHT = "taught"
 
 
 def method_names() -> list[str]:

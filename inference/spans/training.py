@@ -1,8 +1,8 @@
 """Trains a model by any method: the labelled sentences, whether they are enough, the settings and `train`."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from inference.errors import ModelError
@@ -27,17 +27,19 @@ class Marks:
     outside: Sequence[tuple[int, int]] = ()
     # Only then is an unmarked word outside every span.
     complete: bool = False
+    # Spans that are not the right words, though they may overlap those.
+    misfits: Sequence[tuple[int, int]] = ()
 
     def within(self, start: int, end: int) -> "Marks":
         """The marks of a part of the text, with offsets from that part's start."""
-        inside, outside = (
+        inside, outside, misfits = (
             [(left - start, right - start) for left, right in spans if left < end and start < right]
-            for spans in (self.inside, self.outside)
+            for spans in (self.inside, self.outside, self.misfits)
         )
-        return Marks(inside, outside, self.complete)
+        return Marks(inside, outside, self.complete, misfits)
 
     def __bool__(self) -> bool:
-        return bool(self.inside or self.outside or self.complete)
+        return bool(self.inside or self.outside or self.complete or self.misfits)
 
 
 @dataclass(frozen=True)
@@ -47,12 +49,19 @@ class Example:
     text: str
     labels: dict[str, bool]
     marks: dict[str, Marks] = field(default_factory=dict)
+    # The same for the sentences of one abstract, which come together and in order. None for a lone one.
+    abstract: int | None = None
 
-    def about(self, elements: Collection[str]) -> "Example | None":
-        """The example with only these elements' labels and marks. None if it has neither."""
+    def about(self, elements: Collection[str]) -> "Example":
+        """The example with only these elements' labels and marks."""
         labels = {key: label for key, label in self.labels.items() if key in elements}
         marks = {key: marks for key, marks in self.marks.items() if key in elements and marks}
-        return Example(self.text, labels, marks) if labels or marks else None
+        return replace(self, labels=labels, marks=marks)
+
+    def answer(self, element: str) -> bool | None:
+        """Whether it mentions the element: by its marks if they tell, or else by its label."""
+        marks = self.marks.get(element, Marks())
+        return bool(marks.inside) if marks.inside or marks.complete else self.labels.get(element)
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,8 @@ class TrainingSettings:
     epochs: int | None = None
     seed: int = 0
     method: str = DEFAULT_METHOD
+    # By element, the question that its marked words answer, for a method that `learns_from_wording`.
+    asks: Mapping[str, str] = field(default_factory=dict)
 
 
 class TrainingProgress:
@@ -127,23 +138,32 @@ def train(
     method = method_named(settings.method)
     if parent and (earlier := method_of(parent.model).name) not in method.starts_from:
         raise ModelError(f"The {method.name} method cannot start from a {earlier} model.")
-    examples, dev_examples = (
-        [kept for example in given if (kept := example.about(elements))] for given in (examples, dev_examples)
-    )
+    examples, dev_examples = ([one.about(elements) for one in given] for given in (examples, dev_examples))
+    if not method.learns_from_wording:
+        examples, dev_examples = _labelled(examples), _labelled(dev_examples)
     training = Training(examples, dev_examples, elements, settings, progress, parent, checkpoint)
     model, facts = method.model_class.fit(training)
-    progress.say("Scoring the development sentences")
+    if dev_examples:
+        progress.say("Scoring the development sentences")
     facts |= {
         "method": method.name,
         "backbone": settings.backbone,
         "seed": settings.seed,
         "knows_spans": training.knows_spans,
-        "saw_span_labels": bool(facts.get("corrected_sentences") or (parent and parent.saw_span_labels)),
-        "train_sentences": len(examples),
-        "dev_sentences": len(dev_examples),
+        "saw_span_labels": bool(
+            facts.get("saw_span_labels")
+            or facts.get("corrected_sentences")
+            or (parent and parent.saw_span_labels)
+        ),
+        "train_sentences": len(_labelled(examples)),
+        "dev_sentences": len(_labelled(dev_examples)),
         "scores": sentence_scores(model, dev_examples),
     }
     return Trained(model, facts)
+
+
+def _labelled(examples: Sequence[Example]) -> list[Example]:
+    return [example for example in examples if example.labels or example.marks]
 
 
 def count_labels(examples: Sequence[Example], element: str) -> Counter[bool]:
@@ -156,9 +176,9 @@ def has_enough(examples: Sequence[Example], element: str) -> bool:
     return min(counts[True], counts[False]) >= MIN_TRAIN_PER_CLASS
 
 
-def what_is_missing(train: Counter[bool], dev: Counter[bool]) -> str:
+def what_is_missing(train: Counter[bool], dev: Counter[bool] | None) -> str:
     """What an element lacks to be learnt, such as "needs 3 more “yes” sentences for training", or ""."""
-    if not train.total() + dev.total():
+    if not (train.total() or (dev and dev.total())):
         return "has no labelled sentences"
     wants = [
         f"{short} more “{'yes' if label else 'no'}” sentence{'s' * (short > 1)} {purpose}"
@@ -166,7 +186,17 @@ def what_is_missing(train: Counter[bool], dev: Counter[bool]) -> str:
             (train, MIN_TRAIN_PER_CLASS, "for training"),
             (dev, MIN_DEV_PER_CLASS, "for development"),
         )
+        if counts is not None
         for label in (True, False)
         if (short := least - counts[label]) > 0
     ]
     return f"needs {', '.join(wants)}" if wants else ""
+
+
+def what_teaching_needs(answers: Sequence[bool | None]) -> str:
+    """As `what_is_missing`, for the taught method. A sentence with no answer can stand in for a no."""
+    if (short := MIN_TRAIN_PER_CLASS - answers.count(True)) > 0:
+        return f"needs {short} more “yes” sentence{'s' * (short > 1)} or example{'s' * (short > 1)}"
+    if (short := MIN_TRAIN_PER_CLASS - len(answers) + answers.count(True)) > 0:
+        return f"needs {short} more “no” sentence{'s' * (short > 1)}"
+    return ""

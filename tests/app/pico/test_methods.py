@@ -17,7 +17,7 @@ from tests import tiny
 from tests.commands.test_commands import lines_of, picolight, refusal, training, write
 from tests.inference.spans.keyword_method import KEYWORDS, KeywordModel
 
-UNKNOWN = "no span method called “keywords”. Picolight has one-pass, masked."
+UNKNOWN = "no span method called “keywords”. Picolight has one-pass, masked, taught."
 
 
 @pytest.fixture

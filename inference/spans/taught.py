@@ -1,0 +1,275 @@
+"""The taught method: each element has a small head of its own, over an encoder that training never changes.
+
+So teaching one element cannot make another worse, and any number of them share one pass of the encoder, which
+is usually the starter's. `head_training` says how a head learns. The method is Picolight's own.
+"""
+
+import random
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Self, cast
+from weakref import WeakValueDictionary
+
+import torch
+from more_itertools import chunked, flatten
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from inference.encoders.backbones import load_backbone
+from inference.encoders.encoder import Encoder, Pass, describe, explaining_lack_of_memory
+from inference.encoders.inputs import TokenisedSentence
+from inference.encoders.presets import qa_model_name
+from inference.errors import ModelError
+from inference.spans.base import Check, Facts, FoundSpans, Limits, SpanModel, SplitText
+from inference.spans.decoding import Span, decode_probabilities
+from inference.spans.element_head import TAGGERS, ElementHead, EncodedSentence, Sentences
+from inference.spans.fine_tuned import doubt_of, load_encoder
+from inference.spans.head_training import Row, steps_for, train_head
+from inference.spans.model_folder import DIFFERENCES, HEADS
+from inference.spans.one_pass import Tagger
+from inference.spans.training import Example, Marks, Training, what_teaching_needs
+from inference.teaching.choosing import Judgement
+
+# A sentence gets spans from this probability. The best F1 lies a little below even odds.
+YES_FROM, SENSITIVE_YES_FROM = 0.4, 0.15
+# Each element learns from at most this many abstracts, whose vectors take about 1 MB each.
+MOST_ABSTRACTS = 600
+ABSTRACTS_AT_ONCE = 32
+# Which layers the heads read, as shares of the encoder's depth. The last knows only its own task.
+DEPTHS = (1 / 6, 3 / 6, 5 / 6)
+
+# Loaded models that have the same encoder keep one copy of it.
+_encoders: WeakValueDictionary[str, Encoder] = WeakValueDictionary()
+_remembered: ContextVar[dict[tuple[str, str], EncodedSentence] | None] = ContextVar("encoded", default=None)
+
+
+@contextmanager
+def remembering() -> Iterator[None]:
+    """Encodes no sentence twice, for a caller that trains on some abstracts and then judges them."""
+    token = _remembered.set({})
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
+
+
+class TaughtModel(SpanModel):
+    """An encoder, and a head for each element."""
+
+    def __init__(self, base: Encoder, heads: Mapping[str, ElementHead], tagger: Tagger | None = None) -> None:
+        self.base, self.heads = base, dict(heads)
+        # One that has the same encoder, and whose spans it finds in the same pass.
+        self.tagger = tagger
+        self.elements = list(heads)
+        depth = base.encoder.config.num_hidden_layers
+        self.layers = [round(depth * share) for share in DEPTHS]
+
+    @classmethod
+    @explaining_lack_of_memory()
+    def fit(cls, training: Training) -> tuple[Self, Facts]:
+        settings, progress, examples = training.settings, training.progress, training.examples
+        base = (
+            cast(Encoder, training.parent.model)
+            if training.parent
+            else Encoder(*load_backbone(settings.backbone))
+        )
+        model = cls(base.eval(), {})
+        abstracts = [[examples[number] for number in numbers] for numbers in _by_abstract(examples)]
+        chosen = {key: _most_telling(abstracts, key, settings.seed) for key in training.elements}
+        yeses = [sum(e.answer(key) is True for e in flatten(own)) for key, own in chosen.items()]
+        done, total = 0, TAGGERS * sum(flatten(map(steps_for, yeses)))
+
+        def stepped(loss: float) -> None:
+            nonlocal done
+            done += 1
+            progress.step(done, total, loss)
+
+        for key, own in chosen.items():
+            progress.say(f"Reading {sum(map(len, own)):,} sentences for {key}")
+            rows = model._rows(own, key, progress.check)
+            if lack := what_teaching_needs(
+                [row.answer for row in rows if row.answer is not None or not row.marks]
+            ):
+                raise ModelError(f"{key} {lack}.")
+            progress.say(f"Learning {key}")
+            ask = settings.asks.get(key) or f"What is the {key}?"
+            model.heads[key] = train_head(rows, ask, settings.seed, progress, stepped)
+        model.elements = list(model.heads)
+        return model, {
+            "device": describe(base.device),
+            "asks": {key: settings.asks.get(key, "") for key in chosen},
+            "marked_examples": {
+                key: sum(bool(e.marks.get(key, Marks()).inside) for e in examples) for key in chosen
+            },
+            "corrected_sentences": sum(any(example.marks.values()) for example in examples),
+            "qa_model": qa_model_name(),
+            # Whatever else it saw, the question-answering model learnt from people's marked answers.
+            "saw_span_labels": True,
+        }
+
+    def save(self, folder: Path, card: Facts) -> None:
+        """Writes the encoder too, so that the model outlives any change of starter."""
+        if differences := getattr(self.base, "differences", None):
+            content, card["backbone_sha256"] = differences
+            (folder / DIFFERENCES).write_bytes(content)
+        else:
+            self.base.encoder.save_pretrained(folder)
+            self.base.tokenizer.save_pretrained(folder)
+        save_file(nn.ModuleList(self.heads.values()).state_dict(), folder / HEADS)
+
+    @classmethod
+    @explaining_lack_of_memory()
+    def load(cls, folder: Path, card: Facts) -> Self:
+        base = Encoder(*load_encoder(folder, card)).eval()
+        dimensions = len(DEPTHS) * base.encoder.config.hidden_size
+        heads = {key: ElementHead.blank(dimensions) for key in card["elements"]}
+        nn.ModuleList(heads.values()).eval().load_state_dict(load_file(folder / HEADS))
+        return cls(_encoders.setdefault(base.identity, base), heads)
+
+    @classmethod
+    def texts_at_once(cls) -> int:
+        return Tagger.texts_at_once()
+
+    def joined_with(self, other: SpanModel) -> SpanModel | None:
+        if isinstance(other, TaughtModel) and other.base.identity == self.base.identity:
+            return TaughtModel(self.base, other.heads | self.heads, self.tagger)
+        if isinstance(other, Tagger) and not self.tagger and other.identity == self.base.identity:
+            return TaughtModel(other, self.heads, other)
+        return None
+
+    def classify(self, sentences: Sequence[str]) -> list[list[bool]]:
+        return self._classify([Example(sentence, {}) for sentence in sentences])
+
+    def classify_labelled(self, examples: Sequence[Example]) -> list[list[bool]]:
+        return [
+            row for example, row in zip(examples, self._classify(examples), strict=True) if example.labels
+        ]
+
+    def _classify(self, examples: Sequence[Example]) -> list[list[bool]]:
+        answers = []
+        for part in chunked(_by_abstract(examples), ABSTRACTS_AT_ONCE):
+            sentences = Sentences(self._encode([[examples[n].text for n in numbers] for numbers in part]))
+            answers += (
+                torch.stack([head(sentences)[1] for head in self.heads.values()], 1) >= YES_FROM
+            ).tolist()
+        return answers
+
+    def judge(self, abstracts: Iterable[Sequence[str]], element: str, check: Check) -> list[Judgement]:
+        """What it makes of each sentence, with the spans that it would mark if the sentence were a yes."""
+        judgements = []
+        for part in chunked(abstracts, ABSTRACTS_AT_ONCE):
+            check()
+            sentences = Sentences(self._encode(part))
+            for sentence, logits, of_yes in zip(sentences.each, *self.heads[element](sentences), strict=True):
+                spans = [(span.start, span.end) for span in _spans(sentence, logits, 1, sensitive=False)]
+                meaning = sentence.pooled[: len(sentence.pooled) // 2].float().numpy()
+                doubt = float(doubt_of(logits.sigmoid()[None]).sum())
+                judgements.append(Judgement(float(of_yes), spans, doubt, meaning))
+        return judgements
+
+    @torch.no_grad()
+    @explaining_lack_of_memory()
+    def find_spans(
+        self, texts: Sequence[SplitText], limits: Limits, sensitive: bool = False, check: Check = lambda: None
+    ) -> list[FoundSpans]:
+        self.base.widen_passes()
+        abstracts = [text.sentence_texts() for text in texts]
+        tokenised = self.base.split(every := list(flatten(abstracts)))
+        encoded = self.base.within_memory(lambda: list(self.base.passes_over(tokenised, self.layers)))
+        if self.tagger:
+            its_own = {key: limit for key, limit in limits.items() if key not in self.heads}
+            results = self.tagger.spans_from(texts, tokenised, encoded, its_own, sensitive)
+        else:
+            results = [FoundSpans({}, {}) for _ in texts]
+        sentences = Sentences(_placed(self._by_word(every, tokenised, encoded), abstracts))
+        for key in (key for key in limits if key in self.heads):
+            logits, of_yes = self.heads[key](sentences) if every else ((), torch.empty(0))
+            read = zip(sentences.each, logits, of_yes.tolist(), strict=True)
+            for text, found, own in zip(texts, results, of_yes.split(list(map(len, abstracts))), strict=True):
+                found.doubt[key] = float(doubt_of(own)) if len(own) else 0.0
+                found.spans[key] = [
+                    Span(offset + span.start, offset + span.end, span.score)
+                    for (offset, _), one in zip(text.sentences, islice(read, len(own)), strict=True)
+                    for span in _spans(*one, sensitive)
+                ]
+        return results
+
+    def _rows(self, abstracts: Sequence[Sequence[Example]], element: str, check: Check) -> list[Row]:
+        rows = []
+        for part in chunked(abstracts, ABSTRACTS_AT_ONCE):
+            check()
+            encoded = self._encode([[example.text for example in abstract] for abstract in part])
+            for sentence, example in zip(encoded, flatten(part), strict=True):
+                known = (example.answer(element), example.marks.get(element, Marks()))
+                rows.append(Row(sentence, *known) if sentence.words else Row(sentence, False, Marks()))
+        return rows
+
+    @torch.no_grad()
+    def _encode(self, abstracts: Sequence[Sequence[str]]) -> list[EncodedSentence]:
+        known = {} if (remembered := _remembered.get()) is None else remembered
+        name = self.base.identity
+        new = [text for text in dict.fromkeys(flatten(abstracts)) if (name, text) not in known]
+        tokenised = self.base.split(new)
+        encoded = self.base.within_memory(lambda: list(self.base.passes_over(tokenised, self.layers)))
+        known |= {(name, one.text): one for one in self._by_word(new, tokenised, encoded)}
+        return _placed([known[name, text] for text in flatten(abstracts)], abstracts)
+
+    def _by_word(
+        self, texts: Sequence[str], tokenised: Sequence[TokenisedSentence], encoded: Sequence[Pass]
+    ) -> list[EncodedSentence]:
+        """Gives each word the mean of its pieces' vectors, in half precision to save memory."""
+        sizes = [len(sentence.words) for sentence in tokenised]
+        dimensions = len(self.layers) * self.base.encoder.config.hidden_size
+        sums = torch.zeros(sum(sizes), dimensions, device=self.base.device)
+        counts = torch.zeros(sum(sizes), 1, device=self.base.device)
+        for one in encoded:
+            sums.index_add_(0, one.words, one.inner)
+            counts.index_add_(0, one.words, torch.ones_like(one.inner[:, :1]))
+        return [
+            EncodedSentence(text, sentence.words, vectors.half(), _pooled(vectors))
+            for text, sentence, vectors in zip(
+                texts, tokenised, (sums / counts).cpu().split(sizes), strict=True
+            )
+        ]
+
+
+def _pooled(vectors: Tensor) -> Tensor:
+    if not len(vectors):
+        return torch.zeros(2 * vectors.shape[1]).half()
+    return torch.cat([vectors.mean(0), vectors.amax(0)]).half()
+
+
+def _placed(
+    sentences: Sequence[EncodedSentence], abstracts: Sequence[Sequence[str]]
+) -> list[EncodedSentence]:
+    places = ((number, len(abstract)) for abstract in abstracts for number in range(len(abstract)))
+    return [replace(one, number=n, among=among) for one, (n, among) in zip(sentences, places, strict=True)]
+
+
+def _spans(sentence: EncodedSentence, logits: Tensor, of_yes: float, sensitive: bool) -> list[Span]:
+    """A sentence's spans. In a yes some word is in one, so the words are measured against the best."""
+    if not sentence.words or of_yes < (SENSITIVE_YES_FROM if sensitive else YES_FROM):
+        return []
+    logs = nn.functional.logsigmoid(logits)
+    found = decode_probabilities(sentence.text, sentence.words, (logs - logs.max()).exp().tolist(), sensitive)
+    return [replace(span, score=round(span.score * of_yes, 4)) for span in found]
+
+
+def _by_abstract(examples: Sequence[Example]) -> list[list[int]]:
+    """The examples' numbers, with those of one abstract together."""
+    runs = groupby(range(len(examples)), key=lambda number: examples[number].abstract)
+    return [part for abstract, run in runs for part in chunked(run, 1 if abstract is None else None)]
+
+
+def _most_telling(abstracts: Sequence[Sequence[Example]], element: str, seed: int) -> list[Sequence[Example]]:
+    """Those to learn from: first with marks, then with a yes, then with a no, and then the rest."""
+
+    def rank(abstract: Sequence[Example]) -> list[bool]:
+        answers = {example.answer(element) for example in abstract}
+        return [not any(element in e.marks for e in abstract), True not in answers, False not in answers]
+
+    return sorted(random.Random(seed).sample(abstracts, len(abstracts)), key=rank)[:MOST_ABSTRACTS]
