@@ -83,6 +83,7 @@ INSTALLED_APPS = [
     "annotation.findings.evidence",
     "annotation.findings.search",
     "annotation.pico.training",
+    "annotation.pico.teaching",
     "annotation.reviews.screening",
     "annotation.reviews.reporting",
     "annotation.reviews.living",

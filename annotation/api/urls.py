@@ -20,6 +20,7 @@ from annotation.management.erasure import api as erasure_api
 from annotation.pico.campaigns import api as campaigns_api
 from annotation.pico.crowd import api as crowd_api
 from annotation.pico.review import api as review_api
+from annotation.pico.teaching import api as teaching_api
 from annotation.pico.training import api as training_api
 from annotation.projects import api as projects_api
 from annotation.reviews.living import api as living_api
@@ -43,6 +44,8 @@ for name, viewset in {
     "known-answers": campaigns_api.KnownAnswers,
     "snapshots": crowd_api.Snapshots,
     "models": training_api.Models,
+    "teaching": teaching_api.Teaching,
+    "element-files": archives_api.ElementFiles,
     "documents": review_api.Documents,
     "dual-review": review_api.DualReviews,
     "duplicates": duplicates_api.Duplicates,

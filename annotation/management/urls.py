@@ -16,6 +16,8 @@ in_a_project = [
     path("settings/archive/<int:archive_id>/download/", archives.download, name="download-archive"),
     path("settings/archive/<int:archive_id>/delete/", archives.delete, name="delete-archive"),
     path("settings/archive/people/<int:contributor_id>/", archives.hand_over, name="hand-over-work"),
+    path("teach/import/", archives.import_elements, name="import-element"),
+    path("teach/<int:element_id>/export/", archives.export_element, name="export-element"),
     path("people/audit/", audit.of_project, name="audit"),
     path("people/erase/", erasure.person, name="erase-person"),
 ]

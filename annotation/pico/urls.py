@@ -4,6 +4,7 @@ from annotation.pico.campaigns import admin_views, worker_views
 from annotation.pico.crowd import views as crowd
 from annotation.pico.review import dual_views
 from annotation.pico.review import views as review
+from annotation.pico.teaching import views as teaching
 from annotation.pico.training import views as training
 from reviewapp.accounts.rate_limits import JOINING_CAMPAIGN
 
@@ -60,6 +61,14 @@ in_a_project: list[URLPattern | URLResolver] = [
     path("models/compare/", training.compare, name="compare"),
     path("models/<int:number>/", training.detail, name="model"),
     path("models/<int:number>/download/", training.download, name="download-model"),
+    path("teach/", teaching.index, name="teach"),
+    path("teach/new/", teaching.create, name="teach-new"),
+    path("teach/<int:element_id>/", teaching.detail, name="teach-element"),
+    path("teach/<int:element_id>/wording/", teaching.reword, name="teach-wording"),
+    path("teach/<int:element_id>/answer/", teaching.answer, name="teach-answer"),
+    path("teach/<int:element_id>/mark/", teaching.mark, name="teach-mark"),
+    path("teach/<int:element_id>/learn/", teaching.learn, name="teach-learn"),
+    path("teach/<int:element_id>/campaign/", teaching.campaign, name="teach-campaign"),
     path("campaigns/", include(campaigns)),
 ]
 

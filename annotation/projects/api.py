@@ -72,7 +72,10 @@ class Projects(
 class ElementSerializer(serializers.ModelSerializer):
     class Meta:
         model = Element
-        fields = ["id", "key", "name", "colour", "question", "instructions", "max_words", "max_spans"]
+        fields = [
+            *("id", "key", "name", "colour", "question", "ask", "seed_words", "instructions"),
+            *("max_words", "max_spans"),
+        ]
         read_only_fields = ["key"]
 
 

@@ -1,5 +1,7 @@
 """Projects, who is in them, and the elements that they look for."""
 
+import re
+
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
@@ -150,6 +152,20 @@ class Element(models.Model):
     name = models.CharField(max_length=60)
     colour = models.CharField(max_length=10, choices=Colour, default=Colour.PURPLE)
     question = models.CharField(max_length=200, help_text="Workers answer yes or no for each sentence.")
+    ask = models.CharField(
+        "The question that the marked words answer",
+        max_length=200,
+        blank=True,
+        default="",
+        help_text="A full, natural question works much better than “What is the …?”.",
+    )
+    seed_words = models.CharField(
+        "Seed words (optional)",
+        max_length=500,
+        blank=True,
+        default="",
+        help_text="Words that its sentences often have, with commas between. They help the first guesses.",
+    )
     instructions = models.TextField(blank=True, max_length=2000, help_text="Shown beside the question.")
     max_words = models.PositiveSmallIntegerField(
         "Longest span, in words",
@@ -181,6 +197,10 @@ class Element(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def seeds(self) -> list[str]:
+        return [word for part in re.split("[,;]", self.seed_words) if (word := part.strip())]
 
     @property
     def initials(self) -> str:

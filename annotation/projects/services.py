@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
+from annotation.formats.limits import MAX_ELEMENTS
 from annotation.formats.records import element_key
 from annotation.projects.models import Colour, Deletion, Element, Project, Role
 from inference.spans.decoding import default_limits
@@ -40,9 +41,6 @@ STANDARD_ELEMENTS = {
         ),
     },
 }
-
-
-MAX_ELEMENTS = 20
 
 # Sent with `element`, inside the transaction that adds it.
 element_added = Signal()

@@ -40,6 +40,8 @@ LEAST_ROLE = {
         vocabulary:get correct-link take-back-correction vocabulary-standing vocabulary-concepts links-detail
         corrections-list corrections-detail corrections-rename rename-group
         search evidence-map suggest-terms search-list search-facets search-map search-suggestions
+        teach teach-element teach-answer teach-mark teach-learn teaching-detail teaching-prompts
+        teaching-answer teaching-undo teaching-sample teaching-mark teaching-learn
     """,
     "admin": """
         settings people change-member revoke-invitation jobs cancel-job add-element element imports import
@@ -48,6 +50,8 @@ LEAST_ROLE = {
         imports-list imports-detail imports-notes snapshots-list snapshots-detail snapshots-targets
         models-list models-detail models-promote models-download documents-highlight models-promote-starter
         live-models models-live
+        teach-new teach-wording teach-campaign import-element export-element element-files-list
+        element-files-detail
         paste uploads add-uploads map-columns discard-upload imports-preview imports-paste
         jobs-list jobs-detail jobs-cancel export-targets snapshots-export questions-rule
         saved-searches saved-search run-search pause-search delete-search pubmed-fetch saved-searches-list
@@ -225,7 +229,7 @@ def test_ids_from_another_project_open_nothing(project, highlighted, crowd):
         **dict.fromkeys(["known", "answers"], project.elements.first().known_answers.first().id),
         "questions": project.questions.first().id,
         "jobs": project.jobs.first().id,
-        "elements": project.elements.first().id,
+        **dict.fromkeys(["elements", "teach", "teaching", "files"], project.elements.first().id),
         "members": project.memberships.get().id,
         "people": project.memberships.get().id,
         **dict.fromkeys(["models", "targets", "snapshots"], 1),

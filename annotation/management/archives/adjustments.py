@@ -103,6 +103,11 @@ def renumber_voters(fit: Row, context: RestoreContext) -> None:
         model["workers"] = [[new, *rates] for old, *rates in model["workers"] if (new := voters.get(old))]
 
 
+def check_spans(row: Row, context: RestoreContext) -> None:
+    """Makes sure that spans kept as JSON are pairs of offsets."""
+    row["spans"] = [[int(start), int(end)] for start, end in row["spans"]]
+
+
 def upgrade_rows(project: Project, migrations: Mapping[str, int]) -> None:
     """Does to an older archive's rows what the data migrations since have done to a database's."""
     for app, number, module in DATA_MIGRATIONS:
@@ -112,7 +117,7 @@ def upgrade_rows(project: Project, migrations: Mapping[str, int]) -> None:
 
 def switch_off_retraining(project: Project, context: RestoreContext) -> None:
     """Switches off retraining, or an archive could have a job worker fetch any backbone that it names."""
-    last = project.model_versions.first()
+    last = project.model_versions.retrained().first()
     if project.retrain_after and last and last.start == Start.BACKBONE:
         context.note(
             f"It retrained by itself after {project.retrain_after:,} new votes, from the backbone "

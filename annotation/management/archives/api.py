@@ -10,8 +10,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.management.archives import contributors, services
+from annotation.management.archives import contributors, element_files, services
 from annotation.management.archives.models import Archive, Contributor, Restoration
+from annotation.projects.api import ElementSerializer
 from annotation.projects.api_base import AnyAccept, JobSerializer, ProjectViewSet, valid
 from annotation.projects.services import require_site_admin
 from reviewapp.accounts.views import signed_in
@@ -131,3 +132,30 @@ class Restorations(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Ge
         restoration = self.get_object()
         jobs.cancel(restoration.job)
         return Response(RestorationSerializer(restoration).data, status.HTTP_202_ACCEPTED)
+
+
+class ElementFileSerializer(serializers.Serializer):
+    file = serializers.FileField()
+
+
+class ElementFiles(ProjectViewSet):
+    """An element as a zip of its wording, examples and model."""
+
+    parser_classes = [parsers.MultiPartParser]
+    content_negotiation_class = AnyAccept
+    pagination_class = None
+
+    @extend_schema(
+        parameters=[OpenApiParameter("id", int, "path")], responses={(200, "application/zip"): bytes}
+    )
+    def retrieve(self, request: Request, **path: int) -> FileResponse:
+        """Exports the element with this id."""
+        return element_files.export_element(get_object_or_404(self.project.elements, id=path["pk"]))
+
+    @extend_schema(request=ElementFileSerializer, responses={201: ElementSerializer(many=True)})
+    def create(self, request: Request, **path: int) -> Response:
+        """Imports an exported element, or those of an elements file."""
+        added = element_files.import_elements(
+            self.project, valid(ElementFileSerializer, request.data)["file"]
+        )
+        return Response(ElementSerializer(added, many=True).data, status.HTTP_201_CREATED)

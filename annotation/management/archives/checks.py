@@ -22,6 +22,8 @@ from annotation.documents.corpus.models import Sentence
 from annotation.management.archives.archive_zip import MAX_INDEX_BYTES, open_within_limits
 from annotation.pico.review.models import STARTER, Decision, LiveModel, Prediction
 from annotation.projects.models import Project
+from inference.encoders.presets import SMALL_BACKBONE
+from inference.spans.model_folder import CARD, DIFFERENCES, starter_card
 from reviewapp.checked_zips import ARCHIVE, ZIP_FAULTS
 
 Parser = Callable[[Any], Any]
@@ -36,8 +38,6 @@ PLAIN: dict[type[models.Field], type] = {
 }
 BAD_VALUE = (ValueError, TypeError, LookupError, ArithmeticError, RecursionError, ValidationError)
 MODEL_FILE = re.compile(r"\w[\w.-]*\.(json|safetensors|txt|model|jinja)", re.ASCII)
-# It names a backbone for the job worker to fetch. Only the starter is stored that way.
-DIFFERENCES = "differences.safetensors"
 
 
 def is_plain(field: models.Field) -> bool:
@@ -141,7 +141,7 @@ def check_project(project: Project) -> None:
     for version in project.model_versions.exclude(archive=""):
         if version.archive.storage.exists(version.archive.name):
             with version.archive.open("rb") as file:
-                if not _is_plain_model(file):
+                if not is_plain_model(file):
                     raise ARCHIVE.damaged(f"the file of model {version.number} is not as Picolight writes it")
 
 
@@ -156,16 +156,21 @@ def _faults(project: Project) -> Iterator[tuple[str, QuerySet[Any]]]:
     yield "a live model is missing", live.filter(~Exists(made))
 
 
-def _is_plain_model(file: IO[bytes]) -> bool:
+def is_plain_model(file: IO[bytes]) -> bool:
     """Whether a model holds only settings and weights. A job worker will hand it to transformers."""
     try:
         with open_within_limits(file) as model:
             names = model.namelist()
-            if DIFFERENCES in names or not all(map(MODEL_FILE.fullmatch, names)):
+            if not all(map(MODEL_FILE.fullmatch, names)):
                 return False
+            if DIFFERENCES in names:
+                # A job worker will fetch the backbone that it names, so it must be one that is used anyway.
+                with model.open(CARD) as card:
+                    backbone = json.loads(card.read(MAX_INDEX_BYTES))["backbone"]
+                return backbone in (SMALL_BACKBONE, starter_card().get("backbone", SMALL_BACKBONE))
             with model.open("config.json") as config:
                 return not _names_code(json.loads(config.read(MAX_INDEX_BYTES)))
-    except (*ZIP_FAULTS, KeyError, RecursionError):
+    except (*ZIP_FAULTS, KeyError, TypeError, RecursionError):
         return False
 
 

@@ -16,6 +16,7 @@ from annotation.management.archives.models import ARCHIVING
 from annotation.pico.campaigns import models as campaigns
 from annotation.pico.crowd import models as crowd
 from annotation.pico.review import models as review
+from annotation.pico.teaching import models as teaching
 from annotation.pico.training.models import ModelVersion
 from annotation.projects.models import Element, Project
 from annotation.reviews.living import models as living
@@ -133,6 +134,14 @@ TABLES: tuple[Table, ...] = (
     Table(FileRow, "source__review__project", retired=["gave_opinion", "full_text", "full_text_reason"]),
     Table(ModelVersion, "project"),
     Table(ModelVersion.elements.through, "modelversion__project"),
+    Table(teaching.Teaching, "element__project"),
+    Table(teaching.TeacherAnswer, "element__project", adjust=adjustments.check_spans),
+    Table(
+        teaching.CheckAbstract,
+        "element__project",
+        without=["held_by", "held_at"],
+        adjust=adjustments.check_spans,
+    ),
 )
 
 # What earlier releases called a table, and its columns. Migrations do not run on archives.
@@ -176,6 +185,7 @@ LEFT_OUT = {
     "undo.action": "what was done before a project was archived stays done",
     "crowd.lease": "it lasts minutes",
     "review.highlightrequest": "it lasts seconds",
+    "teaching.prompt": "the next training chooses others",
     "training.chunk": "it lasts seconds",
     "training.comparison": "it lasts seconds",
 }

@@ -2,15 +2,16 @@ from django import forms
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_POST, require_safe
 
-from annotation.management.archives import contributors, services
+from annotation.management.archives import contributors, element_files, services
 from annotation.management.archives.archive_zip import MAX_UPLOAD_BYTES
 from annotation.management.archives.models import Restoration
 from annotation.projects.access import project_view
 from annotation.projects.models import Membership, Role
 from annotation.projects.services import require_site_admin
 from reviewapp.accounts.views import signed_in
+from reviewapp.errors import Refusal
 from reviewapp.jobs import services as jobs
 from reviewapp.jobs.models import Status
 from reviewapp.pages import cleaned, form_for, page_of, refusals_in
@@ -97,3 +98,19 @@ def restore(request: HttpRequest) -> HttpResponse:
 def cancel_restoring(request: HttpRequest, restoration_id: int) -> HttpResponse:
     jobs.cancel(get_object_or_404(signed_in(request).restorations, id=restoration_id).job)
     return redirect("restore-project")
+
+
+@require_safe
+@project_view(Role.ADMIN)
+def export_element(request: HttpRequest, member: Membership, element_id: int) -> FileResponse:
+    return element_files.export_element(get_object_or_404(member.project.elements, id=element_id))
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def import_elements(request: HttpRequest, member: Membership) -> HttpResponse:
+    if not (file := request.FILES.get("file")):
+        raise Refusal("Choose a file to import.")
+    elements = element_files.import_elements(member.project, file)
+    messages.success(request, f"Imported {', '.join(element.name for element in elements)}.")
+    return redirect("teach", member.project_id)

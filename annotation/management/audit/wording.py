@@ -85,7 +85,7 @@ def _download(what: str, subject: Subject | None = None) -> Wording:
 ACCOUNT = Subject(User, "user_id", "")
 CAMPAIGN = Subject(Campaign, "campaign_id", settings=lifecycle.SETTINGS)
 DECISION_FILE = Subject(DecisionFile, "file_id", "filename")
-ELEMENT = Subject(Element, "element_id", settings=ElementForm.Meta.fields)
+ELEMENT = Subject(Element, "element_id", settings=[*ElementForm.Meta.fields, "ask", "seed_words"])
 IMPORT = Subject(Import, "import_id", "filename")
 JOB = Subject(Job, "job_id", "title")
 KNOWN_ANSWER = Subject(KnownAnswer, "known_id", "text")
@@ -107,9 +107,11 @@ _WORDINGS = {
     "create-project project-list": Wording("Made a project", named_by="name", makes_project=True),
     "create-demo": Wording("Made a demo project", makes_project=True),
     "settings project-detail sensitivity": Wording("Changed the project's settings", PROJECT),
-    "add-element elements-list": Wording("Added an element", named_by="name"),
-    "element elements-detail": Wording("Changed an element", ELEMENT),
+    "add-element teach-new elements-list": Wording("Added an element", named_by="name"),
+    "element teach-wording elements-detail": Wording("Changed an element", ELEMENT),
     "delete-element elements-detail:delete": Wording("Deleted an element", ELEMENT),
+    "import-element element-files-list": Wording("Imported an element", named_by="file"),
+    "export-element:get element-files-detail:get": _download("an element", ELEMENT),
     "delete-project project-detail:delete": Wording("Deleted a project", PROJECT),
     "cancel-job jobs-cancel": Wording("Cancelled a job", JOB),
     # People.
@@ -150,6 +152,7 @@ _WORDINGS = {
     "remove-vocabulary vocabulary-remove": Wording("Removed the vocabulary"),
     # Campaigns.
     "create-campaign campaigns-list": Wording("Made a campaign", named_by="name"),
+    "teach-campaign": Wording("Made a campaign to teach an element", ELEMENT),
     "campaign-settings campaigns-detail": Wording("Changed a campaign's settings", CAMPAIGN),
     "delete-campaign campaigns-detail:delete": Wording("Deleted a campaign", CAMPAIGN),
     "campaign-state campaigns-state": Wording(

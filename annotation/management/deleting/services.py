@@ -33,6 +33,7 @@ def preview_element(element: Element) -> dict[str, Any]:
     """How many of each thing would go with it, and any obstacle."""
     goes: dict[str, QuerySet[Any]] = {
         "votes": Vote.objects.filter(question__element=element),
+        "answers on its Teach page": element.teacher_answers.all(),
         "decisions on spans": Decision.objects.filter(element=element),
         "abstracts marked complete": Completion.objects.filter(element=element),
         "highlights": Prediction.objects.filter(reading__element=element, reading__shown=True),
@@ -80,7 +81,9 @@ def obstacle_to_deleting_element(element: Element) -> str:
     project = element.project
     if not project.elements.exclude(id=element.id).filter(deletion=None).exists():
         return "a project needs at least one element"
-    if active_job(project, TRAINING):
+    if active_job(project, TRAINING) or project.model_versions.filter(
+        elements=element, job__status__in=ACTIVE
+    ):
         return "a model is being trained. Wait for it, or cancel it"
     return campaign_in_the_way(element)
 

@@ -67,7 +67,7 @@ def overview_of(project: Project) -> Overview:
     return Overview(
         **vars(replace(figures, highlighted=highlighted if live_versions else 0)),
         snapshot=finished_snapshots(project).first(),
-        newest_model=project.model_versions.filter(job__status=Status.DONE).first(),
+        newest_model=project.model_versions.retrained().filter(job__status=Status.DONE).first(),
         live_versions=live_versions,
         highlighting_has_stopped=has_stopped,
     )

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import Avg, Max, QuerySet
 from django.utils import timezone
 
-from annotation.documents.corpus.models import Document
+from annotation.documents.corpus.models import Document, Split
 from annotation.pico.campaigns.locks import lock_campaign, lock_campaigns
 from annotation.pico.campaigns.models import Campaign, State
 from annotation.pico.crowd.models import Vote
@@ -65,11 +65,17 @@ def mark_stale(project: Project, even_closed: bool = False) -> None:
 
 
 def most_doubted_first(documents: QuerySet[Document], elements: Iterable[Element]) -> list[int]:
-    """The documents' ids, by the live models' doubt. Those that they have not read come last."""
+    """The documents' ids, by the live models' doubt. Those that they have not read come last.
+
+    Only training abstracts move. The others score the models, which a sample chosen by one would bias.
+    """
+    splits = dict(documents.order_by("id").values_list("id", "split"))
     ids = documents.values_list("id", flat=True)
     readings = Reading.objects.filter(shown=True, document__in=ids, element__in=elements, doubt__isnull=False)
     doubt = dict(readings.values_list("document").annotate(Avg("doubt")))
-    return sorted(ids, key=lambda document: (-doubt.get(document, -1), document))
+    training = [document for document, split in splits.items() if split == Split.TRAIN]
+    ranked = iter(sorted(training, key=lambda document: -doubt.get(document, -1)))
+    return [next(ranked) if split == Split.TRAIN else document for document, split in splits.items()]
 
 
 def priorities_of(campaign: Campaign) -> dict[int, int]:

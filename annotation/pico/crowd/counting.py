@@ -8,9 +8,10 @@ from django.db.models import Count, Q, QuerySet
 from more_itertools import chunked
 
 from annotation.pico.crowd import sql
-from annotation.pico.crowd.models import RULED_ANSWERS, Answer, Question, Vote
+from annotation.pico.crowd.models import RULED_ANSWERS, Answer, Question, Ruling, Vote
 from annotation.projects.models import Element, Project, Totals
 from inference.aggregation.crowd_model import GoldCounts, SentenceVotes
+from inference.aggregation.targets import Tally, aggregate_abstracts
 
 ABSTRACTS_PER_QUERY = 500
 
@@ -65,6 +66,19 @@ def answered_abstracts(element: Element) -> list[AbstractVotes]:
 def gold_counts_of(element: Element) -> GoldCounts:
     """How each voter has done on an element's gold."""
     return element.gold_counts.values_list("voter", "is_yes", "said_yes", "count")
+
+
+def tallies_of(element: Element) -> dict[int, Tally]:
+    """What the votes on an element come to, by question."""
+    abstracts = answered_abstracts(element)
+    tallied = aggregate_abstracts([list(one.values()) for one in abstracts], gold_counts_of(element))
+    broken = set(element.questions.filter(ruling=Ruling.BROKEN).values_list("id", flat=True))
+    return {
+        question: tally
+        for abstract, tallies in zip(abstracts, tallied, strict=True)
+        for question, tally in zip(abstract, tallies, strict=True)
+        if tally and question not in broken
+    }
 
 
 def _abstracts_of(element: Element, document_ids: Collection[int]) -> list[AbstractVotes]:

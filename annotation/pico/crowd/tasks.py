@@ -2,12 +2,12 @@
 
 from django.db.models import Count
 
-from annotation.pico.crowd.counting import answered_abstracts, count_votes, counted_votes, gold_counts_of
-from annotation.pico.crowd.models import Ruling, Snapshot, Target
+from annotation.pico.crowd.counting import count_votes, counted_votes, tallies_of
+from annotation.pico.crowd.models import Snapshot, Target
 from annotation.pico.crowd.questions import OPENING_QUESTIONS, open_questions
 from annotation.pico.crowd.snapshots import AGGREGATION
 from annotation.projects.models import Element, Project
-from inference.aggregation.targets import SCHEMES, Tally, aggregate_abstracts
+from inference.aggregation.targets import SCHEMES, Tally
 from reviewapp.jobs.pacing import rows_per_write
 from reviewapp.jobs.running import Run, job_task
 
@@ -31,7 +31,7 @@ def _aggregate(run: Run, snapshot: Snapshot, element: Element, total: int) -> in
     """Stores one element's targets, and returns how many. Only its votes are in memory at a time."""
     votes = counted_votes(snapshot.project).filter(question__element=element).count()
     run.say(f"Weighing {votes:,} votes on {element.key}")
-    tallies = list(_tallies(element).items())
+    tallies = list(tallies_of(element).items())
     for start in range(0, len(tallies), step := rows_per_write()):
         run.advance(min(snapshot.votes + votes * start // len(tallies), total), total)
         targets = [_target(snapshot, *pair) for pair in tallies[start : start + step]]
@@ -40,18 +40,6 @@ def _aggregate(run: Run, snapshot: Snapshot, element: Element, total: int) -> in
     snapshot.votes += votes
     snapshot.counts[element.key] = _counts([tally for _, tally in tallies])
     return len(tallies)
-
-
-def _tallies(element: Element) -> dict[int, Tally]:
-    abstracts = answered_abstracts(element)
-    tallied = aggregate_abstracts([list(one.values()) for one in abstracts], gold_counts_of(element))
-    broken = set(element.questions.filter(ruling=Ruling.BROKEN).values_list("id", flat=True))
-    return {
-        question: tally
-        for abstract, tallies in zip(abstracts, tallied, strict=True)
-        for question, tally in zip(abstract, tallies, strict=True)
-        if tally and question not in broken
-    }
 
 
 def _counts(tallies: list[Tally]) -> dict[str, int]:

@@ -15,7 +15,14 @@ from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import complete_elements, spans_of
 from annotation.pico.review.workspace import workspace_of
 from annotation.projects.access import EXPORT_ROLE
-from annotation.projects.api_base import AnyAccept, InProject, JobSerializer, ProjectViewSet, valid
+from annotation.projects.api_base import (
+    AnyAccept,
+    ElementKey,
+    InProject,
+    JobSerializer,
+    ProjectViewSet,
+    valid,
+)
 from annotation.projects.models import Role
 from reviewapp.accounts.models import User
 from reviewapp.pages import MAX_SEARCH_CHARS
@@ -99,6 +106,9 @@ class EventSerializer(serializers.Serializer):
 
 class CompletionSerializer(serializers.Serializer):
     accept_the_rest = serializers.BooleanField(default=False, help_text="Otherwise no span may be undecided.")
+    element = ElementKey(
+        required=False, help_text="The one that it is complete for. Otherwise it is for all."
+    )
 
 
 class Documents(ProjectViewSet):
@@ -159,9 +169,9 @@ class Documents(ProjectViewSet):
     def complete(self, request: Request, **path: int) -> Response:
         """Says that the abstract has no spans beyond the accepted ones."""
         document = self.get_object()
-        accepts = valid(CompletionSerializer, request.data)["accept_the_rest"]
-        rest = workspace_of(self.member, document).spans if accepts else []
-        decisions.complete(self.member, document, [span.key for span in rest])
+        given = valid(CompletionSerializer, request.data, self)
+        rest = workspace_of(self.member, document).spans if given["accept_the_rest"] else []
+        decisions.complete(self.member, document, [span.key for span in rest], only=given.get("element"))
         return self.as_seen()
 
     @extend_schema(request=None, responses=DocumentSerializer)

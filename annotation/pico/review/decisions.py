@@ -16,9 +16,15 @@ from annotation.documents.undo.models import Action
 from annotation.pico.review.adjudication import update_progress
 from annotation.pico.review.highlighting import waiting_documents
 from annotation.pico.review.models import Completion, Decision, Prediction, Remark, SpanVerdict
-from annotation.pico.review.spans import ReviewSpan, note_changes, place_of_decision, record_completion
+from annotation.pico.review.spans import (
+    ReviewSpan,
+    complete_elements,
+    note_changes,
+    place_of_decision,
+    record_completion,
+)
 from annotation.pico.review.workspace import Workspace, lock_workspace
-from annotation.projects.models import Membership
+from annotation.projects.models import Element, Membership
 from inference.text.words import word_offsets
 from reviewapp.errors import Refusal
 
@@ -207,9 +213,13 @@ def add_words(member: Membership, document: Document, element: str, words: str) 
 
 @transaction.atomic
 def complete(
-    member: Membership, document: Document, accepting: Collection[str] = (), leaving: Collection[str] = ()
+    member: Membership,
+    document: Document,
+    accepting: Collection[str] = (),
+    leaving: Collection[str] = (),
+    only: Element | None = None,
 ) -> list[Change]:
-    """Marks a record complete, and accepts its undecided spans.
+    """Marks a record complete, for every element or `only` one, and accepts its undecided spans.
 
     Each of those must be in `accepting`, or in `leaving` if the reviewer chose to hide it.
     """
@@ -218,23 +228,25 @@ def complete(
     workspace = lock_workspace(member, document)
     if workspace.assignment and workspace.document.is_copy:
         raise Refusal("This is a merged copy. Open the main record, and mark that complete.")
+    if workspace.assignment and only:
+        raise Refusal("A dual review covers every element, so mark the whole abstract complete.")
     accepting, leaving = set(accepting), set(leaving)
-    undecided = [
-        span for span in workspace.spans if span.status == SpanVerdict.SUGGESTED and span.key not in leaving
-    ]
+    spans = [span for span in workspace.spans if only in (None, span.element)]
+    undecided = [span for span in spans if span.status == SpanVerdict.SUGGESTED and span.key not in leaving]
     if any(span.key not in accepting for span in undecided):
         raise Refusal("Some of this abstract's spans are undecided. Reload it, and look at them first.")
-    if workspace.is_complete and not undecided:
+    is_complete = only.key in complete_elements(workspace.document) if only else workspace.is_complete
+    if is_complete and not undecided:
         return []
     action = workspace.act()
     accepted = [(Change(s.element.key, s.start, s.end, SpanVerdict.ACCEPTED), s) for s in undecided]
     applied = _write(workspace, action, accepted)
-    if not workspace.is_complete:
-        workspace.remark(Remark.Kind.COMPLETED, action)
+    if not is_complete:
+        workspace.remark(Remark.Kind.COMPLETED, action, text=only.name if only else "")
     if workspace.assignment:
         update_progress(workspace.assignment.review)
     else:
-        record_completion(workspace.document, member.user, action)
+        record_completion(workspace.document, member.user, action, only)
     return applied
 
 

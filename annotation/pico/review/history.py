@@ -57,10 +57,15 @@ def history_of(workspace: Workspace) -> list[Event]:
     """Every decision and remark that this reviewer may see, in words, the newest first."""
     done: list[tuple[Decision | Remark, str]] = [
         *_described(workspace),
-        *((r, r.get_kind_display()) for r in _remarks(workspace)),
+        *((remark, _worded(remark)) for remark in _remarks(workspace)),
     ]
     events = [Event(row.created_at, row.reviewer.username, did, bool(row.assignment_id)) for row, did in done]
     return sorted(events, key=lambda event: event.at)[::-1]
+
+
+def _worded(remark: Remark) -> str:
+    is_for_one = remark.kind == Remark.Kind.COMPLETED and remark.text
+    return remark.get_kind_display() + (f" for {remark.text}" if is_for_one else "")
 
 
 def _described(workspace: Workspace) -> Iterator[tuple[Decision, str]]:

@@ -231,11 +231,13 @@ def piboso_of(document: Document) -> list[dict[str, float]]:
     return document.outline.piboso if hasattr(document, "outline") else []
 
 
-def record_completion(document: Document, reviewer: User, action: Action | None = None) -> None:
-    """Marks a document complete for each element with a model or a span. Nobody looked for the rest."""
+def record_completion(
+    document: Document, reviewer: User, action: Action | None = None, only: Element | None = None
+) -> None:
+    """Marks a document complete for one element, or else for each that has a model or a span."""
     document = document_with_spans(document)
     read = {reading.element for reading in document.readings.all()}
-    for element in read | {span.element for span in spans_of(document)}:
+    for element in [only] if only else read | {span.element for span in spans_of(document)}:
         document.completions.get_or_create(element=element, defaults={"reviewer": reviewer, "action": action})
     note_changes([document])
 

@@ -22,6 +22,7 @@ from annotation.pico.review.markup import marked_text
 from annotation.pico.review.models import Assignment, DualReview, Remark, SpanVerdict
 from annotation.pico.review.spans import (
     ReviewSpan,
+    complete_elements,
     is_complete,
     spans_of,
     summarised,
@@ -164,6 +165,10 @@ class WordsForm(forms.Form):
     end = forms.IntegerField(required=False)
 
 
+class CompletionForm(forms.Form):
+    only = forms.IntegerField(required=False, help_text="The id of the one element that it is complete for.")
+
+
 class SpanUndoForm(forms.Form):
     undo = forms.IntegerField(min_value=1)
 
@@ -208,8 +213,10 @@ def read(request: HttpRequest, member: Membership, document_id: int) -> HttpResp
 def _act(member: Membership, document: Document, sent: QueryDict) -> list[Change]:
     """Does what the form asks, and returns the changes to spans, for the page's undo."""
     if "complete" in sent:
-        keys = (sent.get(name, "").split() for name in ("complete", "leaving"))
-        return decisions.complete(member, document, *keys)
+        accepting, leaving = (sent.get(name, "").split() for name in ("complete", "leaving"))
+        only = cleaned(CompletionForm(sent))["only"]
+        element = get_object_or_404(member.project.elements, id=only) if only else None
+        return decisions.complete(member, document, accepting, leaving, element)
     if "words" in sent:
         added = cleaned(WordsForm(sent))
         if not added["end"]:
@@ -245,6 +252,7 @@ def _context(workspace: Workspace) -> dict[str, Any]:
         **marked_text(document, [span for span in spans if span.status != SpanVerdict.REJECTED]),
         "undecided": " ".join(span.key for span in spans if span.status == SpanVerdict.SUGGESTED),
         "complete": workspace.is_complete,
+        "complete_for": [] if workspace.assignment else complete_elements(document),
         "modelled": highlighting.live_versions(project),
         "summary": [
             (element, [(span, votes.get(span.key)) for span in shown if span.element == element])

@@ -50,7 +50,7 @@ def examples_of(version: ModelVersion, split: Split) -> list[Example]:
         marks = marks_of(document) if uses_marks else {}
         for sentence in document.sentences.all():
             within = {key: own.within(sentence.start, sentence.end) for key, own in marks.items()}
-            examples.append(Example(sentence.text, labels.get(sentence.id, {}), within))
+            examples.append(Example(sentence.text, labels.get(sentence.id, {}), within, document.id))
     return examples
 
 

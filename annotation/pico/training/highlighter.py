@@ -6,7 +6,7 @@ job runs, so the chunk of a job worker that dies goes to the others.
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -65,12 +65,11 @@ class Highlighter:
     def _highlight(self, documents: Sequence[Document]) -> None:
         """Runs each live model once, over the documents that it has not read before."""
         wanted = highlighting.wanted_readings(self.project)
+        lacking = {one: unread for one in wanted if (unread := highlighting.unread(documents, one))}
         results = []
-        for version in {one.version for one in wanted}:
-            its_own = [one for one in wanted if one.version == version]
-            if unread := dict.fromkeys(flatten(highlighting.unread(documents, one) for one in its_own)):
-                model = versions.load_version(self.project, version)
-                results.append(read_documents(model, list(unread), its_own, self.run.check))
+        for model, its_own in self._joined_models(lacking):
+            unread = list(dict.fromkeys(flatten(lacking[one] for one in its_own)))
+            results.append(read_documents(model, unread, its_own, self.run.check))
         with self.run.writing():
             self.project.lock()
             for findings, outlines in results:
@@ -80,6 +79,23 @@ class Highlighter:
             still_wanted = highlighting.wanted_readings(self.project)
             highlighting.show_readings(documents, [one for one in wanted if one in still_wanted])
         mark_stale(self.project)  # Campaigns ask first about what the live models doubt most.
+
+    def _joined_models(
+        self, wanted: Collection[WantedReading]
+    ) -> list[tuple[SpanModel, list[WantedReading]]]:
+        """The models to run, each with what is wanted of it. Those that can share a pass are joined."""
+        joined: list[tuple[SpanModel, list[WantedReading]]] = []
+        # The newest first, since a taught model can take the starter in, but not the other way round.
+        for version in sorted({one.version for one in wanted}, reverse=True):
+            model = versions.load_version(self.project, version)
+            its_own = [one for one in wanted if one.version == version]
+            for number, (earlier, theirs) in enumerate(joined):
+                if both := earlier.joined_with(model):
+                    joined[number] = both, theirs + its_own
+                    break
+            else:
+                joined.append((model, its_own))
+        return joined
 
     def _outline(self, documents: Sequence[Document]) -> None:
         """Has the starter label the sentences of documents that it has not read. Spans never depend on it."""

@@ -5,7 +5,7 @@ from django.db import models
 
 from annotation.pico.crowd.models import Snapshot
 from annotation.projects.models import Element, Project
-from inference.spans.registry import DEFAULT_METHOD, method_choices
+from inference.spans.registry import DEFAULT_METHOD, TAUGHT, method_choices
 from inference.spans.training import MAX_EPOCHS, MAX_SEED
 from reviewapp.jobs.models import Job
 
@@ -24,6 +24,12 @@ class Start(models.TextChoices):
     CURRENT = "current", "The live model"
     STARTER = "starter", "The starter model"
     BACKBONE = "backbone", "A bare backbone"
+
+
+class VersionQuerySet(models.QuerySet["ModelVersion"]):
+    def retrained(self) -> "VersionQuerySet":
+        """Those of the Models page's Retrain, and not of the Teach page."""
+        return self.exclude(method=TAUGHT)
 
 
 class ModelVersion(models.Model):
@@ -67,6 +73,8 @@ class ModelVersion(models.Model):
     is_decided = models.BooleanField(
         default=False, help_text="An admin has since chosen the live model for one of its elements."
     )
+
+    objects = VersionQuerySet.as_manager()
 
     class Meta:
         ordering = ["-number"]

@@ -54,13 +54,15 @@ def start_training(
     project.lock()
     if active_job(project, TRAINING):
         raise Refusal("A model is already being trained. Wait for it, or cancel it.")
+    if method_named(method).learns_from_wording:
+        raise Refusal(f"The {method} method trains one element at a time, on its Teach page.")
     starts_from = method_named(method).starts_from
     if backbone or not starts_from:
         start = Start.BACKBONE
     parent = _parent(project, start, starts_from)
     inherited = {} if parent is None else card_of(project, parent)
     snapshot = snapshot or _fresh_snapshot(project)
-    number = project.model_versions.aggregate(last=Max("number", default=0))["last"] + 1
+    number = next_number(project)
     version = project.model_versions.create(
         number=number,
         job=start_job(project, TRAINING, f"Train model {number}"),
@@ -77,6 +79,11 @@ def start_training(
     return version
 
 
+def next_number(project: Project) -> int:
+    """The number for a new version. Lock the project first."""
+    return project.model_versions.aggregate(last=Max("number", default=0))["last"] + 1
+
+
 def choose_elements(version: ModelVersion) -> None:
     """Gives a version the elements that have enough to learn from. Its snapshot's job must have ended."""
     project, snapshot = version.project, version.snapshot
@@ -86,6 +93,9 @@ def choose_elements(version: ModelVersion) -> None:
     if version.parent is not None and method_named(version.method).learns_from_marks:
         known = card_of(project, version.parent)["elements"]
     missing = missing_labels(project, snapshot, version.scheme, known)
+    if version.method == DEFAULT_METHOD:
+        # From a few hundred votes, it would learn them far worse than their own method does.
+        missing |= dict.fromkeys(project.elements.exclude(ask=""), "learns on its Teach page")
     version.left_out = [f"{element.name} {lack}." for element, lack in missing.items() if lack]
     ready = [element for element, lack in missing.items() if not lack]
     if not ready and snapshot is None:
@@ -167,7 +177,7 @@ def _is_up_to_date(snapshot: Snapshot) -> bool:
 
 
 def _retrain_if_due(project: Project, every: int) -> None:
-    snapshot, last = project.snapshots.first(), project.model_versions.first()
+    snapshot, last = project.snapshots.first(), project.model_versions.retrained().first()
     if (snapshot and snapshot.job.is_active) or (last and last.job.is_active):
         return
     learnt = last.snapshot.votes if last and last.snapshot else 0

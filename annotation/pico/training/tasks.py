@@ -65,7 +65,7 @@ def train_version(run: Run) -> None:
     chosen = TrainingSettings(version.backbone, version.epochs, version.seed, version.method)
     examples, dev_examples = checkpoint.examples(), examples_of(version, Split.DEV)
     keys = [element.key for element in elements]
-    trained = train(examples, dev_examples, keys, chosen, progress, _parent(version), checkpoint)
+    trained = train(examples, dev_examples, keys, chosen, progress, parent_of(version), checkpoint)
 
     version.facts = trained.facts  # One dict, so that the folder's card gets what is added below.
     version.facts["target"] = version.scheme
@@ -201,7 +201,8 @@ class StoredCheckpoint(TrainingCheckpoint):
         return state if state["format"] == CHECKPOINT_FORMAT else {}
 
 
-def _parent(version: ModelVersion) -> Parent | None:
+def parent_of(version: ModelVersion) -> Parent | None:
+    """The model that a version's training starts from."""
     if version.parent is None:
         return None
     try:

@@ -10,13 +10,14 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.http import FileResponse
 
+from annotation.formats.limits import MAX_ELEMENTS
 from annotation.pico.review.models import STARTER
 from annotation.pico.training.models import ModelVersion
 from annotation.projects.models import Element, Project
@@ -24,6 +25,7 @@ from inference.errors import ModelError
 from inference.spans import model_folder
 from inference.spans.base import Facts, SpanModel
 from inference.spans.model_folder import starter_card, starter_folder
+from inference.spans.registry import TAUGHT
 from inference.spans.training import Trained
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import Status
@@ -63,7 +65,7 @@ def require_usable(project: Project, number: int) -> None:
     if number != STARTER:
         if not (version := project.model_versions.filter(number=number).first()):
             raise Refusal(f"This project has no model {number}.")
-        _open_finished(version).close()
+        open_finished(version).close()
     elif not starter_card():
         raise Refusal(STARTER_IS_OFF)
     elif not model_folder.starter_has_weights():
@@ -71,7 +73,7 @@ def require_usable(project: Project, number: int) -> None:
 
 
 def download(version: ModelVersion) -> FileResponse:
-    return FileResponse(_open_finished(version), as_attachment=True, filename=f"model-{version.number}.zip")
+    return FileResponse(open_finished(version), as_attachment=True, filename=f"model-{version.number}.zip")
 
 
 def store(trained: Trained) -> tuple[str, str]:
@@ -83,15 +85,22 @@ def store(trained: Trained) -> tuple[str, str]:
             for path in sorted(folder.iterdir()):
                 archive.write(path, path.name)
         with packed.open("rb") as file:
-            sha256 = _sha256(file)
-            return default_storage.save(f"models/{sha256}.zip", File(file)), sha256
+            return store_zip(file)
+
+
+def store_zip(file: IO[bytes]) -> tuple[str, str]:
+    file.seek(0)
+    sha256 = _sha256(file)
+    return default_storage.save(f"models/{sha256}.zip", File(file)), sha256
 
 
 def load_version(project: Project, number: int) -> SpanModel:
     """A version's model, which stays loaded between jobs. It may import torch, so only a job calls it."""
     if number != STARTER:
         version = project.model_versions.get(number=number)
-        return load_stored(version.archive.name, version.sha256)
+        return (_load_taught if version.method == TAUGHT else load_stored)(
+            version.archive.name, version.sha256
+        )
     if not (folder := starter_folder()):
         raise Refusal(STARTER_IS_OFF)
     try:
@@ -113,10 +122,13 @@ def load_stored(key: str, sha256: str) -> SpanModel:
             raise Refusal(f"The model's file, {key}, did not load: {cause}") from error
 
 
+# They share their encoder, so every element's can stay loaded.
+_load_taught = lru_cache(MAX_ELEMENTS + MODELS_KEPT_LOADED)(load_stored.__wrapped__)
 _load_starter = lru_cache(1)(model_folder.load)
 
 
-def _open_finished(version: ModelVersion) -> File:
+def open_finished(version: ModelVersion) -> File:
+    """A finished version's zip, which has been checked against its hash."""
     if version.job.status != Status.DONE:
         raise Refusal(f"Model {version.number} has not finished training.")
     return _open_checked(version.archive.name, version.sha256)

@@ -16,6 +16,7 @@ from annotation.projects.models import Membership, Project, Role
 from annotation.projects.templatetags.projects import model_name
 from inference.encoders.presets import BACKBONE_PRESETS
 from inference.spans.model_folder import starter_card
+from inference.spans.registry import method_choices, method_named
 from reviewapp.jobs.models import Job
 from reviewapp.pages import back, cleaned, form_for, page_of, refusals_in
 from reviewapp.plots import polyline
@@ -27,12 +28,14 @@ class RetrainForm(forms.ModelForm):
     class Meta:
         model = ModelVersion
         fields = ["scheme", "method", "start", "backbone", "epochs", "seed"]
-        widgets = {"scheme": forms.RadioSelect, "method": forms.RadioSelect}
+        widgets = {"scheme": forms.RadioSelect}
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.fields["backbone"].widget.attrs.update(placeholder=suggested_backbone(), list="backbones")
         starts = [choice for choice in Start.choices if choice[0] != Start.STARTER or starter_card()]
+        methods = [choice for choice in method_choices() if not method_named(choice[0]).learns_from_wording]
+        self.fields["method"].widget = forms.RadioSelect(choices=methods)
         self.fields["start"].widget = forms.Select(choices=starts)
 
 

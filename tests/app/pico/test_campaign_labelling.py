@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 from django.test import Client
 
+from annotation.documents.corpus.models import Document
 from annotation.pico.campaigns.models import Campaign, KnownAnswer
 from annotation.pico.crowd.models import Question, Vote
 from annotation.pico.review.models import Reading
@@ -226,10 +227,12 @@ def test_a_new_model_puts_the_abstracts_that_it_doubts_most_first(admin, crowd, 
     admin.api("post", "documents/highlight")
     work()
     crowd.assess()
-    readings = Reading.objects.filter(element__key="population").order_by("-doubt")
+    readings = Reading.objects.filter(element__key="population", document__split="train").order_by("-doubt")
+    # Development abstracts score the models, so no model has a say in their order.
+    first_held_out = Document.objects.filter(split="dev").first()
     assert 1 > readings[0].doubt > readings[8].doubt >= 0
     offered = {card["before"] + card["text"] + card["after"] for card in Stranger(campaign).join().cards()}
-    assert offered <= {reading.document.text for reading in readings[:8]}
+    assert offered <= {reading.document.text for reading in readings[:7]} | {first_held_out.text}
     crowd.draft(at_most=2)
     assert set(Campaign.objects.first().documents.all()) == {reading.document for reading in readings[:2]}
 

@@ -15,10 +15,10 @@ addEventListener("securitypolicyviolation", ({ violatedDirective, blockedURI, do
 
 
 @pytest.fixture(scope="session")
-def app(tmp_path_factory, backbone):
+def app(tmp_path_factory, backbone, qa_folder):
     folder = tmp_path_factory.mktemp("site")
     # The embedded broker, since other tests' installations may use the environment's meanwhile.
-    variables = {"PICOLIGHT_BACKBONE": backbone, "CELERY_BROKER_URL": ""}
+    variables = {"PICOLIGHT_BACKBONE": backbone, "PICOLIGHT_QA_MODEL": qa_folder, "CELERY_BROKER_URL": ""}
     with throwaway_database() as url, Installation(folder, DATABASE_URL=url, **variables) as app:
         app.create_admin()
         yield app

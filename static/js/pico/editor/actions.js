@@ -45,6 +45,10 @@ export const actions = Object.fromEntries(
     takeBack: () => choice.span && edits.takeBack(choice.span),
     acceptAll: () => edits.accept(...shownSuggestions()),
     complete: () => edits.complete(shownSuggestions(), hiddenSuggestions()),
+    completeOne: (only) => {
+      const isItsOwn = (span) => String(span.element) === only;
+      edits.complete(shownSuggestions().filter(isItsOwn), hiddenSuggestions().filter(isItsOwn), only);
+    },
     reopen: edits.reopen,
     undo: edits.undo,
     redo: edits.redo,

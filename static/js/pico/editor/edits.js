@@ -36,8 +36,8 @@ function send(changes) {
 }
 
 const keysOf = (spans) => spans.map(keyOf).join(" ");
-const sendCompletion = ({ changes, leaving }) =>
-  save({ complete: keysOf(changes), leaving: keysOf(leaving) }, changes);
+const sendCompletion = ({ changes, leaving, only }) =>
+  save({ complete: keysOf(changes), leaving: keysOf(leaving), only }, changes);
 
 function forwards(step) {
   const saving = step.reopens ? save({ reopen: "" }) : step.leaving ? sendCompletion(step) : send(step.changes);
@@ -93,9 +93,9 @@ export function move(span, to) {
   if (keyOf(span) !== keyOf(to)) edit([withdrawal(span), change(to, "accepted")]);
 }
 
-/** `leaving` are the suggestions that the reviewer chose not to see. */
-export const complete = (accepting, leaving) =>
-  perform({ changes: accepting.map((span) => change(span, "accepted")), leaving });
+/** `leaving` are the suggestions that the reviewer chose not to see. `only` is one element's id. */
+export const complete = (accepting, leaving, only = "") =>
+  perform({ changes: accepting.map((span) => change(span, "accepted")), leaving, only });
 
 /** The server finds the typed words, so the step is known only from its reply. */
 export async function addWords(element, words) {

@@ -38,10 +38,10 @@ for (const end of ["pointerup", "pointercancel"]) {
 ignoreDoubleClicks("button[data-action], button[data-element]");
 document.addEventListener("click", ({ target, defaultPrevented }) => {
   if (defaultPrevented) return;
-  const { action, element } = target.closest("button")?.dataset ?? {};
+  const { action, element, only } = target.closest("button")?.dataset ?? {};
   const row = target.closest(".span");
   if (row) choose(spanOf(row.dataset.span));
-  if (action) actions[action]();
+  if (action) actions[action](only);
   else if (element) markAs(Number(element));
   else if (selected() || row || target.closest(".handle")) return;
   else if (target.closest("#text")) chooseUnder(target);

@@ -1,0 +1,1 @@
+"""The Teach page: one element, from its wording to live highlights."""
