@@ -16,10 +16,10 @@ from torch.nn.functional import gelu, linear, pad
 from inference.spans.question_answering import Worded
 
 TAGGERS = 3
-WIDTH = 64
+WIDTH = 32
 # How far each layer looks to either side, in words.
 REACHES = (1, 2, 4)
-DROPOUT, INPUT_DROPOUT = 0.3, 0.1
+DROPOUT, INPUT_DROPOUT, WORD_DROPOUT = 0.3, 0.1, 0.1
 # A place in an abstract is described by its nearness to each of these, and by being first or last.
 LANDMARKS = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85)
 PLACE_FEATURES = len(LANDMARKS) + 2
@@ -91,6 +91,7 @@ class WordTagger(nn.Module):
         # Standardising the weights is the same as standardising the words, and much less work.
         weight = self.narrow.weight * self.scale * self._kept(INPUT_DROPOUT, len(self.scale))
         hidden = gelu(linear(sentences.vectors, weight, self.narrow.bias - weight @ self.mean))
+        hidden = hidden * self._kept(WORD_DROPOUT, len(owners), 1)
         for reach, layer in zip(REACHES, self.layers, strict=True):
             own = dropped(hidden)
             before, after = (own.roll(by, 0) * (owners.roll(by) == owners)[:, None] for by in (reach, -reach))

@@ -34,9 +34,9 @@ from inference.spans.training import Marks, TrainingProgress
 MOST_YESES_MARKED = 1000
 # Sentences that nobody has answered make up the noes to this many, but for those that score as a yes might.
 ENOUGH_NOES = 1200
-YESES_BELOW_DOUBT = 0.2
-# An answered no is drawn this many times as often as a presumed one.
-ANSWERED_NO_WEIGHT = 4
+YESES_BELOW_DOUBT = 0.05
+# What a person has said is drawn this many times as often as a presumed no, or a yes with guessed words.
+PERSON_WEIGHT = 3
 YESES_PER_BATCH, NOES_PER_BATCH = 8, 24
 LEARNING_RATE, WEIGHT_DECAY = 3e-3, 0.05
 # The weights in the loss of a word in a no, and of whole sentences, against a word in a yes.
@@ -67,7 +67,7 @@ class Row:
 
 def steps_for(yeses: int) -> tuple[int, int]:
     """How many updates each tagger gets in the first round, and in the second."""
-    second = min(100 + 2 * yeses, 800)
+    second = min(120 + 3 * yeses // 2, 800)
     return 2 * second // 5, second
 
 
@@ -163,7 +163,8 @@ def _train_taggers(
         seen = [row for row in rows if row.fold not in (None, fold)]
         yeses = [row for row in seen if row.answer and (row.marks.inside or row.span_scores is not None)]
         noes = [row for row in seen if not row.answer]
-        weights = [1 if row.is_presumed else ANSWERED_NO_WEIGHT for row in noes]
+        yeses += [row for row in yeses if row.marks.inside] * (PERSON_WEIGHT - 1)
+        noes += [row for row in noes if not row.is_presumed] * (PERSON_WEIGHT - 1)
         optimiser = torch.optim.AdamW(
             tagger.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
         )
@@ -171,9 +172,7 @@ def _train_taggers(
             optimiser, LEARNING_RATE, steps, pct_start=0.1, anneal_strategy="linear"
         )
         for _ in range(steps):
-            batch = shuffler.choices(yeses, k=YESES_PER_BATCH) + shuffler.choices(
-                noes, weights, k=NOES_PER_BATCH
-            )
+            batch = shuffler.choices(yeses, k=YESES_PER_BATCH) + shuffler.choices(noes, k=NOES_PER_BATCH)
             loss = _loss(tagger, batch)
             optimiser.zero_grad()
             loss.backward()

@@ -25,7 +25,7 @@ LONGEST_ANSWER = 40
 MOST_WORDS = 250
 IMPOSSIBLE = -1e4
 SENTENCES_PER_PASS = 16
-LEARNING_RATE, BATCH_SIZE, EPOCHS, MOST_STEPS = 5e-5, 2, 4, 60
+LEARNING_RATE, BATCH_SIZE, EPOCHS, MOST_STEPS = 7e-5, 2, 5, 50
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,9 @@ class Answerer(Encoder):
         tuned = [weight for weight in self.parameters() if weight.requires_grad]
         optimiser = torch.optim.Adam(tuned, LEARNING_RATE, fused=True)
         order = [one for _ in range(EPOCHS) for one in shuffler.sample(usable, len(usable))]
-        for batch in list(chunked(order, BATCH_SIZE))[:MOST_STEPS]:
+        batches = list(chunked(order, BATCH_SIZE))[:MOST_STEPS]
+        schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
+        for batch in batches:
             check()
             tables = self._scores([sentence for sentence, _ in batch], MOST_WORDS)
             losses = [
@@ -77,6 +79,7 @@ class Answerer(Encoder):
             torch.stack(losses).mean().backward()
             nn.utils.clip_grad_norm_(tuned, 1.0)
             optimiser.step()
+            schedule.step()
 
     @torch.no_grad()
     def span_scores(self, sentences: Sequence[Worded], check: Check) -> list[Tensor]:

@@ -34,8 +34,8 @@ from inference.spans.one_pass import Tagger
 from inference.spans.training import Example, Marks, Training, what_teaching_needs
 from inference.teaching.choosing import Judgement
 
-# A sentence gets spans from this probability. The best F1 lies a little below even odds.
-YES_FROM, SENSITIVE_YES_FROM = 0.4, 0.15
+# A sentence gets spans from this probability. The best F1 lies at about half of that F1.
+YES_FROM, SENSITIVE_YES_FROM = 0.3, 0.1
 # Each element learns from at most this many abstracts, whose vectors take about 1 MB each.
 MOST_ABSTRACTS = 600
 ABSTRACTS_AT_ONCE = 32

@@ -14,7 +14,7 @@ EXAMPLES_WANTED = 10
 # Until there are this many, the likeliest yeses are asked about.
 FEW_YESES = 30
 # One question in this many is about the words of a sentence that is known to be a yes.
-WORDS_EVERY = 5
+WORDS_EVERY = 3
 # How much it counts against a sentence to be like one that has just been chosen.
 VARIETY = 0.5
 # The sentences that variety chooses among, for each question.
@@ -62,7 +62,8 @@ def choose(examples: Sequence[Example], judged: Sequence[Judgement], element: st
         for number, example in enumerate(examples)
         if example.answer(element) and _is_open(example.marks.get(element, Marks()), judged[number].spans)
     ]
-    words = iter(sorted(unmarked, key=lambda number: -judged[number].edge_doubt))
+    # Words that have been called wrong before come last, since a second guess is seldom right.
+    words = iter(sorted(unmarked, key=lambda n: (element in examples[n].marks, -judged[n].edge_doubt)))
     queries: list[Query] = []
     for number in sentences:
         queries.append(Query(number, judged[number].spans, False))
