@@ -104,7 +104,7 @@ def _right_guesses(records: Sequence[dict[str, Any]], elements: Sequence[GivenEl
     return {
         one.key: sum(
             sentences[query.sentence][1][one.key]
-            for query in guess(texts, one.question, one.ask, (), embedder, GUESSES, lambda: None)
+            for query in guess(texts, one.question, one.ask, (), (), embedder, GUESSES, lambda: None)
         )
         for one in elements
     }

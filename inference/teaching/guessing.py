@@ -17,7 +17,7 @@ from inference.text.words import word_offsets
 SHORTLIST = 200
 # In standard deviations of the other scores.
 SEED_BONUS = 3
-LIKENESS_WEIGHT = 0.5
+WORDING_WEIGHT = 0.5
 
 
 def guess(
@@ -25,11 +25,15 @@ def guess(
     question: str,
     ask: str,
     seed_words: Sequence[str],
+    yeses: Sequence[str],
     embedder: Embedder | None,
     count: int,
     check: Check,
 ) -> list[Query]:
-    """The sentences that are likeliest to be a yes, each with the words that best answer `ask`."""
+    """The sentences that are likeliest to be a yes, each with the words that best answer `ask`.
+
+    It prefers those that are like the wording, and like any sentences that are known to be `yeses`.
+    """
     numbers = list({text: n for n, text in enumerate(sentences) if any(map(str.isalnum, text))}.values())
     if not numbers:
         return []
@@ -42,16 +46,17 @@ def guess(
     likeness = np.zeros(len(texts))
     if embedder:
         wording = embedder.embed([question, ask, *seed_words]).astype(np.float32).mean(0)
-        likeness = _standardised(embedder.embed(texts) @ wording)
+        vectors = embedder.embed(texts).astype(np.float32)
+        likeness = WORDING_WEIGHT * _standardised(vectors @ wording)
+        if yeses:
+            likeness += _standardised(vectors @ (embedder.embed(yeses).mean(0) - vectors.mean(0)))
     shortlist = np.argsort(-(likeness + seeded), kind="stable")[:SHORTLIST]
 
     worded = [Worded(texts[n], word_offsets(texts[n])) for n in shortlist]
     scores = Answerer(ask).span_scores(worded, check)
     sureness = _standardised(np.array([float(table.max()) for table in scores]))
     queries = []
-    for best in np.argsort(-(sureness + (LIKENESS_WEIGHT * likeness + seeded)[shortlist]), kind="stable")[
-        :count
-    ]:
+    for best in np.argsort(-(sureness + (likeness + seeded)[shortlist]), kind="stable")[:count]:
         sentence, inside = worded[best], (answer_words(scores[best]) >= 0.5).float().tolist()
         spans = decode_probabilities(sentence.text, sentence.words[: len(inside)], inside, sensitive=False)
         queries.append(Query(numbers[shortlist[best]], [(span.start, span.end) for span in spans], False))

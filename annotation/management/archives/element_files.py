@@ -43,7 +43,7 @@ def export_element(element: Element) -> FileResponse:
     """The zip. It names nobody, and leaves out the crowd's votes and the checked sample."""
     answers: dict[str, list[TeacherAnswer]] = defaultdict(list)
     for one in element.teacher_answers.exclude(said=Said.SKIPPED).select_related("sentence__document"):
-        answers[one.sentence.text if one.sentence else one.text].append(one)
+        answers[one.sentence_text].append(one)
     examples = []
     for text, own in answers.items():
         marks = with_answers(Example(text, {}), element.key, own).marks.get(element.key, Marks())

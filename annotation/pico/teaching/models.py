@@ -45,6 +45,10 @@ class TeacherAnswer(models.Model):
     class Meta:
         ordering = ["id"]
 
+    @property
+    def sentence_text(self) -> str:
+        return self.sentence.text if self.sentence else self.text
+
 
 class Held(models.Model):
     """A row that one person at a time is asked about, so that two helpers don't do the same work."""

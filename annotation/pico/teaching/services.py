@@ -32,6 +32,8 @@ GUESSING = JobKind("guess", Queue.EXTRACTION)
 TEACHING = JobKind("teach", Queue.TRAINING)
 # With fewer prompts left, more are fetched.
 FEW_PROMPTS = 5
+# Guesses get better once they can follow a few yeses.
+GUESS_AGAIN_AFTER = 12
 
 
 @transaction.atomic
@@ -129,8 +131,9 @@ def _is_due(element: Element) -> bool:
         return False
     if open_prompts(element).count() < FEW_PROMPTS and element.prompts.count() > 2 * FEW_PROMPTS:
         return True
-    has_trained = teaching.job and teaching.job.task == TEACHING.task
-    return new >= answers_before_retraining(teaching.answers) if has_trained else _has_enough_yeses(element)
+    if teaching.job and teaching.job.task == TEACHING.task:
+        return new >= answers_before_retraining(teaching.answers)
+    return new >= GUESS_AGAIN_AFTER or _has_enough_yeses(element)
 
 
 def _has_enough_yeses(element: Element) -> bool:

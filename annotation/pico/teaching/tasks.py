@@ -48,7 +48,9 @@ def guess_from_wording(run: Run) -> None:
     run.say(f"Reading {len(sentences):,} sentences")
     embedder = _embedder(name) if (name := embedder_name()) else None
     texts = [text for _, text in sentences]
-    queries = guess(texts, element.question, element.ask, element.seeds, embedder, GUESSES, run.check)
+    said_yes = element.teacher_answers.filter(said__in=[Said.YES, Said.MARKED])
+    yeses = [one.sentence_text for one in said_yes.select_related("sentence__document")]
+    queries = guess(texts, element.question, element.ask, element.seeds, yeses, embedder, GUESSES, run.check)
     with run.writing():
         lock(element)
         replace_prompts(element, [_prompt(element, sentences[one.sentence][0], one) for one in queries])

@@ -1,5 +1,6 @@
 """Someone who teaches the made-up corpus's drugs as a new element, through the API."""
 
+from annotation.pico.teaching.services import teach_where_due
 from tests import tiny
 
 
@@ -37,6 +38,8 @@ class Teacher:
             spans = drugs_in((prompt := self.prompts()[0])["text"])
             assert self.say(prompt, "marked" if spans else "no", marks(prompt["text"])).status_code == 201
             count -= bool(spans)
+        self.work()
+        teach_where_due()  # For answers that came while it was guessing again.
         self.work()
 
     def mark_sample(self, count=100):
