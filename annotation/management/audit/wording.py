@@ -111,7 +111,7 @@ _WORDINGS = {
     "element teach-wording elements-detail": Wording("Changed an element", ELEMENT),
     "delete-element elements-detail:delete": Wording("Deleted an element", ELEMENT),
     "import-element element-files-list": Wording("Imported an element", named_by="file"),
-    "export-element:get element-files-detail:get": _download("an element", ELEMENT),
+    "export-element:get export-element element-files-detail:get": _download("an element", ELEMENT),
     "delete-project project-detail:delete": Wording("Deleted a project", PROJECT),
     "cancel-job jobs-cancel": Wording("Cancelled a job", JOB),
     # People.
