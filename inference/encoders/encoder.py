@@ -85,7 +85,9 @@ class Encoder(nn.Module):
         for group in passes(pieces, self.pieces_per_pass):
             padded, attention = self.padded([pieces[n] for n in group])
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
-                output = self.encoder(input_ids=padded, attention_mask=attention, output_hidden_states=True)
+                output = self.encoder(
+                    input_ids=padded, attention_mask=attention, output_hidden_states=bool(inner)
+                )
             layers = [output.last_hidden_state, *(output.hidden_states[layer] for layer in inner)]
             last, *others = (layer.float()[:, 1:-1][attention[:, 2:].bool()] for layer in layers)
             yield Pass(

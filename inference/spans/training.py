@@ -157,6 +157,7 @@ def train(
         ),
         "train_sentences": len(_labelled(examples)),
         "dev_sentences": len(_labelled(dev_examples)),
+        "dev_yeses": {key: count_labels(dev_examples, key)[True] for key in elements},
         "scores": sentence_scores(model, dev_examples),
     }
     return Trained(model, facts)

@@ -16,6 +16,8 @@ from inference.text.words import word_offsets
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 
+MOST_SPANS = 1000
+
 
 def open_prompts(element: Element) -> QuerySet[Prompt]:
     """Those that still need an answer. One about words does until the words are settled or called wrong."""
@@ -41,6 +43,8 @@ def spans_of_words(text: str, numbers: Collection[int]) -> list[tuple[int, int]]
 
 def on_whole_words(text: str, spans: Ranges) -> list[list[int]]:
     """Checks spans, and widens them to whole words."""
+    if len(spans) > MOST_SPANS:
+        raise Refusal(f"A text can have at most {MOST_SPANS:,} spans.")
     if not all(0 <= start < end <= len(text) for start, end in spans):
         raise Refusal("A span is not inside its text.")
     touched = [

@@ -12,8 +12,6 @@ from annotation.pico.teaching.models import CheckAbstract, Prompt, Said
 from annotation.projects.api_base import JobSerializer, ProjectViewSet, valid
 from annotation.projects.models import Element, Role
 
-MOST_SPANS = 1000
-
 
 def _id() -> serializers.IntegerField:
     return serializers.IntegerField(min_value=1, max_value=2**63 - 1)
@@ -24,7 +22,7 @@ class SpansField(serializers.ListField):
 
     def __init__(self, **options: object) -> None:
         pair = serializers.ListField(child=serializers.IntegerField(), min_length=2, max_length=2)
-        super().__init__(child=pair, max_length=MOST_SPANS, **options)  # type: ignore[arg-type]
+        super().__init__(child=pair, max_length=answers.MOST_SPANS, **options)  # type: ignore[arg-type]
 
 
 class PromptSerializer(serializers.ModelSerializer):

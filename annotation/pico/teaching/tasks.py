@@ -109,7 +109,7 @@ def _train(run: Run, version: ModelVersion, element: Element, taught: Sequence[T
 
 def _imported(version: ModelVersion, element: Element) -> SpanModel:
     model = versions.load_version(version.project, version.number)
-    if not isinstance(model, TaughtModel) or element.key not in model.elements:
+    if not isinstance(model, TaughtModel) or model.elements != [element.key]:
         raise Refusal(
             f"The file's model was not taught {element.name}. Its examples can still train a new one."
         )

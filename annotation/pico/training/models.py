@@ -9,6 +9,9 @@ from inference.spans.registry import DEFAULT_METHOD, TAUGHT, method_choices
 from inference.spans.training import MAX_EPOCHS, MAX_SEED
 from reviewapp.jobs.models import Job
 
+# With fewer in the development sentences, chance alone moves F1 by more than 0.1.
+YESES_TO_TELL = 30
+
 
 class Scheme(models.TextChoices):
     """Which of a snapshot's targets a version learns from."""
@@ -79,6 +82,12 @@ class ModelVersion(models.Model):
     class Meta:
         ordering = ["-number"]
         constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_version_per_number")]
+
+    @property
+    def roughly_scored(self) -> list[str]:
+        """The elements whose sentence F1 rests on too few yeses. Earlier releases stored only the total."""
+        yeses, total = self.facts.get("dev_yeses", {}), self.facts.get("dev_sentences", 0)
+        return [key for key in self.facts.get("scores", ()) if yeses.get(key, total) < YESES_TO_TELL]
 
 
 class Comparison(models.Model):

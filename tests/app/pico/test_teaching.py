@@ -179,6 +179,7 @@ def test_votes_train_an_element_that_has_its_wording_and_retrain_leaves_it_out(
     retrain(epochs=1)
     assert admin.api("get", "models/2").json()["left_out"] == ["Intervention learns on its Teach page."]
     work()
+    assert "Too few to tell" in admin.get("models/2/").text
     assert admin.api("post", "models", {"method": "taught"}).status_code == 409
 
 
