@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from annotation.formats import limits
-from annotation.formats.cleaning import TOO_DEEP, clean, is_too_deep, name_key, quoted, storable
+from annotation.formats.cleaning import TOO_DEEP, clean, is_too_deep, name_key, quoted, storable, whole_number
 from annotation.formats.file_text import decode
 from annotation.formats.records import FormatError, element_key
 
@@ -86,10 +86,11 @@ def _example(given: Any, place: str) -> GivenExample:
 
 def _span(given: Any, text: str, place: str) -> tuple[int, int]:
     # As a corpus has them, or as `extract` writes them.
-    match given:
-        case [int(start), int(end)] | {"start": int(start), "end": int(end)}:
-            if 0 <= start < end <= len(text) and text[start:end].strip():
-                return start, end
+    ends = [given.get("start"), given.get("end")] if isinstance(given, dict) else given
+    match [whole_number(str(end)) for end in ends] if isinstance(ends, list) else None:
+        case [int(start), int(end)] if start < end <= len(text) and text[start:end].strip():
+            return start, end
+        case [int(start), int(end)]:
             raise FormatError(
                 f"{place}: the span {start} to {end} marks no words of its {len(text)} characters"
             )

@@ -95,6 +95,7 @@ def test_a_bad_elements_file_is_refused_with_its_cause(tmp_path, elements, cause
         json.dumps(PLAIN).encode("utf-16"),
         json.dumps(PLAIN, indent=2).replace("\n", "\r\n").encode("utf-8-sig"),
         json.dumps(PLAIN[0]).encode(),
+        json.dumps(PLAIN).replace("[7, 11]", '[7.0, "11"]').encode(),
         json.dumps([{name.title(): value for name, value in PLAIN[0].items()}]).encode(),
         json.dumps(PLAIN).replace("[7, 11]", '{"start": 7, "end": 11, "text": "zinc"}').encode(),
     ],
