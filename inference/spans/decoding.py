@@ -7,11 +7,14 @@ when the span is masked. `surviving_spans` picks the candidates, and `top_spans`
 Sent2Span (Liu et al., Findings of EMNLP 2021).
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from more_itertools import split_when
+
+from inference.concepts.word_lists import IN_WORDS
 
 # A word is inside a span from this probability. Both were chosen on EBM-NLP's development spans.
 THRESHOLD = 0.4
@@ -19,6 +22,7 @@ SENSITIVE_THRESHOLD = 0.16
 # A span runs on through one word that has at least this share of the threshold.
 BRIDGE = 0.5
 CLOSERS = {")": "(", "]": "["}
+QUANTITY = re.compile(rf"(?:[≥≤<>~]=?\s?)?\b(?:{IN_WORDS}|\d+(?:[\u2009\u202f]\d{{3}}\b)*)", re.IGNORECASE)
 
 # A half-open range of word numbers in a sentence.
 WordSpan = tuple[int, int]
@@ -66,6 +70,19 @@ def decode_probabilities(
             last += 1
         spans.append(Span(start, words[last][1], round(fmean(probabilities[first : last + 1]), 4)))
     return spans
+
+
+def with_whole_quantities(text: str, spans: Sequence[Span]) -> list[Span]:
+    """Widens spans that cut a quantity, since a part of "one hundred and six" or "≥ 65" says something else."""
+    quantities = [match.span() for match in QUANTITY.finditer(text)] if spans else []
+    widened: list[Span] = []
+    for span in spans:
+        start = next((left for left, right in quantities if left < span.start < right), span.start)
+        end = next((right for left, right in quantities if left < span.end < right), span.end)
+        if widened and start < widened[-1].end:
+            start = widened.pop().start
+        widened.append(Span(start, end, span.score))
+    return widened
 
 
 def surviving_spans(word_contributions: Sequence[float], max_words: int) -> list[WordSpan]:

@@ -25,7 +25,7 @@ from inference.encoders.inputs import TokenisedSentence
 from inference.encoders.presets import qa_model_name
 from inference.errors import ModelError
 from inference.spans.base import Check, Facts, FoundSpans, Limits, SpanModel, SplitText
-from inference.spans.decoding import Span, decode_probabilities
+from inference.spans.decoding import Span, decode_probabilities, with_whole_quantities
 from inference.spans.element_head import TAGGERS, ElementHead, EncodedSentence, Sentences
 from inference.spans.fine_tuned import doubt_of, load_encoder
 from inference.spans.head_training import Row, steps_for, train_head
@@ -256,7 +256,10 @@ def _spans(sentence: EncodedSentence, logits: Tensor, of_yes: float, sensitive: 
         return []
     logs = nn.functional.logsigmoid(logits)
     found = decode_probabilities(sentence.text, sentence.words, (logs - logs.max()).exp().tolist(), sensitive)
-    return [replace(span, score=round(span.score * of_yes, 4)) for span in found]
+    return [
+        replace(span, score=round(span.score * of_yes, 4))
+        for span in with_whole_quantities(sentence.text, found)
+    ]
 
 
 def _by_abstract(examples: Sequence[Example]) -> list[list[int]]:

@@ -32,6 +32,10 @@ GUESSES_SHOWN = 10
 ANSWERS_WANTED = 300
 
 
+def _lines(example: str) -> forms.Textarea:
+    return forms.Textarea({"rows": 2, "placeholder": f"Such as: {example}"})
+
+
 class WordingForm(forms.ModelForm):
     class Meta:
         model = Element
@@ -39,16 +43,22 @@ class WordingForm(forms.ModelForm):
         labels = {"question": "The yes/no question"}
         help_texts = {"question": "It is asked of one sentence at a time."}
         widgets = {
-            "name": forms.TextInput({"placeholder": "Follow-up"}),
-            "question": forms.TextInput(
-                {"placeholder": "Does this sentence say how long people were followed?"}
-            ),
-            "ask": forms.TextInput({"placeholder": "How long were the participants followed?"}),
+            "name": forms.TextInput({"placeholder": "Such as: Follow-up"}),
+            "question": _lines("Does this sentence say how long people were followed?"),
+            "ask": _lines("How long were the participants followed?"),
+            "seed_words": _lines("followed, follow-up"),
         }
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.fields["ask"].required = True
+
+    def clean(self) -> dict[str, Any]:
+        """Each is one line, whatever its box allows. Seed words may be typed one to a line."""
+        breaks = {"seed_words": ", "}
+        return {
+            name: breaks.get(name, " ").join(text.splitlines()) for name, text in self.cleaned_data.items()
+        }
 
 
 class RowForm(forms.Form):

@@ -1,9 +1,10 @@
 from itertools import combinations
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference.spans.decoding import surviving_spans, top_spans
+from inference.spans.decoding import Span, surviving_spans, top_spans, with_whole_quantities
 
 
 def all_spans(length, max_words):
@@ -72,3 +73,17 @@ def test_selection_agrees_with_brute_force(length, max_words, max_spans, chance)
     assert sorted(survivors) == sorted(expected)
     scored = {span: contributions[span] for span in survivors}
     assert top_spans(scored, max_spans) == best_by_trying_every_set(scored, max_spans)
+
+
+@pytest.mark.parametrize(
+    ("text", "found", "whole"),
+    [
+        ("One hundred and eighty-six women", ["eighty-six"], ["One hundred and eighty-six"]),
+        ("Nine hundred twenty-eight men", ["Nine", "twenty-eight"], ["Nine hundred twenty-eight"]),
+        ("aged ≥ 65 years, or 13\u2009339", ["65 years", "339"], ["≥ 65 years", "13\u2009339"]),
+        ("someone gave two and three doses", ["three doses"], ["three doses"]),
+    ],
+)
+def test_a_span_never_cuts_a_quantity(text, found, whole):
+    spans = [Span(text.index(words), text.index(words) + len(words), 1) for words in found]
+    assert [text[span.start : span.end] for span in with_whole_quantities(text, spans)] == whole
