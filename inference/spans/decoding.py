@@ -73,7 +73,7 @@ def decode_probabilities(
 
 
 def with_whole_quantities(text: str, spans: Sequence[Span]) -> list[Span]:
-    """Widens spans that cut a quantity, since a part of "one hundred and six" or "≥ 65" says something else."""
+    """Widens spans that cut a quantity, since a part of "two hundred" or "≥ 65" says something else."""
     quantities = [match.span() for match in QUANTITY.finditer(text)] if spans else []
     widened: list[Span] = []
     for span in spans:

@@ -4,7 +4,9 @@ Three convolutional taggers score the words. A sentence's probability joins thei
 the whole sentence, and whether an earlier or later sentence of the abstract already says the same.
 """
 
-from collections.abc import Sequence
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -25,29 +27,55 @@ LANDMARKS = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85)
 PLACE_FEATURES = len(LANDMARKS) + 2
 # So that a few features can weigh as much as hundreds from the encoder.
 PLACE_WEIGHT = 3
+COPIES_OF_REPEATS = 16
+REPEAT_FEATURES = 3 * COPIES_OF_REPEATS
 
 
 @dataclass(frozen=True)
 class EncodedSentence(Worded):
-    """A sentence with a vector for each word, and its place among its abstract's sentences."""
+    """A sentence with a vector for each word."""
 
     vectors: Tensor
     # Each dimension's mean over the words, and then its maximum.
     pooled: Tensor
-    number: int = 0
+
+
+@dataclass(frozen=True)
+class PlacedSentence(EncodedSentence):
+    """A sentence with its place in its abstract."""
+
+    number: int
     # 1 for a lone sentence, whose place says nothing.
-    among: int = 1
+    among: int
+    # For each word: whether the title has it, whether an earlier sentence does, and the log of how many do.
+    repeats: Tensor
+
+
+def placed(abstract: Sequence[EncodedSentence]) -> Iterator[PlacedSentence]:
+    words = [[one.text[start:end].casefold() for start, end in one.words] for one in abstract]
+    counts = Counter(word for own in words for word in set(own))
+    title: set[str] = set()
+    earlier: set[str] = set()
+    for number, (sentence, own) in enumerate(zip(abstract, words, strict=True)):
+        repeats = torch.tensor([(w in title, w in earlier, math.log(counts[w])) for w in own]).view(-1, 3)
+        yield PlacedSentence(**vars(sentence), number=number, among=len(abstract), repeats=repeats)
+        earlier.update(own)
+        title = title if number else set(own)
 
 
 @dataclass(frozen=True)
 class Sentences:
     """Sentences with their words laid end to end, so that there is no padding."""
 
-    each: Sequence[EncodedSentence]
+    each: Sequence[PlacedSentence]
 
     @cached_property
     def vectors(self) -> Tensor:
-        return torch.cat([sentence.vectors for sentence in self.each]).float()
+        return torch.cat([torch.cat([sentence.vectors for sentence in self.each]), self.repeats], 1)
+
+    @cached_property
+    def repeats(self) -> Tensor:
+        return torch.cat([sentence.repeats for sentence in self.each]).repeat(1, COPIES_OF_REPEATS)
 
     @cached_property
     def lengths(self) -> list[int]:
@@ -67,7 +95,14 @@ class Sentences:
     @cached_property
     def summaries(self) -> Tensor:
         """What the linear model reads."""
-        return torch.cat([torch.stack([one.pooled for one in self.each]).float(), self.places], 1)
+        blank, owners = (
+            torch.zeros(len(self.each), REPEAT_FEATURES),
+            self.owners[:, None].expand_as(self.repeats),
+        )
+        repeats = [
+            blank.scatter_reduce(0, owners, self.repeats, how, include_self=False) for how in ("mean", "amax")
+        ]
+        return torch.cat([torch.stack([one.pooled for one in self.each]), *repeats, self.places], 1)
 
 
 class WordTagger(nn.Module):
@@ -115,7 +150,8 @@ class ElementHead(nn.Module):
 
     @classmethod
     def blank(cls, dimensions: int) -> Self:
-        return cls([WordTagger(torch.zeros(dimensions), torch.ones(dimensions)) for _ in range(TAGGERS)])
+        features = dimensions + REPEAT_FEATURES
+        return cls([WordTagger(torch.zeros(features), torch.ones(features)) for _ in range(TAGGERS)])
 
     @torch.no_grad()
     def forward(self, sentences: Sentences) -> tuple[Sequence[Tensor], Tensor]:
@@ -127,7 +163,7 @@ class ElementHead(nn.Module):
         return words.split(sentences.lengths), self.context(in_context(sentences.each, alone))[:, 0].sigmoid()
 
 
-def in_context(sentences: Sequence[EncodedSentence], logits: Tensor) -> Tensor:
+def in_context(sentences: Sequence[PlacedSentence], logits: Tensor) -> Tensor:
     """Each sentence's logit, and the highest probabilities before it and after it in its abstract."""
     sizes = [sentence.among for sentence in sentences if sentence.number == 0]
     rows = nn.utils.rnn.pad_sequence(list(logits.sigmoid().split(sizes)), batch_first=True)

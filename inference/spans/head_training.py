@@ -23,7 +23,7 @@ from inference.spans.element_head import (
     PLACE_FEATURES,
     TAGGERS,
     ElementHead,
-    EncodedSentence,
+    PlacedSentence,
     Sentences,
     WordTagger,
     in_context,
@@ -32,11 +32,13 @@ from inference.spans.question_answering import IMPOSSIBLE, Answerer, answer_word
 from inference.spans.training import Marks, TrainingProgress
 
 MOST_YESES_MARKED = 1000
-# Sentences that nobody has answered make up the noes to this many, but for those that score as a yes might.
+# Unanswered sentences make up the noes to this many, and the half that score lowest are kept. Keeping more
+# would teach a model to miss the kinds of yes that it has not been shown yet.
 ENOUGH_NOES = 1200
-YESES_BELOW_DOUBT = 0.05
 # What a person has said is drawn this many times as often as a presumed no, or a yes with guessed words.
 PERSON_WEIGHT = 3
+# Some presumed noes are yeses, so they count for little in the sentences' probabilities.
+PRESUMED_WEIGHT = 0.1
 YESES_PER_BATCH, NOES_PER_BATCH = 8, 24
 LEARNING_RATE, WEIGHT_DECAY = 3e-3, 0.05
 # The weights in the loss of a word in a no, and of whole sentences, against a word in a yes.
@@ -53,7 +55,7 @@ SENTENCES_AT_ONCE = 64
 class Row:
     """One sentence, and what is known of it for one element."""
 
-    sentence: EncodedSentence
+    sentence: PlacedSentence
     answer: bool | None
     marks: Marks
     is_presumed: bool = False
@@ -105,11 +107,8 @@ def _presume_noes(rows: Sequence[Row], summaries: Tensor, shuffler: random.Rando
     _assign_folds(rows, shuffler)
     if presumed:
         logits = _fit_linear(rows, summaries, nn.Linear(summaries.shape[1], 1))
-        doubtful = logits[[row.answer is True for row in rows]].quantile(YESES_BELOW_DOUBT)
-        # The lower half always stays, so that some noes are left however poor the scores are.
         for number in sorted(presumed, key=logits.tolist().__getitem__)[max(TAGGERS, len(presumed) // 2) :]:
-            if logits[number] > doubtful:
-                rows[number].answer = None
+            rows[number].answer = None
         _assign_folds(rows, shuffler)
 
 
@@ -147,6 +146,8 @@ def _targets(row: Row, tagged: Tensor | None = None) -> Tensor:
         for first, end in row.sentence.touched_by([*row.marks.misfits, *row.marks.outside]):
             scores[first : first + 1, end - 1 : end] = IMPOSSIBLE
         targets[:count] = answer_words(scores) >= 0.5
+        if tagged is not None:
+            targets[tagged > 0] = 1  # A sentence may list more than the one answer.
     for target, spans in ((0, row.marks.outside), (1, row.marks.inside)):
         for first, end in row.sentence.touched_by(spans):
             targets[first:end] = target
@@ -229,5 +230,6 @@ def _fit_linear(rows: Sequence[Row], summaries: Tensor, layer: nn.Linear) -> Ten
 def _calibrate(rows: Sequence[Row], features: Tensor, layer: nn.Linear) -> None:
     """Fits the sentences' probabilities to the answers. Which were asked about does not bias this."""
     answered = [number for number, row in enumerate(rows) if row.answer is not None]
-    model = LogisticRegression().fit(features[answered].numpy(), [rows[number].answer for number in answered])
+    weights = [PRESUMED_WEIGHT if rows[number].is_presumed else 1 for number in answered]
+    model = LogisticRegression().fit(features[answered].numpy(), [rows[n].answer for n in answered], weights)
     layer.weight[0], layer.bias[0] = torch.tensor(model.coef_[0]), float(model.intercept_[0])

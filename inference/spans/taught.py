@@ -15,7 +15,7 @@ from typing import Self, cast
 from weakref import WeakValueDictionary
 
 import torch
-from more_itertools import chunked, flatten
+from more_itertools import chunked, flatten, split_into
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
@@ -26,7 +26,14 @@ from inference.encoders.presets import qa_model_name
 from inference.errors import ModelError
 from inference.spans.base import Check, Facts, FoundSpans, Limits, SpanModel, SplitText
 from inference.spans.decoding import Span, decode_probabilities, with_whole_quantities
-from inference.spans.element_head import TAGGERS, ElementHead, EncodedSentence, Sentences
+from inference.spans.element_head import (
+    TAGGERS,
+    ElementHead,
+    EncodedSentence,
+    PlacedSentence,
+    Sentences,
+    placed,
+)
 from inference.spans.fine_tuned import doubt_of, load_encoder
 from inference.spans.head_training import Row, steps_for, train_head
 from inference.spans.model_folder import DIFFERENCES, HEADS
@@ -34,8 +41,8 @@ from inference.spans.one_pass import Tagger
 from inference.spans.training import Example, Marks, Training, what_teaching_needs
 from inference.teaching.choosing import Judgement
 
-# A sentence gets spans from this probability. The best F1 lies at about half of that F1.
-YES_FROM, SENSITIVE_YES_FROM = 0.3, 0.1
+# A sentence gets spans from this probability. The best F1 lies a little below even odds.
+YES_FROM, SENSITIVE_YES_FROM = 0.4, 0.15
 # Each element learns from at most this many abstracts, whose vectors take about 1 MB each.
 MOST_ABSTRACTS = 600
 ABSTRACTS_AT_ONCE = 32
@@ -209,7 +216,7 @@ class TaughtModel(SpanModel):
         return rows
 
     @torch.no_grad()
-    def _encode(self, abstracts: Sequence[Sequence[str]]) -> list[EncodedSentence]:
+    def _encode(self, abstracts: Sequence[Sequence[str]]) -> list[PlacedSentence]:
         known = {} if (remembered := _remembered.get()) is None else remembered
         name = self.base.identity
         new = [text for text in dict.fromkeys(flatten(abstracts)) if (name, text) not in known]
@@ -243,11 +250,8 @@ def _pooled(vectors: Tensor) -> Tensor:
     return torch.cat([vectors.mean(0), vectors.amax(0)]).half()
 
 
-def _placed(
-    sentences: Sequence[EncodedSentence], abstracts: Sequence[Sequence[str]]
-) -> list[EncodedSentence]:
-    places = ((number, len(abstract)) for abstract in abstracts for number in range(len(abstract)))
-    return [replace(one, number=n, among=among) for one, (n, among) in zip(sentences, places, strict=True)]
+def _placed(sentences: Sequence[EncodedSentence], abstracts: Sequence[Sequence[str]]) -> list[PlacedSentence]:
+    return list(flatten(map(placed, split_into(sentences, map(len, abstracts)))))
 
 
 def _spans(sentence: EncodedSentence, logits: Tensor, of_yes: float, sensitive: bool) -> list[Span]:

@@ -16,7 +16,7 @@ from annotation.pico.teaching.models import CheckAbstract
 from annotation.pico.training.models import ModelVersion
 from annotation.projects.models import Element
 from inference.spans.evaluation import Ranges
-from inference.teaching.checking import Accuracy, Counts, accuracy, compare, is_enough
+from inference.teaching.checking import Accuracy, Counts, Estimate, accuracy, compare, is_enough
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import Status
@@ -60,9 +60,12 @@ class Check:
             return "teach"
         if not (found := self.versions[0].accuracy):
             return "check" if self.unmarked else "answer" if self.is_enough else "import"
-        if found.f1.high - found.f1.low > WIDE and self.unmarked:
+        precision, recall = found.precision or Estimate(1, 1, 1), found.recall
+        gap = precision.value - recall.value
+        # A wide range can still leave no doubt about which side is weak.
+        is_plain = recall.high < precision.value or precision.high < recall.value
+        if found.f1.high - found.f1.low > WIDE and self.unmarked and not is_plain:
             return "check"
-        gap = (found.precision.value if found.precision else 1) - found.recall.value
         return "recall" if gap > LOPSIDED else "precision" if gap < -LOPSIDED else "answer"
 
 

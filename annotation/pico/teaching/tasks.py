@@ -33,7 +33,7 @@ from reviewapp.jobs.running import Run, job_task
 
 GUESSES = 40
 # People go on answering while the next model trains.
-SPARE_PROMPTS = 60
+SPARE_PROMPTS = 100
 MOST_PROMPTS = 300
 
 _embedder = lru_cache(1)(Embedder)

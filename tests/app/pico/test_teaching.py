@@ -102,6 +102,7 @@ def test_a_clearly_better_model_goes_live_by_itself_and_a_worse_one_never(teache
 
     teacher.show(marks=everything)
     teacher.mark_sample()
+    assert "it highlights too much" in teacher.page("check").text
     teacher.make_live(1)
     assert [(one["is_live"], one["against_live"]) for one in retrained(drugs_in)] == [
         (True, ""),

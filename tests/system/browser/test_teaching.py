@@ -44,6 +44,6 @@ def test_words_are_marked_by_dragging_and_by_keys(app, project, imported, new_pa
     assert words.all_inner_texts() == texts
 
     page.goto(f"{app.url}/{project}/review/{app.api('GET', f'{project}/documents')['results'][0]['id']}/")
-    press(page, "Accept all and complete Drug")
+    press(page, "Accept and complete Drug")
     expect(page.get_by_role("button", name="Reopen")).to_be_visible()
     assert app.api("GET", f"{project}/documents")["results"][0]["complete"] == ["drug"]
