@@ -26,8 +26,9 @@ from inference.ranking.embedding import Embedder
 from inference.spans import model_folder
 from inference.spans.base import FoundSpans, SpanModel, SplitText
 from inference.spans.decoding import SpanLimits
-from inference.spans.taught import TaughtModel, remembering
+from inference.spans.taught import TaughtModel
 from inference.spans.training import Parent
+from inference.spans.word_vectors import remembering
 from inference.teaching.guessing import guess
 
 ABSTRACTS, ANSWERS, NOISE = 100, 300, 0.1

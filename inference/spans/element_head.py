@@ -4,9 +4,7 @@ Three convolutional taggers score the words. A sentence's probability joins thei
 the whole sentence, and whether an earlier or later sentence of the abstract already says the same.
 """
 
-import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -15,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, linear, pad
 
-from inference.spans.question_answering import Worded
+from inference.spans.word_vectors import PlacedSentence
 
 TAGGERS = 3
 WIDTH = 32
@@ -29,38 +27,6 @@ PLACE_FEATURES = len(LANDMARKS) + 2
 PLACE_WEIGHT = 3
 COPIES_OF_REPEATS = 16
 REPEAT_FEATURES = 3 * COPIES_OF_REPEATS
-
-
-@dataclass(frozen=True)
-class EncodedSentence(Worded):
-    """A sentence with a vector for each word."""
-
-    vectors: Tensor
-    # Each dimension's mean over the words, and then its maximum.
-    pooled: Tensor
-
-
-@dataclass(frozen=True)
-class PlacedSentence(EncodedSentence):
-    """A sentence with its place in its abstract."""
-
-    number: int
-    # 1 for a lone sentence, whose place says nothing.
-    among: int
-    # For each word: whether the title has it, whether an earlier sentence does, and the log of how many do.
-    repeats: Tensor
-
-
-def placed(abstract: Sequence[EncodedSentence]) -> Iterator[PlacedSentence]:
-    words = [[one.text[start:end].casefold() for start, end in one.words] for one in abstract]
-    counts = Counter(word for own in words for word in set(own))
-    title: set[str] = set()
-    earlier: set[str] = set()
-    for number, (sentence, own) in enumerate(zip(abstract, words, strict=True)):
-        repeats = torch.tensor([(w in title, w in earlier, math.log(counts[w])) for w in own]).view(-1, 3)
-        yield PlacedSentence(**vars(sentence), number=number, among=len(abstract), repeats=repeats)
-        earlier.update(own)
-        title = title if number else set(own)
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@
    corrects the marks, since it knows from the no sentences which words mean nothing.
 3. New taggers learn the corrected marks. Their scores on the unseen thirds set the sentences' probabilities.
 
-The settings were chosen on four elements of PICO-Corpus, and are the same for every element.
+The settings are the same for every element. docs/reference/methods.md says what they were chosen on.
 """
 
 import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 import torch
 from more_itertools import chunked
@@ -23,15 +24,16 @@ from inference.spans.element_head import (
     PLACE_FEATURES,
     TAGGERS,
     ElementHead,
-    PlacedSentence,
     Sentences,
     WordTagger,
     in_context,
 )
 from inference.spans.question_answering import IMPOSSIBLE, Answerer, answer_words, span_lengths
 from inference.spans.training import Marks, TrainingProgress
+from inference.spans.word_vectors import PlacedSentence
 
 MOST_YESES_MARKED = 1000
+MOST_LONE_YESES = 0.4
 # Unanswered sentences make up the noes to this many, and the half that score lowest are kept. Keeping more
 # would teach a model to miss the kinds of yes that it has not been shown yet.
 ENOUGH_NOES = 1200
@@ -79,6 +81,10 @@ def train_head(
     """Trains a head. The rows are whole abstracts, with at least as many yeses and noes as taggers."""
     shuffler = random.Random(seed)
     torch.manual_seed(seed)
+    # Examples that come without their abstracts would teach it that a sentence with a place is a no.
+    ignores_place = fmean(row.sentence.among == 1 for row in rows if row.answer) > MOST_LONE_YESES
+    for row in rows if ignores_place else ():
+        row.sentence = row.sentence.alone()
     summaries = Sentences([row.sentence for row in rows]).summaries
     _presume_noes(rows, summaries, shuffler)
     _mark_yeses(rows, ask, shuffler, progress)
@@ -90,6 +96,8 @@ def train_head(
         row.targets = _targets(row, words)
 
     taggers = _train_taggers(rows, second_steps, shuffler, stepped)
+    for tagger in taggers if ignores_place else ():
+        nn.init.zeros_(tagger.place.weight)
     head = ElementHead(taggers)
     tagged = torch.stack([logit for _, logit in _unseen_scores(taggers, rows)])
     alone = (tagged + _fit_linear(rows, summaries, head.sentence)) / 2
@@ -159,7 +167,7 @@ def _train_taggers(
 ) -> list[WordTagger]:
     sample = Sentences([row.sentence for row in shuffler.sample(rows, min(len(rows), 400))])
     deviation, mean = torch.std_mean(sample.vectors, 0)
-    taggers = [WordTagger(mean, 1 / deviation.clamp(min=0.01)) for _ in range(TAGGERS)]
+    taggers = [WordTagger(mean, (deviation > 0) / deviation.clamp(min=0.01)) for _ in range(TAGGERS)]
     for fold, tagger in enumerate(taggers):
         seen = [row for row in rows if row.fold not in (None, fold)]
         yeses = [row for row in seen if row.answer and (row.marks.inside or row.span_scores is not None)]

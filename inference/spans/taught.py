@@ -5,63 +5,43 @@ is usually the starter's. `head_training` says how a head learns. The method is 
 """
 
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import accumulate, groupby, islice
 from pathlib import Path
 from typing import Self, cast
 from weakref import WeakValueDictionary
 
 import torch
-from more_itertools import chunked, flatten, split_into
+from more_itertools import chunked, flatten
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from inference.encoders.backbones import load_backbone
-from inference.encoders.encoder import Encoder, Pass, describe, explaining_lack_of_memory
-from inference.encoders.inputs import TokenisedSentence
+from inference.encoders.encoder import Encoder, describe, explaining_lack_of_memory
 from inference.encoders.presets import qa_model_name
 from inference.errors import ModelError
+from inference.spans import word_vectors
 from inference.spans.base import Check, Facts, FoundSpans, Limits, SpanModel, SplitText
 from inference.spans.decoding import Span, decode_probabilities, with_whole_quantities
-from inference.spans.element_head import (
-    TAGGERS,
-    ElementHead,
-    EncodedSentence,
-    PlacedSentence,
-    Sentences,
-    placed,
-)
+from inference.spans.element_head import TAGGERS, ElementHead, Sentences
 from inference.spans.fine_tuned import doubt_of, load_encoder
 from inference.spans.head_training import Row, steps_for, train_head
 from inference.spans.model_folder import DIFFERENCES, HEADS
 from inference.spans.one_pass import Tagger
 from inference.spans.training import Example, Marks, Training, what_teaching_needs
+from inference.spans.word_vectors import EncodedSentence
 from inference.teaching.choosing import Judgement
 
 # A sentence gets spans from this probability. The best F1 lies a little below even odds.
 YES_FROM, SENSITIVE_YES_FROM = 0.4, 0.15
-# Each element learns from at most this many abstracts, whose vectors take about 1 MB each.
-MOST_ABSTRACTS = 600
+# Each element learns from at most about this many sentences, whose vectors take 70 kB each.
+MOST_SENTENCES = 8000
 ABSTRACTS_AT_ONCE = 32
-# Which layers the heads read, as shares of the encoder's depth. The last knows only its own task.
-DEPTHS = (1 / 6, 3 / 6, 5 / 6)
 
 # Loaded models that have the same encoder keep one copy of it.
 _encoders: WeakValueDictionary[str, Encoder] = WeakValueDictionary()
-_remembered: ContextVar[dict[tuple[str, str], EncodedSentence] | None] = ContextVar("encoded", default=None)
-
-
-@contextmanager
-def remembering() -> Iterator[None]:
-    """Encodes no sentence twice, for a caller that trains on some abstracts and then judges them."""
-    token = _remembered.set({})
-    try:
-        yield
-    finally:
-        _remembered.reset(token)
 
 
 class TaughtModel(SpanModel):
@@ -72,18 +52,13 @@ class TaughtModel(SpanModel):
         # One that has the same encoder, and whose spans it finds in the same pass.
         self.tagger = tagger
         self.elements = list(heads)
-        depth = base.encoder.config.num_hidden_layers
-        self.layers = [round(depth * share) for share in DEPTHS]
 
     @classmethod
     @explaining_lack_of_memory()
     def fit(cls, training: Training) -> tuple[Self, Facts]:
         settings, progress, examples = training.settings, training.progress, training.examples
-        base = (
-            cast(Encoder, training.parent.model)
-            if training.parent
-            else Encoder(*load_backbone(settings.backbone))
-        )
+        parent = training.parent
+        base = cast(Encoder, parent.model) if parent else Encoder(*load_backbone(settings.backbone))
         model = cls(base.eval(), {})
         abstracts = [[examples[number] for number in numbers] for numbers in _by_abstract(examples)]
         chosen = {key: _most_telling(abstracts, key, settings.seed) for key in training.elements}
@@ -98,9 +73,8 @@ class TaughtModel(SpanModel):
         for key, own in chosen.items():
             progress.say(f"Reading {sum(map(len, own)):,} sentences for {key}")
             rows = model._rows(own, key, progress.check)
-            if lack := what_teaching_needs(
-                [row.answer for row in rows if row.answer is not None or not row.marks]
-            ):
+            answers = [row.answer for row in rows if row.answer is not None or not row.marks]
+            if lack := what_teaching_needs(answers):
                 raise ModelError(f"{key} {lack}.")
             progress.say(f"Learning {key}")
             ask = settings.asks.get(key) or f"What is the {key}?"
@@ -132,7 +106,7 @@ class TaughtModel(SpanModel):
     @explaining_lack_of_memory()
     def load(cls, folder: Path, card: Facts) -> Self:
         base = Encoder(*load_encoder(folder, card)).eval()
-        dimensions = len(DEPTHS) * base.encoder.config.hidden_size
+        dimensions = word_vectors.dimensions_of(base)
         heads = {key: ElementHead.blank(dimensions) for key in card["elements"]}
         nn.ModuleList(heads.values()).eval().load_state_dict(load_file(folder / HEADS))
         return cls(_encoders.setdefault(base.identity, base), heads)
@@ -159,10 +133,11 @@ class TaughtModel(SpanModel):
     def _classify(self, examples: Sequence[Example]) -> list[list[bool]]:
         answers = []
         for part in chunked(_by_abstract(examples), ABSTRACTS_AT_ONCE):
-            sentences = Sentences(self._encode([[examples[n].text for n in numbers] for numbers in part]))
-            answers += (
-                torch.stack([head(sentences)[1] for head in self.heads.values()], 1) >= YES_FROM
-            ).tolist()
+            sentences = Sentences(
+                word_vectors.encode(self.base, [[examples[n].text for n in numbers] for numbers in part])
+            )
+            of_yes = torch.stack([head(sentences)[1] for head in self.heads.values()], 1)
+            answers += (of_yes >= YES_FROM).tolist()
         return answers
 
     def judge(self, abstracts: Iterable[Sequence[str]], element: str, check: Check) -> list[Judgement]:
@@ -170,7 +145,7 @@ class TaughtModel(SpanModel):
         judgements = []
         for part in chunked(abstracts, ABSTRACTS_AT_ONCE):
             check()
-            sentences = Sentences(self._encode(part))
+            sentences = Sentences(word_vectors.encode(self.base, part))
             for sentence, logits, of_yes in zip(sentences.each, *self.heads[element](sentences), strict=True):
                 spans = [(span.start, span.end) for span in _spans(sentence, logits, 1, sensitive=False)]
                 meaning = sentence.pooled[: len(sentence.pooled) // 2].float().numpy()
@@ -186,13 +161,14 @@ class TaughtModel(SpanModel):
         self.base.widen_passes()
         abstracts = [text.sentence_texts() for text in texts]
         tokenised = self.base.split(every := list(flatten(abstracts)))
-        encoded = self.base.within_memory(lambda: list(self.base.passes_over(tokenised, self.layers)))
+        encoded = word_vectors.run(self.base, tokenised)
         if self.tagger:
             its_own = {key: limit for key, limit in limits.items() if key not in self.heads}
             results = self.tagger.spans_from(texts, tokenised, encoded, its_own, sensitive)
         else:
             results = [FoundSpans({}, {}) for _ in texts]
-        sentences = Sentences(_placed(self._by_word(every, tokenised, encoded), abstracts))
+        by_word = word_vectors.by_word(self.base, every, tokenised, encoded)
+        sentences = Sentences(word_vectors.in_abstracts(by_word, abstracts))
         for key in (key for key in limits if key in self.heads):
             logits, of_yes = self.heads[key](sentences) if every else ((), torch.empty(0))
             read = zip(sentences.each, logits, of_yes.tolist(), strict=True)
@@ -209,49 +185,13 @@ class TaughtModel(SpanModel):
         rows = []
         for part in chunked(abstracts, ABSTRACTS_AT_ONCE):
             check()
-            encoded = self._encode([[example.text for example in abstract] for abstract in part])
+            encoded = word_vectors.encode(
+                self.base, [[example.text for example in abstract] for abstract in part]
+            )
             for sentence, example in zip(encoded, flatten(part), strict=True):
                 known = (example.answer(element), example.marks.get(element, Marks()))
                 rows.append(Row(sentence, *known) if sentence.words else Row(sentence, False, Marks()))
         return rows
-
-    @torch.no_grad()
-    def _encode(self, abstracts: Sequence[Sequence[str]]) -> list[PlacedSentence]:
-        known = {} if (remembered := _remembered.get()) is None else remembered
-        name = self.base.identity
-        new = [text for text in dict.fromkeys(flatten(abstracts)) if (name, text) not in known]
-        tokenised = self.base.split(new)
-        encoded = self.base.within_memory(lambda: list(self.base.passes_over(tokenised, self.layers)))
-        known |= {(name, one.text): one for one in self._by_word(new, tokenised, encoded)}
-        return _placed([known[name, text] for text in flatten(abstracts)], abstracts)
-
-    def _by_word(
-        self, texts: Sequence[str], tokenised: Sequence[TokenisedSentence], encoded: Sequence[Pass]
-    ) -> list[EncodedSentence]:
-        """Gives each word the mean of its pieces' vectors, in half precision to save memory."""
-        sizes = [len(sentence.words) for sentence in tokenised]
-        dimensions = len(self.layers) * self.base.encoder.config.hidden_size
-        sums = torch.zeros(sum(sizes), dimensions, device=self.base.device)
-        counts = torch.zeros(sum(sizes), 1, device=self.base.device)
-        for one in encoded:
-            sums.index_add_(0, one.words, one.inner)
-            counts.index_add_(0, one.words, torch.ones_like(one.inner[:, :1]))
-        return [
-            EncodedSentence(text, sentence.words, vectors.half(), _pooled(vectors))
-            for text, sentence, vectors in zip(
-                texts, tokenised, (sums / counts).cpu().split(sizes), strict=True
-            )
-        ]
-
-
-def _pooled(vectors: Tensor) -> Tensor:
-    if not len(vectors):
-        return torch.zeros(2 * vectors.shape[1]).half()
-    return torch.cat([vectors.mean(0), vectors.amax(0)]).half()
-
-
-def _placed(sentences: Sequence[EncodedSentence], abstracts: Sequence[Sequence[str]]) -> list[PlacedSentence]:
-    return list(flatten(map(placed, split_into(sentences, map(len, abstracts)))))
 
 
 def _spans(sentence: EncodedSentence, logits: Tensor, of_yes: float, sensitive: bool) -> list[Span]:
@@ -279,4 +219,5 @@ def _most_telling(abstracts: Sequence[Sequence[Example]], element: str, seed: in
         answers = {example.answer(element) for example in abstract}
         return [not any(element in e.marks for e in abstract), True not in answers, False not in answers]
 
-    return sorted(random.Random(seed).sample(abstracts, len(abstracts)), key=rank)[:MOST_ABSTRACTS]
+    ranked = sorted(random.Random(seed).sample(abstracts, len(abstracts)), key=rank)
+    return ranked[: bisect_left(list(accumulate(map(len, ranked))), MOST_SENTENCES) + 1]

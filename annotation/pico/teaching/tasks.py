@@ -24,8 +24,9 @@ from inference.ranking.embedding import Embedder
 from inference.ranking.settings import embedder_name
 from inference.spans.base import SpanModel
 from inference.spans.registry import TAUGHT
-from inference.spans.taught import TaughtModel, remembering
+from inference.spans.taught import TaughtModel
 from inference.spans.training import TrainingSettings, train
+from inference.spans.word_vectors import remembering
 from inference.teaching.choosing import Query, answers_before_retraining, choose
 from inference.teaching.guessing import guess
 from reviewapp.errors import Refusal
