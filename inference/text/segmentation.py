@@ -149,6 +149,9 @@ def _start_after_stop(word: Token, text: str) -> int | None:
         return None
     if gap in (".", ").", "].", "%.", "%).", "?"):
         return word.idx if _opens_without_space(previous, word) else None
+    # Some exports join an abstract's sections with a semicolon.
+    if gap.endswith(".; "):
+        return word.idx if word.text[0].isupper() and _opens_after_stop(previous, word, text) else None
     # Closing marks stay behind, while the sentencizer would leave the opening ones there too.
     stop = re.search(r"[.?!][)\]}\"'’”]{0,3}\s+(?=[(\[\"'‘“]{0,3}$)|[。？！]\s*$", gap[-20:])
     if stop and _opens_after_stop(previous, word, text):

@@ -113,3 +113,12 @@ def test_pipeline_is_reused_until_its_vocabulary_grows_too_large(monkeypatch):
     monkeypatch.setattr(segmentation, "LARGEST_VOCABULARY", len(pipeline.vocab))
     split_sentences("Unheardofmycin worked.")
     assert segmentation._pipeline() is not pipeline
+
+
+def test_sections_that_an_export_joined_with_semicolons_are_sentences():
+    text = "Pain fell (p < 0.01).; We gave 5 mg.; then 10 mg, as in Lee et al.; Kim agrees.; RA was mild."
+    assert [text[start:end] for start, end in split_sentences(text)] == [
+        "Pain fell (p < 0.01).;",
+        "We gave 5 mg.; then 10 mg, as in Lee et al.; Kim agrees.;",
+        "RA was mild.",
+    ]
