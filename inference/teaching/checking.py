@@ -66,19 +66,21 @@ def accuracy(sample: Sequence[Counts]) -> Accuracy:
 
 def compare(new: Sequence[Counts], old: Sequence[Counts]) -> str:
     """Whether the new model's F1 on the same abstracts is "better" or "worse", or else "unclear"."""
-    gain = _measures(_drawn(new))[2] - _measures(_drawn(old))[2]
+    gain = _measures(_drawn(new))[2] - _measures(_drawn(old, imagined_seed=2))[2]
     return "better" if (gain > 0).mean() >= SURE else "worse" if (gain < 0).mean() >= SURE else "unclear"
 
 
-def _drawn(sample: Sequence[Counts]) -> NDArray[np.float64]:
-    """Totals that the whole project might have. Samples of one size get the same weights, so they pair up."""
+def _drawn(sample: Sequence[Counts], imagined_seed: int = 1) -> NDArray[np.float64]:
+    """Totals that the whole project might have.
+
+    Two models' real abstracts get the same weights, so that they pair up. Their imagined ones must not, or a
+    gain on a single abstract would look certain.
+    """
     sizes = np.array([one.right + one.missed for one in sample])
     # Weighted by size, since a few long spans decide most of the count.
     typical = (sizes**2).sum() / sizes.sum()
-    weights = np.random.default_rng(0).gamma(
-        [1.0] * len(sample) + [IMAGINED] * 3, size=(DRAWS, len(sample) + 3)
-    )
-    return (weights @ np.vstack([sample, typical * np.eye(3)])).T
+    real = np.random.default_rng(0).gamma(1, size=(DRAWS, len(sample))) @ np.array(sample)
+    return (real + typical * np.random.default_rng(imagined_seed).gamma(IMAGINED, size=(DRAWS, 3))).T
 
 
 def _measures(totals: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -62,6 +62,6 @@ def test_intervals_hold_the_truth_about_nine_times_in_ten():
 
 def test_one_lucky_abstract_does_not_make_a_model_better_but_a_steady_gain_does():
     old = [Counts(2, 1, 2)] * 12
-    assert compare([Counts(4, 0, 0), *[Counts(2, 2, 2)] * 2, *old[3:]], old) == "unclear"
+    assert compare([Counts(4, 0, 0), *old[1:]], old) == "unclear"
     better = [Counts(3, 1, 1)] * 12
     assert (compare(better, old), compare(old, better)) == ("better", "worse")
