@@ -7,7 +7,6 @@ too slow to run on a whole project, so it only guesses and teaches.
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import torch
 from more_itertools import chunked
@@ -24,7 +23,8 @@ LONGEST_ANSWER = 40
 # No answer is looked for beyond this word, since the scores grow with the square of a sentence's length.
 MOST_WORDS = 250
 IMPOSSIBLE = -1e4
-SENTENCES_PER_PASS = 16
+# About what a question and a long sentence take.
+PIECES_PER_PAIR = 128
 LEARNING_RATE, BATCH_SIZE, EPOCHS, MOST_STEPS = 7e-5, 2, 5, 50
 
 
@@ -85,11 +85,17 @@ class Answerer(Encoder):
     def span_scores(self, sentences: Sequence[Worded], check: Check) -> list[Tensor]:
         """For each sentence, the logit of every span, by its first word and its last."""
         tables: dict[int, Tensor] = {}
-        by_length = sorted(range(len(sentences)), key=lambda number: len(sentences[number].text))
-        for group in chunked(by_length, SENTENCES_PER_PASS):
+        left = sorted(range(len(sentences)), key=lambda number: len(sentences[number].text))
+
+        def score_some() -> None:
+            group = left[: max(1, self.pieces_per_pass // PIECES_PER_PAIR)]
+            scored = self._scores([sentences[number] for number in group], LONGEST_ANSWER)
+            tables.update({number: table.cpu() for number, table in zip(group, scored, strict=True)})
+            del left[: len(group)]
+
+        while left:
             check()
-            scored = self.within_memory(partial(self._scores, [sentences[n] for n in group], LONGEST_ANSWER))
-            tables |= {number: table.cpu() for number, table in zip(group, scored, strict=True)}
+            self.within_memory(score_some)
         return [tables[number] for number in range(len(sentences))]
 
     def _scores(self, sentences: Sequence[Worded], longest: int) -> list[Tensor]:
