@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from itertools import cycle
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -137,8 +138,10 @@ def test_a_careful_worker_may_slip_on_the_first_checks(crowd):
         if card["text"] in gold and truth(card) in slips:
             slips.remove(truth(card))
             return "no" if truth(card) == "yes" else "yes"
-        return truth(card)
+        # Or a chance run of noes in the random order could pass for one answer to everything.
+        return truth(card) if card["text"] in gold else next(mixed)
 
+    mixed = cycle(["yes", "no"])
     Stranger(campaign).join().finish(nearly_right, at_a_time=5)
     assert (slips, crowd.workers()[0]["status"]) == ([], "labelling")
 

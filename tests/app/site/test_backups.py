@@ -1,6 +1,7 @@
 """A whole installation goes into one backup, and comes out of it the same."""
 
 import errno
+import gc
 import json
 import os
 from contextlib import closing
@@ -40,6 +41,7 @@ AWKWARD = 'a "quote", \\N \\\\ \t%s\r\n\\.\n\\.\r 👩‍⚕️\u2028'
 @pytest.fixture(autouse=True)
 def installations(settings, tmp_path, monkeypatch):
     monkeypatch.setattr(dialects, "LINGERING_SECONDS", 0.5)
+    gc.collect()  # It closes the connections that earlier tests' threads have left behind.
     return Installations(settings, tmp_path)
 
 

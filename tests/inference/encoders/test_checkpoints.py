@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from inference.encoders.fitting import TrainingCheckpoint
-from inference.spans.registry import method_names
 from inference.spans.training import Example, Marks, TrainingProgress, TrainingSettings, train
 from tests import tiny
 
@@ -40,7 +39,7 @@ class Steps(TrainingProgress):
         self.taken.append(done)
 
 
-@pytest.mark.parametrize("method", method_names())
+@pytest.mark.parametrize("method", ["one-pass", "masked"])
 def test_resuming_at_any_step_gives_the_model_of_an_unbroken_training(backbone, tmp_path, method):
     from transformers import AutoModel, AutoTokenizer
 

@@ -14,7 +14,6 @@ from inference.spans.base import SplitText
 from inference.spans.decoding import PAPER_LIMITS
 from inference.spans.model_folder import SHIPPED
 from inference.spans.one_pass import Tagger
-from inference.spans.registry import method_names
 from inference.spans.training import Example, TrainingProgress, TrainingSettings, train
 from inference.text.words import word_offsets
 from tests import tiny
@@ -102,7 +101,7 @@ def test_an_early_bert_upload_with_no_model_type_loads(backbone, tmp_path):
     assert Tagger(*load_backbone(str(config.parent)), ["one"]).max_pieces == 32
 
 
-@pytest.mark.parametrize("method", method_names())
+@pytest.mark.parametrize("method", ["one-pass", "masked"])
 def test_running_out_of_memory_shrinks_the_passes_and_then_says_so(backbone, monkeypatch, method):
     real, room = torch.nn.Embedding.forward, 50
 

@@ -71,7 +71,7 @@ def test_the_whole_loop(app, new_page):
 
     # 7. Decide by pointer and by keys in quick succession, then export
     words = reviewer.locator(".span .words > span").all_inner_texts()
-    reviewer.get_by_role("button", name="Accept").first.click()
+    reviewer.locator(".span").get_by_role("button", name="Accept").first.click()
     expect(reviewer.get_by_text(f"1 of {len(words)} decided")).to_be_visible()
     reviewer.context.set_offline(True)
     for key in "ja":
