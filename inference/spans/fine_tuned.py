@@ -145,7 +145,7 @@ def load_encoder(folder: Path, card: Facts) -> tuple[Any, Any]:
         return load_pretrained(str(folder), use_safetensors=True)
     name = card["backbone"]
     encoder, tokenizer = load_backbone(name, use_safetensors=True)
-    if card.get("backbone_sha256") and fingerprint(encoder, tokenizer) != card["backbone_sha256"]:
+    if "backbone_sha256" in card and fingerprint(encoder, tokenizer) != card["backbone_sha256"]:
         raise ModelError(
             f"The backbone “{name}” is not the one that this model was built on. "
             "Delete it from Hugging Face's cache or from PICOLIGHT_BACKBONES, and fetch it again."
