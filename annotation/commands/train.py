@@ -60,7 +60,7 @@ def run(
     parent = None
     if chosen.learns_from_wording and not backbone and (folder := model_folder.starter_folder()):
         card = model_folder.starter_card()
-        parent = Parent(model_folder.load(folder), card["knows_spans"], card["saw_span_labels"])
+        parent = Parent.of(model_folder.load(folder), card)
         backbone = card["backbone"]
     backbone = backbone or default_backbone(has_gpu=best_device().type == "cuda")
     settings = TrainingSettings(backbone, epochs, seed, chosen.name, {one.key: one.ask for one in listed})

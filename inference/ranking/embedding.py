@@ -1,6 +1,7 @@
 """A vector for each text, for ranking: the mean of a sentence encoder's last layer."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -37,3 +38,7 @@ class Embedder(Encoder):
             sums = (self.vectors(pieces, attention) * attention[..., None]).sum(1)
             rows[numbers] = torch.nn.functional.normalize(sums).cpu().numpy()
         return rows
+
+
+# A job worker keeps one loaded, for ranking and for first guesses.
+load_embedder = lru_cache(1)(Embedder)

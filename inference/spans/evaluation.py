@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from inference.spans.base import SpanModel
-from inference.text.words import word_offsets
+from inference.text.words import touched_words, word_offsets
 
 if TYPE_CHECKING:
     from inference.spans.training import Example
@@ -30,11 +30,9 @@ def precision_recall_f1(pairs: Iterable[tuple[bool, bool]]) -> dict[str, float]:
 
 def word_pairs(text: str, predicted: Ranges, true: Ranges) -> Iterator[tuple[bool, bool]]:
     """For each word, whether a predicted span touches it, and whether a true one does."""
-    for start, end in word_offsets(text):
-        is_predicted, is_true = (
-            any(left < end and start < right for left, right in spans) for spans in (predicted, true)
-        )
-        yield is_predicted, is_true
+    words = word_offsets(text)
+    in_predicted, in_true = (set(touched_words(words, spans)) for spans in (predicted, true))
+    return ((number in in_predicted, number in in_true) for number in range(len(words)))
 
 
 def sentence_scores(model: SpanModel, examples: Sequence["Example"]) -> Scores:

@@ -30,6 +30,7 @@ from inference.spans.model_folder import PIBOSO
 from inference.spans.piboso import PibosoHead
 from inference.spans.training import Example, Marks, Training, TrainingProgress, has_enough
 from inference.spans.word_scorer import word_probabilities
+from inference.text.words import touched_words
 
 # Enough for sentences of like length to fill each pass.
 TEXTS_AT_ONCE = {"cpu": 32, "cuda": 256}
@@ -205,9 +206,7 @@ def with_marks(sentence: TokenisedSentence, targets: Tensor, marks: Sequence[Mar
         if decided.complete:
             targets[:, column] = 0
         for target, spans in ((0, decided.outside), (1, decided.inside)):
-            for left, right in spans:
-                touched = [n for n, (start, end) in enumerate(sentence.words) if start < right and left < end]
-                targets[touched, column] = target
+            targets[touched_words(sentence.words, spans), column] = target
     return TaggedSentence(sentence, targets)
 
 

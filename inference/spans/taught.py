@@ -6,7 +6,7 @@ is usually the starter's. `head_training` says how a head learns. The method is 
 
 import random
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby, islice
 from pathlib import Path
@@ -30,7 +30,7 @@ from inference.spans.fine_tuned import doubt_of, load_encoder
 from inference.spans.head_training import Row, steps_for, train_head
 from inference.spans.model_folder import DIFFERENCES, HEADS
 from inference.spans.one_pass import Tagger
-from inference.spans.training import Example, Marks, Training, what_teaching_needs
+from inference.spans.training import Example, Marks, Training, default_ask, what_teaching_needs
 from inference.spans.word_vectors import EncodedSentence
 from inference.teaching.choosing import Judgement
 
@@ -59,8 +59,7 @@ class TaughtModel(SpanModel):
         settings, progress, examples = training.settings, training.progress, training.examples
         parent = training.parent
         base = cast(Encoder, parent.model) if parent else Encoder(*load_backbone(settings.backbone))
-        model = cls(base.eval(), {})
-        abstracts = [[examples[number] for number in numbers] for numbers in _by_abstract(examples)]
+        abstracts, heads = _by_abstract(examples), {}
         chosen = {key: _most_telling(abstracts, key, settings.seed) for key in training.elements}
         yeses = [sum(e.answer(key) is True for e in flatten(own)) for key, own in chosen.items()]
         done, total = 0, TAGGERS * sum(flatten(map(steps_for, yeses)))
@@ -72,15 +71,14 @@ class TaughtModel(SpanModel):
 
         for key, own in chosen.items():
             progress.say(f"Reading {sum(map(len, own)):,} sentences for {key}")
-            rows = model._rows(own, key, progress.check)
+            rows = _rows(base.eval(), own, key, progress.check)
             answers = [row.answer for row in rows if row.answer is not None or not row.marks]
             if lack := what_teaching_needs(answers):
                 raise ModelError(f"{key} {lack}.")
             progress.say(f"Learning {key}")
-            ask = settings.asks.get(key) or f"What is the {key}?"
-            model.heads[key] = train_head(rows, ask, settings.seed, progress, stepped)
-        model.elements = list(model.heads)
-        return model, {
+            ask = settings.asks.get(key) or default_ask(key)
+            heads[key] = train_head(rows, ask, settings.seed, progress, stepped)
+        return cls(base, heads), {
             "device": describe(base.device),
             "asks": {key: settings.asks.get(key, "") for key in chosen},
             "marked_examples": {
@@ -95,7 +93,8 @@ class TaughtModel(SpanModel):
     def save(self, folder: Path, card: Facts) -> None:
         """Writes the encoder too, so that the model outlives any change of starter."""
         if differences := getattr(self.base, "differences", None):
-            content, card["backbone_sha256"] = differences
+            content, sha256 = differences
+            card |= {"backbone_sha256": sha256} if sha256 else {}
             (folder / DIFFERENCES).write_bytes(content)
         else:
             self.base.encoder.save_pretrained(folder)
@@ -132,10 +131,7 @@ class TaughtModel(SpanModel):
 
     def _classify(self, examples: Sequence[Example]) -> list[list[bool]]:
         answers = []
-        for part in chunked(_by_abstract(examples), ABSTRACTS_AT_ONCE):
-            sentences = Sentences(
-                word_vectors.encode(self.base, [[examples[n].text for n in numbers] for numbers in part])
-            )
+        for sentences in _encoded(self.base, _texts(_by_abstract(examples))):
             of_yes = torch.stack([head(sentences)[1] for head in self.heads.values()], 1)
             answers += (of_yes >= YES_FROM).tolist()
         return answers
@@ -143,9 +139,7 @@ class TaughtModel(SpanModel):
     def judge(self, abstracts: Iterable[Sequence[str]], element: str, check: Check) -> list[Judgement]:
         """What it makes of each sentence, with the spans that it would mark if the sentence were a yes."""
         judgements = []
-        for part in chunked(abstracts, ABSTRACTS_AT_ONCE):
-            check()
-            sentences = Sentences(word_vectors.encode(self.base, part))
+        for sentences in _encoded(self.base, abstracts, check):
             for sentence, logits, of_yes in zip(sentences.each, *self.heads[element](sentences), strict=True):
                 spans = [(span.start, span.end) for span in _spans(sentence, logits, 1, sensitive=False)]
                 meaning = sentence.pooled[: len(sentence.pooled) // 2].float().numpy()
@@ -181,17 +175,28 @@ class TaughtModel(SpanModel):
                 ]
         return results
 
-    def _rows(self, abstracts: Sequence[Sequence[Example]], element: str, check: Check) -> list[Row]:
-        rows = []
-        for part in chunked(abstracts, ABSTRACTS_AT_ONCE):
-            check()
-            encoded = word_vectors.encode(
-                self.base, [[example.text for example in abstract] for abstract in part]
-            )
-            for sentence, example in zip(encoded, flatten(part), strict=True):
-                known = (example.answer(element), example.marks.get(element, Marks()))
-                rows.append(Row(sentence, *known) if sentence.words else Row(sentence, False, Marks()))
-        return rows
+
+def _encoded(
+    base: Encoder, abstracts: Iterable[Sequence[str]], check: Check = lambda: None
+) -> Iterator[Sentences]:
+    """The abstracts' sentences, a few abstracts at a time."""
+    for part in chunked(abstracts, ABSTRACTS_AT_ONCE):
+        check()
+        yield Sentences(word_vectors.encode(base, part))
+
+
+def _texts(abstracts: Iterable[Sequence[Example]]) -> list[list[str]]:
+    return [[example.text for example in abstract] for abstract in abstracts]
+
+
+def _rows(base: Encoder, abstracts: Sequence[Sequence[Example]], element: str, check: Check) -> list[Row]:
+    sentences = flatten(part.each for part in _encoded(base, _texts(abstracts), check))
+    return [
+        Row(sentence, example.answer(element), example.marks.get(element, Marks()))
+        if sentence.words
+        else Row(sentence, False, Marks())
+        for sentence, example in zip(sentences, flatten(abstracts), strict=True)
+    ]
 
 
 def _spans(sentence: EncodedSentence, logits: Tensor, of_yes: float, sensitive: bool) -> list[Span]:
@@ -206,9 +211,8 @@ def _spans(sentence: EncodedSentence, logits: Tensor, of_yes: float, sensitive: 
     ]
 
 
-def _by_abstract(examples: Sequence[Example]) -> list[list[int]]:
-    """The examples' numbers, with those of one abstract together."""
-    runs = groupby(range(len(examples)), key=lambda number: examples[number].abstract)
+def _by_abstract(examples: Sequence[Example]) -> list[list[Example]]:
+    runs = groupby(examples, key=lambda example: example.abstract)
     return [part for abstract, run in runs for part in chunked(run, 1 if abstract is None else None)]
 
 

@@ -99,6 +99,10 @@ class Parent:
     knows_spans: Collection[str] = ()
     saw_span_labels: bool = False
 
+    @classmethod
+    def of(cls, model: SpanModel, card: Facts) -> "Parent":
+        return cls(model, card["knows_spans"], card["saw_span_labels"])
+
 
 @dataclass(frozen=True)
 class Training:
@@ -201,3 +205,8 @@ def what_teaching_needs(answers: Sequence[bool | None]) -> str:
     if (short := MIN_TRAIN_PER_CLASS - len(answers) + answers.count(True)) > 0:
         return f"needs {short} more “no” sentence{'s' * (short > 1)}"
     return ""
+
+
+def default_ask(element: str) -> str:
+    """The question for an element that was given none. A real one works much better."""
+    return f"What is the {element}?"

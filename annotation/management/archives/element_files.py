@@ -25,7 +25,7 @@ from annotation.pico.training.models import ModelVersion, Start
 from annotation.projects.models import Element, Project
 from annotation.projects.services import create_element
 from inference.spans.registry import TAUGHT
-from inference.spans.training import Example, Marks
+from inference.spans.training import Example, Marks, default_ask
 from reviewapp.checked_zips import ZIP_FAULTS
 from reviewapp.errors import Refusal
 from reviewapp.jobs.models import Status
@@ -114,7 +114,7 @@ def _unpack(file: IO[bytes], model: IO[bytes]) -> tuple[list[GivenElement], bool
 
 def _add(project: Project, given: GivenElement) -> Element:
     wording = {name: value for name in limits.MAX_WORDING_CHARS if (value := getattr(given, name))}
-    element = create_element(project, **{"ask": f"What is the {given.key}?"} | wording)
+    element = create_element(project, **{"ask": default_ask(given.key)} | wording)
     TeacherAnswer.objects.bulk_create(
         TeacherAnswer(
             element=element,

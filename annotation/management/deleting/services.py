@@ -81,9 +81,8 @@ def obstacle_to_deleting_element(element: Element) -> str:
     project = element.project
     if not project.elements.exclude(id=element.id).filter(deletion=None).exists():
         return "a project needs at least one element"
-    if active_job(project, TRAINING) or project.model_versions.filter(
-        elements=element, job__status__in=ACTIVE
-    ):
+    unfinished = project.model_versions.filter(elements=element, job__status__in=ACTIVE)
+    if active_job(project, TRAINING) or unfinished.exists():
         return "a model is being trained. Wait for it, or cancel it"
     return campaign_in_the_way(element)
 

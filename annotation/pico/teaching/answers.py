@@ -12,7 +12,7 @@ from annotation.documents.corpus.models import Sentence, Split, is_listed
 from annotation.pico.teaching.models import Prompt, Said, TeacherAnswer
 from annotation.projects.models import Element
 from inference.spans.evaluation import Ranges
-from inference.text.words import word_offsets
+from inference.text.words import touched_words, word_offsets
 from reviewapp.accounts.models import User
 from reviewapp.errors import Refusal
 
@@ -47,12 +47,7 @@ def on_whole_words(text: str, spans: Ranges) -> list[list[int]]:
         raise Refusal(f"A text can have at most {MOST_SPANS:,} spans.")
     if not all(0 <= start < end <= len(text) for start, end in spans):
         raise Refusal("A span is not inside its text.")
-    touched = [
-        number
-        for number, (start, end) in enumerate(word_offsets(text))
-        if any(start < right and left < end for left, right in spans)
-    ]
-    return [list(span) for span in spans_of_words(text, touched)]
+    return [list(span) for span in spans_of_words(text, touched_words(word_offsets(text), spans))]
 
 
 @transaction.atomic

@@ -108,12 +108,15 @@ def unmark(element: Element, reviewer: User, document_id: int) -> None:
     own.update(marked_by=None, marked_at=None, held_by=reviewer.id, held_at=timezone.now())
 
 
-def check_of(element: Element, unfinished: ModelVersion | None = None) -> Check:
-    """Scores every finished version, and the live one, from their stored readings of the marked abstracts."""
+def check_of(element: Element, unfinished: ModelVersion | None = None, scored: bool = True) -> Check:
+    """Scores every finished version, and the live one, from their stored readings of the marked abstracts.
+
+    Unless `scored`, it only counts the sample and lists the versions, which is quick enough for every answer.
+    """
     sample = list(sample_of(element))
     marked = [row for row in sample if row.marked_at]
     true = [row.spans for row in marked]
-    counts = _counts(element, marked) if is_enough(true) else {}
+    counts = _counts(element, marked) if scored and is_enough(true) else {}
     live = live_versions(element.project).get(element)
     finished = element.project.model_versions.filter(elements=element, job__status=Status.DONE)
     answers = {one.number: one.facts.get("answers") for one in filter(None, [*finished, unfinished])}

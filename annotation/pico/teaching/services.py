@@ -14,12 +14,12 @@ from annotation.pico.campaigns.lifecycle import create_campaign
 from annotation.pico.campaigns.models import Campaign
 from annotation.pico.crowd.counting import is_answered
 from annotation.pico.crowd.models import Answer, Vote
-from annotation.pico.review.models import STARTER, SpanVerdict
+from annotation.pico.review.models import SpanVerdict
 from annotation.pico.review.spans import current_decisions
 from annotation.pico.teaching.answers import lock, open_prompts
 from annotation.pico.teaching.models import Said, Teaching
 from annotation.pico.training.models import ModelVersion, Start
-from annotation.pico.training.retraining import next_number, suggested_backbone
+from annotation.pico.training.retraining import next_number, parent_for, suggested_backbone
 from annotation.projects.models import Element, Project, open_projects
 from annotation.projects.services import change_element, create_element, start_job
 from inference.spans.model_folder import starter_card
@@ -63,13 +63,12 @@ def start_now(element: Element) -> Job:
 
 def add_version(element: Element, **fields: Any) -> ModelVersion:
     """Adds a version of this element alone, with the job that finishes it. Lock the element first."""
-    project, card = element.project, starter_card()
-    has_starter = card.get("method") in method_named(TAUGHT).starts_from
-    number = next_number(project)
+    project, number = element.project, next_number(element.project)
+    parent = parent_for(project, Start.STARTER, method_named(TAUGHT).starts_from)
     origin = {
-        "start": Start.STARTER if has_starter else Start.BACKBONE,
-        "parent": STARTER if has_starter else None,
-        "backbone": card["backbone"] if has_starter else suggested_backbone(),
+        "start": Start.BACKBONE if parent is None else Start.STARTER,
+        "parent": parent,
+        "backbone": suggested_backbone() if parent is None else starter_card()["backbone"],
     }
     job = note_job(element, start_job(project, TEACHING, f"Teach {element.name}: model {number}"))
     version = project.model_versions.create(number=number, job=job, method=TAUGHT, **origin | fields)

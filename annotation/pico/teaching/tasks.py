@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import groupby
 
 from more_itertools import sliced
@@ -20,7 +19,7 @@ from annotation.pico.training.models import ModelVersion
 from annotation.pico.training.tasks import JobProgress, parent_of
 from annotation.pico.training.versions import model_errors_as_refusals
 from annotation.projects.models import Element
-from inference.ranking.embedding import Embedder
+from inference.ranking.embedding import load_embedder
 from inference.ranking.settings import embedder_name
 from inference.spans.base import SpanModel
 from inference.spans.registry import TAUGHT
@@ -37,8 +36,6 @@ GUESSES = 40
 SPARE_PROMPTS = 100
 MOST_PROMPTS = 300
 
-_embedder = lru_cache(1)(Embedder)
-
 
 @job_task(GUESSING)
 @model_errors_as_refusals()
@@ -47,7 +44,7 @@ def guess_from_wording(run: Run) -> None:
     # The same abstracts until someone answers, so that one wording can be compared with another.
     sentences = datasets.sentences_to_guess_in(element, random.Random(element.teacher_answers.count()))
     run.say(f"Reading {len(sentences):,} sentences")
-    embedder = _embedder(name) if (name := embedder_name()) else None
+    embedder = load_embedder(name) if (name := embedder_name()) else None
     texts = [text for _, text in sentences]
     said_yes = element.teacher_answers.filter(said__in=[Said.YES, Said.MARKED])
     yeses = [one.sentence_text for one in said_yes.select_related("sentence__document")]

@@ -21,8 +21,7 @@ from annotation.projects.models import Element, Membership, Role
 from inference.spans.evaluation import Ranges
 from inference.teaching.checking import LEAST_ABSTRACTS, LEAST_WITH_SPANS
 from inference.teaching.choosing import EXAMPLES_WANTED
-from inference.text.words import word_offsets
-from reviewapp.errors import Refusal
+from inference.text.words import touched_words, word_offsets
 from reviewapp.pages import back, cleaned, form_for, refusals_in
 from reviewapp.plots import HEIGHT, WIDTH, polyline
 
@@ -69,6 +68,12 @@ class RowForm(forms.Form):
 
 class AnswerForm(RowForm):
     said = forms.ChoiceField(choices=Said.choices)
+
+
+class WordsForm(forms.Form):
+    """The numbers of the ticked words. They come in one field, since there can be thousands."""
+
+    words = forms.RegexField(r"^\s*(?:\d{1,8}(?:\s+|$))*$", required=False)
 
 
 def element_view(role: Role) -> Callable[[View], View]:
@@ -173,7 +178,7 @@ def _steps(
     request: HttpRequest, member: Membership, element: Element, step: str, form: WordingForm
 ) -> HttpResponse:
     examples, answered = answers.count_examples(element), services.count_answers(element)
-    check, job = checking.check_of(element), services.latest_job(element)
+    check, job = checking.check_of(element, scored=step in ("check", "use")), services.latest_job(element)
     is_done = {
         "say": bool(element.ask),
         "show": examples >= EXAMPLES_WANTED,
@@ -224,13 +229,10 @@ def _steps(
 def _words(text: str, spans: Ranges) -> list[dict[str, Any]]:
     """Each word with the space after it, and whether it is marked."""
     offsets = word_offsets(text)
+    marked = set(touched_words(offsets, spans))
     return [
-        {
-            "text": text[start:end],
-            "space": text[end:following],
-            "is_marked": any(left < end and start < right for left, right in spans),
-        }
-        for (start, end), (following, _) in zip(offsets, [*offsets[1:], (0, 0)], strict=False)
+        {"text": text[start:end], "space": text[end:following], "is_marked": number in marked}
+        for number, ((start, end), (following, _)) in enumerate(pairwise([*offsets, (0, 0)]))
     ]
 
 
@@ -241,10 +243,8 @@ def _pieces(text: str, spans: Ranges) -> list[dict[str, Any]]:
 
 
 def _marked(request: HttpRequest, text: str) -> Ranges:
-    """The spans of the ticked words. They come in one field, since there can be thousands."""
-    numbers = request.POST.get("words", "").split()
-    if not all(number.isdecimal() and len(number) < 9 for number in numbers):
-        raise Refusal("That request was incomplete or out of date. Reload the page and try again.")
+    """The spans of the ticked words."""
+    numbers = cleaned(WordsForm(request.POST))["words"].split()
     return answers.spans_of_words(text, list(map(int, numbers)))
 
 

@@ -59,7 +59,7 @@ def start_training(
     starts_from = method_named(method).starts_from
     if backbone or not starts_from:
         start = Start.BACKBONE
-    parent = _parent(project, start, starts_from)
+    parent = parent_for(project, start, starts_from)
     inherited = {} if parent is None else card_of(project, parent)
     snapshot = snapshot or _fresh_snapshot(project)
     number = next_number(project)
@@ -141,7 +141,7 @@ def discard_checkpoints() -> None:
                 default_storage.delete(key)
 
 
-def _parent(project: Project, start: str, starts_from: Collection[str]) -> int | None:
+def parent_for(project: Project, start: str, starts_from: Collection[str]) -> int | None:
     """The number of the version to start from, among those made by these methods. None is a bare backbone.
 
     Elements can have different live models. Unless one of them has wholly replaced the starter, training

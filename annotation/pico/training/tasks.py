@@ -209,5 +209,4 @@ def parent_of(version: ModelVersion) -> Parent | None:
         model = versions.load_version(version.project, version.parent)
     except Refusal as refusal:
         raise Refusal(f"{refusal} “Start from” can train without it.") from refusal
-    card = versions.card_of(version.project, version.parent)
-    return Parent(model, card["knows_spans"], card["saw_span_labels"])
+    return Parent.of(model, versions.card_of(version.project, version.parent))

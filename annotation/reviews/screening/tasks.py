@@ -15,7 +15,7 @@ from annotation.reviews.screening import queue
 from annotation.reviews.screening.models import PARTS, Embedding, Ranking, Review, Standing, Verdict
 from annotation.reviews.screening.progress import stopping_test_inputs
 from inference.errors import ModelError
-from inference.ranking.embedding import Embedder
+from inference.ranking.embedding import load_embedder
 from inference.ranking.ranker import ReviewQuestion, Vectors, WordVectors, p_value, question_text, scores
 from inference.ranking.settings import embedder_name
 from reviewapp.errors import Refusal
@@ -174,16 +174,11 @@ def embed(run: Run) -> None:
     return queue.mark_stale(*project.reviews.all())
 
 
-@lru_cache(1)
-def _embedder(name: str) -> Embedder:
-    return Embedder(name)
-
-
 def _embed_for_a_turn(run: Run, project: Project) -> bool:
     """Embeds records for `TURN_SECONDS`, and returns whether there are more."""
     if not (name := embedder_name()):
         raise Refusal("PICOLIGHT_EMBEDDER has switched embeddings off on this worker.")
-    embedder, listed = _embedder(name), project.documents.listed()
+    embedder, listed = load_embedder(name), project.documents.listed()
     lacking = listed.filter(~Exists(Embedding.objects.filter(document=OuterRef("id"), encoder=name)))
     for review in project.reviews.all():
         (vector,) = embedder.embed([question_text(review.question)]).astype(VECTOR_DTYPE)
