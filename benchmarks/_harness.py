@@ -38,10 +38,23 @@ def score(data: Path, kind: str, reference: Path, output: Path) -> Any:
 def extracted(data: Path, kind: str, corpus: str, *flags: object) -> Any:
     """The reference scorer's verdict on what `extract` makes of a corpus's test set."""
     test = data / corpus / "test.jsonl.gz"
+    return verdict(data, kind, test, extracted_lines(test, *flags, joins_comparators=corpus == "ebm-nlp"))
+
+
+def extracted_lines(corpus: Path, *flags: object, joins_comparators: bool = False) -> list[dict[str, Any]]:
+    """What `extract` writes. For a corpus that marks comparators as interventions, they can be joined."""
     with TemporaryDirectory() as scratch:
-        output = Path(scratch, "out.jsonl")
-        picolight("extract", test, "--output", output, *flags)
-        return score(data, kind, test, output)
+        picolight("extract", corpus, "--output", output := Path(scratch, "out.jsonl"), *flags)
+        lines = list(map(json.loads, output.read_bytes().splitlines()))
+    for spans in (line["spans"] for line in lines if joins_comparators and "comparator" in line["spans"]):
+        spans["intervention"] += spans.pop("comparator")
+    return lines
+
+
+def verdict(data: Path, kind: str, reference: Path, lines: list[dict[str, Any]]) -> Any:
+    with TemporaryDirectory() as scratch:
+        Path(scratch, "out.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines))
+        return score(data, kind, reference, Path(scratch, "out.jsonl"))
 
 
 def span_figures(data: Path, *flags: object) -> dict[str, float]:

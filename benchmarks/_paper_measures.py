@@ -76,26 +76,24 @@ def _read(
     candidates = {
         element: surviving_spans([0] * len(words), PAPER_LIMITS[element].max_words)
         for element in classifier.elements
-        if answers[element] or crowd.get(element)
     }
-    if not (spans := sorted({span for own in candidates.values() for span in own})):
-        return answers
-    falls = (whole[:, YES] - masked_logits(classifier, window, spans)[:, :, YES]).T.tolist()
-    for element, every in candidates.items():
-        limits, fall = (
-            PAPER_LIMITS[element],
-            dict(zip(spans, falls[classifier.elements.index(element)], strict=True)),
-        )
-        survivors = surviving_spans([fall[word, word + 1] for word in range(len(words))], limits.max_words)
+    searched = [element for element in candidates if answers[element] or crowd.get(element)]
+    singles = [(word, word + 1) for word in range(len(words))]
+    spans = sorted({*singles, *(span for element in searched for span in candidates[element])})
+    falls = (whole - masked_logits(classifier, window, spans)).permute(1, 2, 0).tolist()
+    for (element, every), its_falls in zip(candidates.items(), falls, strict=True):
+        limits = PAPER_LIMITS[element]
+        of_no, of_yes = (dict(zip(spans, its_falls[answer], strict=True)) for answer in (NO, YES))
+        survivors = surviving_spans([of_yes[single] for single in singles], limits.max_words)
         for table, applies, among in (
             ("spans", answers[element], survivors),
             ("spans without elimination", answers[element], every),
             ("spans in crowd sentences", crowd.get(element), survivors),
         ):
-            best = top_spans({span: fall[span] for span in among}, limits.max_spans) if applies else []
+            best = top_spans({s: of_yes[s] for s in among}, limits.max_spans, of_no) if applies else []
             found[table, element] += [(start + words[a][0], start + words[b - 1][1]) for a, b in best]
-        if answers[element]:
-            counts.update({("all", element): len(every), ("removed", element): len(every) - len(survivors)})
+        # Over every sentence, as the authors count it.
+        counts.update({("all", element): len(every), ("removed", element): len(every) - len(survivors)})
     return answers
 
 

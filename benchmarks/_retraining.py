@@ -16,7 +16,15 @@ def f1_after_retraining(data: Path, folder: Path, examples: Sequence[Example]) -
     card = json.loads((folder / CARD).read_bytes())
     parent = Parent(model_folder.load(folder), card["knows_spans"], card["saw_span_labels"])
     settings = TrainingSettings(card["backbone"])
-    trained = train(examples, [], card["elements"], settings, TerminalProgress(), parent)
+    # As a project would that has no comparator, since ebm-nlp has no votes on it.
+    trained = train(
+        examples,
+        [],
+        [key for key in card["elements"] if key != "comparator"],
+        settings,
+        TerminalProgress(),
+        parent,
+    )
     with TemporaryDirectory() as scratch:
         model_folder.save(trained.model, Path(scratch), trained.facts)
         return span_figures(data, "--model", scratch)["f1"]

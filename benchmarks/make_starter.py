@@ -1,32 +1,46 @@
-"""Trains the starter model on ebm-nlp's crowd spans and nicta-piboso's labels, and writes it in place."""
+"""Trains the starter model on ebm-nlp, four-elements and nicta-piboso, and writes it in place."""
 
+import argparse
 import json
 import time
+from pathlib import Path
+from typing import cast
 
 from annotation.commands.progress import TerminalProgress
 from benchmarks import _corpora as corpora
+from benchmarks import _starter_corpus as corpus
 from benchmarks._harness import data_folder
 from inference.encoders.presets import SMALL_BACKBONE
 from inference.spans import model_folder
-from inference.spans.model_folder import SHIPPED
-from inference.spans.starter_training import LEARNING_RATE, train_starter
+from inference.spans.model_folder import CARD, SHIPPED
+from inference.spans.one_pass import Tagger
+from inference.spans.starter_training import LEARNING_RATE, calibrate, learn_whole_spans, learn_words
 
-EPOCHS = 2
+EPOCHS, TIGHT_EPOCHS = 2, 10
 CREDIT = (
-    "It learnt spans from EBM-NLP (Nye et al., ACL 2018), whose crowd workers marked them, and sentence "
-    "roles from the NICTA-PIBOSO annotators' labels (Kim et al., BMC Bioinformatics 2011)."
+    "It learnt spans from EBM-NLP (Nye et al., ACL 2018), whose crowd workers marked them, their edges and "
+    "the comparator from the annotators of EBM-NLPmod (Hu et al., 2023), and sentence roles from the "
+    "NICTA-PIBOSO annotators' labels (Kim et al., BMC Bioinformatics 2011)."
 )
 
 
 def main() -> None:
-    data, started = data_folder(__doc__), time.monotonic()
-    examples = [
-        example
-        for record in corpora.with_crowd_spans(data)
-        for example in corpora.examples_of(record, voted=False, marked=True)
-    ]
-    outlined = corpora.outlined(data, "train")
-    tagger = train_starter(examples, outlined, SMALL_BACKBONE, EPOCHS, TerminalProgress())
+    parser = argparse.ArgumentParser()
+    parser.add_argument(
+        "--first-step", type=Path, help="a folder that keeps the slow first step for next time"
+    )
+    data, started, progress = data_folder(__doc__, parser), time.monotonic(), TerminalProgress()
+    kept = parser.parse_args().first_step
+    loose, outlined = corpus.loose_examples(corpus.crowd_records(data)), corpora.outlined(data, "train")
+    if kept and (kept / CARD).exists():
+        parent = cast(Tagger, model_folder.load(kept))
+    else:
+        parent = learn_words(loose, outlined, SMALL_BACKBONE, EPOCHS, progress)
+        if kept:
+            model_folder.save(parent, kept, {})
+    tight = corpus.tight_corpus(data)
+    tagger = learn_whole_spans(parent, tight, outlined, TIGHT_EPOCHS, progress)
+    calibrate(tagger, corpus.calibrating_examples(data))
     facts = {
         "backbone": SMALL_BACKBONE,
         "saw_span_labels": True,
@@ -34,7 +48,7 @@ def main() -> None:
         "credit": CREDIT,
         "epochs": EPOCHS,
         "learning_rate": LEARNING_RATE,
-        "train_sentences": len(examples),
+        "train_sentences": len(loose) + len(tight.tight),
         "piboso_sentences": sum(map(len, outlined)),
     }
     model_folder.save(tagger, SHIPPED, facts, only_differences=True)

@@ -36,6 +36,7 @@ from inference.spans.masked import NO, YES, SentenceClassifier, masked_logits
 from inference.spans.model_folder import SHIPPED
 from inference.spans.one_pass import Tagger
 from inference.spans.training import TrainingSettings, train
+from inference.spans.whole_spans import without_scraps
 from inference.text.segmentation import split_sentences
 
 # A masked model's speed depends on which sentences it calls positive, so it has to be a trained one.
@@ -189,13 +190,18 @@ def _naive(classifier: SentenceClassifier, text: SplitText) -> set[tuple[str, in
             @cache
             def fall(
                 span: tuple[int, int], column: int = column, window: Any = window, whole: Any = whole
-            ) -> float:
-                return float(whole[column, YES] - masked_logits(classifier, window, [span])[0, column, YES])
+            ) -> Any:
+                return (whole[column] - masked_logits(classifier, window, [span])[0, column]).tolist()
 
-            limits = PAPER_LIMITS[element]
-            spans = surviving_spans([fall((word, word + 1)) for word in range(len(words))], limits.max_words)
-            best = top_spans({span: fall(span) for span in spans}, limits.max_spans)
-            found |= {(element, start + words[a][0], start + words[b - 1][1]) for a, b in best}
+            limits, singles = (
+                PAPER_LIMITS[element],
+                [fall((word, word + 1))[YES] for word in range(len(words))],
+            )
+            spans = surviving_spans(singles, limits.max_words)
+            of_no, of_yes = ({span: fall(span)[answer] for span in spans} for answer in (NO, YES))
+            for first, stop in top_spans(of_yes, limits.max_spans, of_no):
+                if kept := without_scraps(text.text[start:end], own := words[first:stop]):
+                    found.add((element, start + own[kept[0]][0], start + own[kept[1] - 1][1]))
     return found
 
 

@@ -10,6 +10,9 @@ DRUGS = ["zinc", "aspirin", "placebo", "honey"]
 MEASURES = ["pain", "fever", "sleep", "weight"]
 FILLER = ["the", "trial", "was", "small", "and", "short", "we", "saw", "little", "change"]
 CUES = {"population": PEOPLE, "intervention": DRUGS, "outcome": MEASURES}
+# The starter's one comparator. The encoder cannot tell "placebo" from the other drugs.
+CONTROL = "q"
+STARTER_KNOWS = ["population", "intervention", "comparator", "outcome"]
 
 
 def abstract(number):
@@ -47,29 +50,34 @@ def corpus(count=14, start=0, elements=CUES):
 
 
 def cue_spans(text, element):
-    return [match.span() for match in re.finditer("|".join(CUES[element]), text, re.IGNORECASE)]
+    cues = CUES.get(element, []) + [rf"\b{CONTROL}\b"] * (element in ("intervention", "comparator"))
+    return [match.span() for match in re.finditer("|".join(cues), text, re.IGNORECASE)]
 
 
 def save_starter(folder, backbone):
     """Made and stored as the real one is. Its first two sentences are background, and the rest outcome."""
     from inference.spans import model_folder
-    from inference.spans.starter_training import train_starter
+    from inference.spans.starter_training import TightCorpus, learn_whole_spans, learn_words
     from inference.spans.training import Example, Marks, TrainingProgress
 
     abstracts = [abstract(number) for number in range(500, 560)]
-    examples = [
-        Example(text, {}, {element: Marks(cue_spans(text, element), complete=True) for element in CUES})
-        for sentences in abstracts
-        for text in sentences
-    ]
+    texts = [text for sentences in abstracts for text in sentences]
+    loose, tight = (
+        [Example(text, {}, {key: Marks(cue_spans(text, key), complete=True) for key in keys}) for text in own]
+        for keys, own in (
+            (CUES, texts),
+            (STARTER_KNOWS, [text.replace("placebo", CONTROL) for text in texts]),
+        )
+    )
     outlined = [
         [(text, ["background" if place < 2 else "outcome"]) for place, text in enumerate(sentences)]
         for sentences in abstracts
     ]
-    tagger = train_starter(examples, outlined, backbone, 6, TrainingProgress())
+    tagger = learn_words(loose, outlined, backbone, 4, TrainingProgress())
+    tagger = learn_whole_spans(tagger, TightCorpus(tight, loose, tight), outlined, 3, TrainingProgress())
     facts = {
         "backbone": backbone,
-        "knows_spans": list(CUES),
+        "knows_spans": STARTER_KNOWS,
         "saw_span_labels": True,
         "piboso_sentences": 360,
     }

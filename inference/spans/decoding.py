@@ -1,28 +1,15 @@
-"""Decodes spans: turns a model's numbers for words into ranges of text. It needs no torch.
-
-The one-pass method gives each word a probability, which `decode_probabilities` turns into spans.
+"""What a span is, and how the masked method chooses its own. `whole_spans` decodes the taggers'.
 
 The masked method gives each candidate span a contribution: how far the classifier's positive logit falls
 when the span is masked. `surviving_spans` picks the candidates, and `top_spans` keeps the best, as in
 Sent2Span (Liu et al., Findings of EMNLP 2021).
 """
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
-from more_itertools import split_when
-
-from inference.concepts.word_lists import IN_WORDS
-
-# A word is inside a span from this probability. Both were chosen on EBM-NLP's development spans.
-THRESHOLD = 0.4
-SENSITIVE_THRESHOLD = 0.16
-# A span runs on through one word that has at least this share of the threshold.
-BRIDGE = 0.5
-CLOSERS = {")": "(", "]": "["}
-QUANTITY = re.compile(rf"(?:[≥≤<>~]=?\s?)?\b(?:{IN_WORDS}|\d+(?:[\u2009\u202f]\d{{3}}\b)*)", re.IGNORECASE)
+# A suggestion that scores less is more likely than usual to be wrong, and is drawn more lightly.
+DOUBTFUL_BELOW = 0.75
 
 # A half-open range of word numbers in a sentence.
 WordSpan = tuple[int, int]
@@ -34,7 +21,7 @@ class Span:
 
     start: int
     end: int
-    # One pass: the mean probability of its words. Masked: its contribution.
+    # The probability that it is right or, by the masked method, its contribution.
     score: float
 
 
@@ -50,39 +37,7 @@ PAPER_LIMITS = {"population": SpanLimits(20), "intervention": SpanLimits(7), "ou
 
 
 def default_limits(element: str) -> SpanLimits:
-    return PAPER_LIMITS.get(element, SpanLimits())
-
-
-def decode_probabilities(
-    text: str, words: Sequence[tuple[int, int]], probabilities: Sequence[float], sensitive: bool
-) -> list[Span]:
-    """One sentence's spans: the runs of likely words, without the punctuation at their edges."""
-    spans = []
-    for first, last in _runs(probabilities, SENSITIVE_THRESHOLD if sensitive else THRESHOLD):
-        alphanumeric = [n for n in range(first, last + 1) if any(map(str.isalnum, text[slice(*words[n])]))]
-        if not alphanumeric:
-            continue
-        first, last = alphanumeric[0], alphanumeric[-1]
-        # Punctuation at an edge goes, unless it closes a bracket that the span has opened.
-        start, following = words[first][0], text[slice(*words[last + 1])] if last + 1 < len(words) else ""
-        inside = text[start : words[last][1]]
-        if following in CLOSERS and inside.count(CLOSERS[following]) > inside.count(following):
-            last += 1
-        spans.append(Span(start, words[last][1], round(fmean(probabilities[first : last + 1]), 4)))
-    return spans
-
-
-def with_whole_quantities(text: str, spans: Sequence[Span]) -> list[Span]:
-    """Widens spans that cut a quantity, since a part of "two hundred" or "≥ 65" says something else."""
-    quantities = [match.span() for match in QUANTITY.finditer(text)] if spans else []
-    widened: list[Span] = []
-    for span in spans:
-        start = next((left for left, right in quantities if left < span.start < right), span.start)
-        end = next((right for left, right in quantities if left < span.end < right), span.end)
-        if widened and start < widened[-1].end:
-            start = widened.pop().start
-        widened.append(Span(start, end, span.score))
-    return widened
+    return PAPER_LIMITS.get("intervention" if element == "comparator" else element, SpanLimits())
 
 
 def surviving_spans(word_contributions: Sequence[float], max_words: int) -> list[WordSpan]:
@@ -102,23 +57,17 @@ def surviving_spans(word_contributions: Sequence[float], max_words: int) -> list
     return survivors
 
 
-def top_spans(contributions: Mapping[WordSpan, float], max_spans: int) -> list[WordSpan]:
-    """The best positive spans that don't overlap, in reading order. Ties go to the shorter, then earlier."""
+def top_spans(
+    contributions: Mapping[WordSpan, float], max_spans: int, falls_of_no: Mapping[WordSpan, float]
+) -> list[WordSpan]:
+    """The best spans that don't overlap, in reading order. Ties go to the shorter, then earlier.
+
+    As in the authors' code, one is then dropped unless masking it lowers the yes by more than the no.
+    """
     chosen: list[WordSpan] = []
     for start, end in sorted(contributions, key=lambda span: (-contributions[span], span[1] - span[0], span)):
-        if len(chosen) == max_spans or contributions[start, end] <= 0:
+        if len(chosen) == max_spans:
             break
         if all(end <= other_start or other_end <= start for other_start, other_end in chosen):
             chosen.append((start, end))
-    return sorted(chosen)
-
-
-def _runs(probabilities: Sequence[float], threshold: float) -> Iterator[tuple[int, int]]:
-    """The first and last word of each run of likely words."""
-
-    def are_apart(word: int, following: int) -> bool:
-        gap = following - word - 1
-        return gap > 1 or (gap == 1 and probabilities[word + 1] < BRIDGE * threshold)
-
-    likely = [number for number, probability in enumerate(probabilities) if probability >= threshold]
-    return ((run[0], run[-1]) for run in split_when(likely, are_apart))
+    return sorted(span for span in chosen if contributions[span] > falls_of_no[span])

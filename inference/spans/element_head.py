@@ -1,7 +1,8 @@
 """One taught element's head: a few small networks over the word vectors of an encoder that never changes.
 
-Three convolutional taggers score the words. A sentence's probability joins their best word, a linear model of
-the whole sentence, and whether an earlier or later sentence of the abstract already says the same.
+Three convolutional taggers score the words, and where spans begin and end. A sentence's probability joins
+their best word, a linear model of the whole sentence, and whether an earlier or later sentence of the
+abstract already says the same.
 """
 
 from collections.abc import Sequence
@@ -72,7 +73,7 @@ class Sentences:
 
 
 class WordTagger(nn.Module):
-    """Gives each word a logit, and each sentence that of its best word, moved by the sentence's place."""
+    """Gives each word its three logits, and each sentence that of its best word, moved by its place."""
 
     def __init__(self, mean: Tensor, scale: Tensor) -> None:
         super().__init__()
@@ -81,6 +82,7 @@ class WordTagger(nn.Module):
         self.layers = nn.ModuleList(nn.Linear(3 * WIDTH, WIDTH) for _ in REACHES)
         self.word = nn.Linear(WIDTH, 1)
         self.place = nn.Linear(PLACE_FEATURES, 1)
+        self.edges = nn.Linear(WIDTH, 2)
 
     def forward(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
         owners, count = sentences.owners, len(sentences.each)
@@ -97,9 +99,9 @@ class WordTagger(nn.Module):
             own = dropped(hidden)
             before, after = (own.roll(by, 0) * (owners.roll(by) == owners)[:, None] for by in (reach, -reach))
             hidden = hidden + gelu(layer(torch.cat([before, own, after], 1)))
-        words = self.word(dropped(hidden))[:, 0]
-        best = torch.zeros(count).scatter_reduce(0, owners, words, "amax", include_self=False)
-        return words, best + self.place(sentences.places)[:, 0]
+        inside = self.word(hidden := dropped(hidden))
+        best = torch.zeros(count).scatter_reduce(0, owners, inside[:, 0], "amax", include_self=False)
+        return torch.cat([inside, self.edges(hidden)], 1), best + self.place(sentences.places)[:, 0]
 
     def _kept(self, rate: float, *shape: int) -> Tensor:
         return (torch.rand(shape) > rate) / (1 - rate) if self.training else torch.ones(shape)

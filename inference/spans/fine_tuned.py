@@ -76,8 +76,8 @@ class FineTunedModel(Encoder, SpanModel):
         """
         copy = cls(deepcopy(parent.encoder), parent.tokenizer, elements)
         for element in set(elements) & set(parent.elements) if type(parent) is cls else ():
-            for new, old in zip(copy.heads.parameters(), parent.heads.parameters(), strict=True):
-                new.data[copy._rows_of(element)] = old.data[parent._rows_of(element)]
+            for new, old in zip(copy._by_element(), parent._by_element(), strict=True):
+                new[elements.index(element)] = old[parent.elements.index(element)]
         return copy
 
     def save(self, folder: Path, card: Facts, only_differences: bool = False) -> None:
@@ -120,9 +120,13 @@ class FineTunedModel(Encoder, SpanModel):
             return dict.fromkeys(self.elements, 0.0)
         return dict(zip(self.elements, doubt_of(torch.stack(list(by_sentence))).tolist(), strict=True))
 
-    def _rows_of(self, element: str) -> slice:
-        first = self.elements.index(element) * self.outputs_per_element
-        return slice(first, first + self.outputs_per_element)
+    def _element_layers(self) -> list[nn.Linear]:
+        """The layers that have the same number of outputs for each element."""
+        return [self.heads]
+
+    def _by_element(self) -> list[Tensor]:
+        values = (value for layer in self._element_layers() for value in layer.parameters())
+        return [value.data.unflatten(0, (len(self.elements), -1)) for value in values]
 
 
 def doubt_of(of_yes: Tensor) -> Tensor:

@@ -3,7 +3,8 @@
 1. The question-answering model learns the marked examples, and marks the answer in every other yes sentence.
 2. Taggers learn those marks, each from two thirds of the sentences. On the third that it has not seen, each
    corrects the marks, since it knows from the no sentences which words mean nothing.
-3. New taggers learn the corrected marks. Their scores on the unseen thirds set the sentences' probabilities.
+3. New taggers learn the corrected marks, with their edges. Their scores on the unseen thirds set the
+   sentences' probabilities.
 
 The settings are the same for every element. docs/reference/methods.md says what they were chosen on.
 """
@@ -30,10 +31,13 @@ from inference.spans.element_head import (
 )
 from inference.spans.question_answering import IMPOSSIBLE, Answerer, answer_words, span_lengths
 from inference.spans.training import Marks, TrainingProgress
+from inference.spans.whole_spans import WordLogits, best_spans, holds_a_list
+from inference.spans.word_targets import EDGES, INSIDE, edge_targets
 from inference.spans.word_vectors import PlacedSentence
 
 MOST_YESES_MARKED = 1000
 MOST_LONE_YESES = 0.4
+MOST_WHOLE_LISTS = 0.2
 # Unanswered sentences make up the noes to this many, and the half that score lowest are kept. Keeping more
 # would teach a model to miss the kinds of yes that it has not been shown yet.
 ENOUGH_NOES = 1200
@@ -45,6 +49,7 @@ YESES_PER_BATCH, NOES_PER_BATCH = 8, 24
 LEARNING_RATE, WEIGHT_DECAY = 3e-3, 0.05
 # The weights in the loss of a word in a no, and of whole sentences, against a word in a yes.
 NO_WORD_WEIGHT, SENTENCE_WEIGHT = 0.5, 0.05
+EDGE_WEIGHT = 0.5
 # How much a tagger's logits count beside the question-answering model's, and what each word starts with.
 TAGGER_SAY, WORD_BONUS = 0.35, 1.0
 LINEAR_C = 0.003
@@ -67,6 +72,8 @@ class Row:
     span_scores: Tensor | None = None
     # By word. NaN where nothing is known.
     targets: Tensor = field(init=False)
+    # By word, whether it begins a span and whether it ends one.
+    edges: Tensor = field(init=False)
 
 
 def steps_for(yeses: int) -> tuple[int, int]:
@@ -91,10 +98,12 @@ def train_head(
     first_steps, second_steps = steps_for(sum(row.answer is True for row in rows))
 
     guessed = [row for row in rows if row.span_scores is not None]
+    _mark_edges(rows)
     taggers = _train_taggers(rows, first_steps, shuffler, stepped)
     for row, (words, _) in zip(guessed, _unseen_scores(taggers, guessed), strict=True):
-        row.targets = _targets(row, words)
+        row.targets = _targets(row, words[:, INSIDE])
 
+    _mark_edges(rows)
     taggers = _train_taggers(rows, second_steps, shuffler, stepped)
     for tagger in taggers if ignores_place else ():
         nn.init.zeros_(tagger.place.weight)
@@ -162,6 +171,18 @@ def _targets(row: Row, tagged: Tensor | None = None) -> Tensor:
     return targets
 
 
+def _mark_edges(rows: Sequence[Row]) -> None:
+    """People's marks show their own edges. A guess that is a list is cut, unless people mark lists whole."""
+    marked = [(row.sentence, span) for row in rows for span in row.sentence.touched_by(row.marks.inside)]
+    keeps_lists = fmean([holds_a_list(one.text, one.words[slice(*span)]) for one, span in marked] or [0])
+    for row in (row for row in rows if row.fold is not None):
+        sentence, spans = row.sentence, row.sentence.touched_by(row.marks.inside)
+        if row.span_scores is not None and keeps_lists < MOST_WHOLE_LISTS:
+            guess = WordLogits.without_edges(row.targets.nan_to_num().tolist())
+            spans = best_spans(sentence.text, sentence.words, guess)
+        row.edges = edge_targets(len(sentence.words), spans)
+
+
 def _train_taggers(
     rows: Sequence[Row], steps: int, shuffler: random.Random, stepped: Callable[[float], None]
 ) -> list[WordTagger]:
@@ -193,14 +214,17 @@ def _train_taggers(
 
 def _loss(tagger: WordTagger, batch: Sequence[Row]) -> Tensor:
     sentences = Sentences([row.sentence for row in batch])
-    words, wholes = tagger(sentences)
+    logits, wholes = tagger(sentences)
+    words, edges = logits[:, INSIDE], logits[:, EDGES]
     targets = torch.cat([row.targets for row in batch])
     answers = torch.tensor([float(row.answer is True) for row in batch])
     weights = torch.where(answers == 1, 1, NO_WORD_WEIGHT)[sentences.owners] * ~targets.isnan()
     by_word = binary_cross_entropy_with_logits(words, targets.nan_to_num(), weights, reduction="sum")
+    wanted = torch.cat([row.edges for row in batch])
+    by_edge = binary_cross_entropy_with_logits(edges, wanted.nan_to_num(), ~wanted.isnan(), reduction="sum")
     is_answered = torch.tensor([float(row.answer is not None) for row in batch])
     by_sentence = binary_cross_entropy_with_logits(wholes, answers, is_answered)
-    return by_word / weights.sum().clamp(min=1) + SENTENCE_WEIGHT * by_sentence
+    return (by_word + EDGE_WEIGHT * by_edge) / weights.sum().clamp(min=1) + SENTENCE_WEIGHT * by_sentence
 
 
 @torch.no_grad()

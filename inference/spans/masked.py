@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, dropout
 
 from inference.encoders.fitting import Fitter, TrainingCheckpoint, plan_for
 from inference.encoders.inputs import Window, passes, shuffled_batches, split_into_windows
@@ -22,10 +22,12 @@ from inference.spans.decoding import Span, WordSpan, surviving_spans, top_spans
 from inference.spans.evaluation import sentence_scores
 from inference.spans.fine_tuned import FineTunedModel
 from inference.spans.training import Training
+from inference.spans.whole_spans import without_scraps
 
 NO, YES = 0, 1
 UNLABELLED = -100
 LEARNING_RATE = 5e-5
+DROPOUT = 0.1
 # With the sensitive setting, a sentence is searched from these log-odds of yes. The paper's are 0.
 SENSITIVE_LOG_ODDS = -2.0
 
@@ -37,7 +39,8 @@ class SentenceClassifier(FineTunedModel):
 
     def forward(self, pieces: Tensor, attention: Tensor | None = None) -> Tensor:
         """Logits by sentence, element and answer."""
-        return self.heads(self.vectors(pieces, attention)[:, 0]).unflatten(-1, (-1, 2))
+        vectors = dropout(self.vectors(pieces, attention)[:, 0], DROPOUT, self.training)
+        return self.heads(vectors).unflatten(-1, (-1, 2))
 
     def encode(self, sentences: Sequence[str]) -> list[list[int]]:
         return self.tokenizer(list(sentences), truncation=True, max_length=self.max_pieces)["input_ids"]
@@ -125,16 +128,17 @@ def masked_spans(
     found: dict[str, list[Span]] = {element: [] for element in limits}
     for start, end in sentences:
         words, windows = split_into_windows(text[start:end], classifier.tokenizer, classifier.max_pieces)
-        contributions: dict[str, dict[WordSpan, float]] = defaultdict(dict)
+        falls: dict[str, dict[WordSpan, list[float]]] = defaultdict(dict)
         for window in windows:
             check()
             for element, scored in _score_window(classifier, window, limits, sensitive).items():
-                contributions[element].update(scored)
-        for element, scored in contributions.items():
-            found[element] += [
-                Span(start + words[first][0], start + words[stop - 1][1], round(scored[first, stop], 4))
-                for first, stop in top_spans(scored, limits[element].max_spans)
-            ]
+                falls[element].update(scored)
+        for element, own in falls.items():
+            of_no, of_yes = ({span: both[answer] for span, both in own.items()} for answer in (NO, YES))
+            for first, stop in top_spans(of_yes, limits[element].max_spans, of_no):
+                if whole := without_scraps(text[start:end], words[first:stop]):
+                    left, right = words[first + whole[0]][0], words[first + whole[1] - 1][1]
+                    found[element].append(Span(start + left, start + right, round(of_yes[first, stop], 4)))
     return found
 
 
@@ -153,8 +157,8 @@ def masked_logits(classifier: SentenceClassifier, window: Window, spans: Sequenc
 
 def _score_window(
     classifier: SentenceClassifier, window: Window, limits: Limits, sensitive: bool
-) -> dict[str, dict[WordSpan, float]]:
-    """The contribution of each span that survives elimination. One pass serves every element."""
+) -> dict[str, dict[WordSpan, list[float]]]:
+    """How far each logit falls for each span that survives elimination. One pass serves every element."""
     unmasked = classifier(torch.tensor([window.pieces], device=classifier.device))[0]
     least = SENSITIVE_LOG_ODDS if sensitive else 0
     positive = {
@@ -165,8 +169,8 @@ def _score_window(
     if not positive:
         return {}
 
-    def measure(spans: Sequence[WordSpan]) -> dict[WordSpan, list[float]]:
-        falls = unmasked[:, YES] - masked_logits(classifier, window, spans)[:, :, YES]
+    def measure(spans: Sequence[WordSpan]) -> dict[WordSpan, list[list[float]]]:
+        falls = unmasked - masked_logits(classifier, window, spans)
         return dict(zip(spans, falls.tolist(), strict=True))
 
     first, last = window.piece_words[1], window.piece_words[-2]
@@ -174,7 +178,7 @@ def _score_window(
     falls = measure(words)
     candidates = {}
     for element, column in positive.items():
-        survivors = surviving_spans([falls[word][column] for word in words], limits[element].max_words)
+        survivors = surviving_spans([falls[word][column][YES] for word in words], limits[element].max_words)
         candidates[element] = [(first + start, first + stop) for start, stop in survivors]
     if longer := sorted({span for spans in candidates.values() for span in spans} - falls.keys()):
         falls |= measure(longer)

@@ -20,8 +20,9 @@ from inference.spans.registry import method_named, method_of
 
 FORMAT = 1
 CARD = "picolight.json"
-# A fine-tuned encoder's files, beside those that transformers writes. The last two are optional.
+# A fine-tuned encoder's files, beside those that transformers writes. The last three are optional.
 HEADS = "heads.safetensors"
+EDGES = "edges.safetensors"
 PIBOSO = "piboso.safetensors"
 DIFFERENCES = "differences.safetensors"
 # The starter that comes with Picolight.
@@ -38,7 +39,7 @@ def save(model: SpanModel, folder: Path, facts: Facts, **options: bool) -> None:
     with TemporaryDirectory(dir=folder) as scratch:
         model.save(Path(scratch), card, **options)
         Path(scratch, CARD).write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
-        for name in (CARD, PIBOSO, DIFFERENCES):
+        for name in (CARD, EDGES, PIBOSO, DIFFERENCES):
             (folder / name).unlink(missing_ok=True)
         # The card goes last: a folder without one is no model.
         for path in sorted(Path(scratch).iterdir(), key=lambda path: path.name == CARD):

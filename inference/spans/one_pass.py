@@ -1,14 +1,14 @@
 """The one-pass method: a tagger gives each word its probability of being in a span, in one encoder run.
 
 It learns first from votes on sentences, whose words `word_scorer` picks out by multiple-instance learning,
-and then from reviewers' corrections. `decoding` turns the probabilities into spans. The method is
-Picolight's own, and takes the same sentence labels as Sent2Span (Liu et al., Findings of EMNLP 2021).
+and then from reviewers' corrections, which also show where spans begin and end. `whole_spans` turns its
+logits into spans. The method is Picolight's own, and takes the same sentence labels as Sent2Span (Liu et al.,
+Findings of EMNLP 2021).
 """
 
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -17,20 +17,19 @@ from typing import Any, Self
 import torch
 from more_itertools import sliced
 from safetensors.torch import load_file, save_file
-from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch import Tensor, nn
 
 from inference.encoders.encoder import Pass, best_device
 from inference.encoders.fitting import MAX_DEFAULT_EPOCHS, Fitter, Losses, Plan, TrainingCheckpoint, plan_for
 from inference.encoders.inputs import TokenisedSentence, passes, shuffled_batches
 from inference.spans.base import Check, Facts, FoundSpans, Limits, SplitText
-from inference.spans.decoding import THRESHOLD, decode_probabilities
 from inference.spans.fine_tuned import SENTENCES_AT_ONCE, FineTunedModel
-from inference.spans.model_folder import PIBOSO
+from inference.spans.model_folder import EDGES, PIBOSO
 from inference.spans.piboso import PibosoHead
 from inference.spans.training import Example, Marks, Training, TrainingProgress, has_enough
+from inference.spans.whole_spans import THRESHOLD, UNCALIBRATED, Calibration, WordLogits, logit, whole_spans
 from inference.spans.word_scorer import word_probabilities
-from inference.text.words import touched_words
+from inference.spans.word_targets import INSIDE, TaggedSentence, loss_of, with_marks
 
 # Enough for sentences of like length to fill each pass.
 TEXTS_AT_ONCE = {"cpu": 32, "cuda": 256}
@@ -47,12 +46,18 @@ MakeTargets = Callable[[], list[Tensor]]
 
 
 class Tagger(FineTunedModel):
-    """One logit for each word and element. The starter also has a head for sentences' PIBOSO labels."""
+    """Three logits for each word and element. The starter also has a head for sentences' PIBOSO labels."""
 
     outputs_per_element = 1
 
     def __init__(self, encoder: Any, tokenizer: Any, elements: Sequence[str]) -> None:
         super().__init__(encoder, tokenizer, elements)
+        # At 0 until marked spans teach it, since votes say nothing of where a span begins or ends.
+        self.edges = nn.Linear(self.heads.in_features, 2 * len(elements)).to(self.device)
+        for value in self.edges.parameters():
+            nn.init.zeros_(value)
+        # For the elements that the starter knows, and which its descendants inherit.
+        self.calibrations: dict[str, Calibration] = {}
         self.piboso: PibosoHead | None = None
 
     @classmethod
@@ -61,6 +66,8 @@ class Tagger(FineTunedModel):
 
     def save(self, folder: Path, card: Facts, only_differences: bool = False) -> None:
         super().save(folder, card, only_differences)
+        card["calibrations"] = {key: own._asdict() for key, own in self.calibrations.items()}
+        save_file(self.edges.state_dict(), folder / EDGES)
         if self.piboso:
             halved = {name: value.half() for name, value in self.piboso.state_dict().items()}
             save_file(halved, folder / PIBOSO)
@@ -68,9 +75,23 @@ class Tagger(FineTunedModel):
     @classmethod
     def load(cls, folder: Path, card: Facts) -> Self:
         tagger = super().load(folder, card)
+        for key, own in dict(card.get("calibrations", {})).items():
+            tagger.calibrations[key] = Calibration(*(float(own[name]) for name in Calibration._fields))
+        if (folder / EDGES).exists():
+            tagger.edges.load_state_dict(load_file(folder / EDGES))
         if (folder / PIBOSO).exists():
             tagger.add_piboso().load_state_dict(load_file(folder / PIBOSO))
         return tagger.eval()
+
+    @classmethod
+    def copy_of(cls, parent: FineTunedModel, elements: Sequence[str]) -> Self:
+        copy = super().copy_of(parent, elements)
+        if isinstance(parent, Tagger):
+            copy.calibrations = {key: own for key, own in parent.calibrations.items() if key in elements}
+        return copy
+
+    def _element_layers(self) -> list[nn.Linear]:
+        return [self.heads, self.edges]
 
     def add_piboso(self) -> PibosoHead:
         self.piboso = PibosoHead(self.heads.in_features).to(self.device)
@@ -79,31 +100,38 @@ class Tagger(FineTunedModel):
     def forward(
         self, sentences: Sequence[TokenisedSentence], encoded: Iterable[Pass] | None = None
     ) -> tuple[list[Tensor], Tensor]:
-        """Each sentence's logits by word and element, and its mean vector. They may be `encoded` already."""
+        """Each sentence's logits, as `word_targets` lays them out, and its mean vector.
+
+        The sentences may be `encoded` already.
+        """
         sizes = [len(sentence.words) for sentence in sentences]
-        logits = torch.zeros(sum(sizes), len(self.elements), device=self.device)
+        logits = torch.zeros(sum(sizes), len(self.elements), 3, device=self.device)
         pieces_in_word = torch.zeros(sum(sizes), 1, device=self.device)
         means = torch.zeros(len(sentences), self.heads.in_features, device=self.device)
         pieces_in_sentence = torch.zeros(len(sentences), 1, device=self.device)
         for vectors, _, words, owners in encoded or self.passes_over(sentences):
             ones = torch.ones_like(vectors[:, :1])
-            logits.index_add_(0, words, self.heads(vectors))
+            edges = self.edges(vectors).unflatten(1, (-1, 2))
+            logits.index_add_(0, words, torch.cat([self.heads(vectors)[..., None], edges], 2))
             pieces_in_word.index_add_(0, words, ones)
             means.index_add_(0, owners, vectors)
             pieces_in_sentence.index_add_(0, owners, ones)
-        return list((logits / pieces_in_word).split(sizes)), means / pieces_in_sentence.clamp(min=1)
+        return list((logits / pieces_in_word[..., None]).split(sizes)), means / pieces_in_sentence.clamp(
+            min=1
+        )
 
     @torch.no_grad()
     def read(
         self, sentences: Sequence[TokenisedSentence], encoded: Iterable[Pass] | None = None
     ) -> tuple[list[Tensor], Tensor]:
-        """As `forward`, but with probabilities on the CPU in place of logits."""
+        """As `forward`, but with the logits on the CPU."""
         logits, means = self(sentences, encoded)
-        joined = torch.cat(logits).sigmoid().cpu() if logits else torch.empty(0)
+        joined = torch.cat(logits).cpu() if logits else torch.empty(0)
         return list(joined.split([len(own) for own in logits])), means
 
     def _classify(self, sentences: Sequence[str]) -> list[list[bool]]:
-        return [(own >= THRESHOLD).any(0).tolist() for own in self.read(self.split(sentences))[0]]
+        logits, _ = self.read(self.split(sentences))
+        return [(own[..., INSIDE] >= logit(THRESHOLD)).any(0).tolist() for own in logits]
 
     def _find_spans(
         self, texts: Sequence[SplitText], limits: Limits, sensitive: bool, check: Check
@@ -120,21 +148,24 @@ class Tagger(FineTunedModel):
         sensitive: bool,
     ) -> list[FoundSpans]:
         """As `find_spans`, from a pass of the encoder that taught elements may share."""
-        probabilities, means = self.read(sentences, encoded)
-        read = zip(sentences, probabilities, strict=True)
+        logits, means = self.read(sentences, encoded)
+        read = zip(sentences, logits, strict=True)
         results = []
         for text, vectors in zip(texts, means.split([len(text.sentences) for text in texts]), strict=True):
             own = list(islice(read, len(text.sentences)))
             found = FoundSpans(
                 {element: [] for element in limits},
-                self._doubt([by_word.amax(0) for _, by_word in own if len(by_word)]),
+                self._doubt([by_word[..., INSIDE].amax(0).sigmoid() for _, by_word in own if len(by_word)]),
                 self.piboso.probabilities(vectors) if self.piboso and own else [],
             )
             for (offset, _), (sentence, by_word) in zip(text.sentences, own, strict=True):
                 words = [(offset + start, offset + end) for start, end in sentence.words]
-                columns = dict(zip(self.elements, by_word.T.tolist(), strict=True))
+                columns = dict(zip(self.elements, by_word.permute(1, 2, 0).tolist(), strict=True))
                 for element, spans in found.spans.items():
-                    spans += decode_probabilities(text.text, words, columns[element], sensitive)
+                    calibration = self.calibrations.get(element, UNCALIBRATED)
+                    spans += whole_spans(
+                        text.text, words, WordLogits(*columns[element]), sensitive, calibration
+                    )
             results.append(found)
         return results
 
@@ -177,7 +208,7 @@ class Tagger(FineTunedModel):
             learn("votes", voted, targets, on_votes, rate)
         if corrected:
             # Words that nobody decided on keep the model's own probabilities.
-            targets = partial(_own_probabilities, self, [sentence for _, sentence in corrected], progress)
+            targets = partial(own_targets, self, [sentence for _, sentence in corrected], progress)
             learn("corrections", corrected, targets, on_corrections, CORRECTION_LEARNING_RATE)
         return {
             "epochs": on_votes.epochs,
@@ -185,29 +216,6 @@ class Tagger(FineTunedModel):
             "learning_rate": rate,
             "corrected_sentences": len(corrected),
         }
-
-
-@dataclass(frozen=True)
-class TaggedSentence:
-    """A sentence with the probabilities that the tagger should learn to give its words."""
-
-    sentence: TokenisedSentence
-    # By word and element. NaN where nothing is known.
-    targets: Tensor
-
-    def __len__(self) -> int:
-        return sum(len(window.pieces) for window in self.sentence.windows)
-
-
-def with_marks(sentence: TokenisedSentence, targets: Tensor, marks: Sequence[Marks]) -> TaggedSentence:
-    """Overrides word targets with reviewers' marks, one `Marks` for each element. Inside beats outside."""
-    targets = targets.clone()
-    for column, decided in enumerate(marks):
-        if decided.complete:
-            targets[:, column] = 0
-        for target, spans in ((0, decided.outside), (1, decided.inside)):
-            targets[touched_words(sentence.words, spans), column] = target
-    return TaggedSentence(sentence, targets)
 
 
 def batches_of(
@@ -222,13 +230,11 @@ def batches_of(
 
 
 def _losses(tagger: Tagger, batch: Sequence[TaggedSentence]) -> Iterator[Tensor]:
-    known_in_batch = max(1, sum(int((~one.targets.isnan()).sum()) for one in batch))
+    known_in_batch = max(1, sum(int((~one.targets[..., INSIDE].isnan()).sum()) for one in batch))
     for group in passes(batch, tagger.pieces_per_pass):
         logits = torch.cat(tagger([batch[number].sentence for number in group])[0])
         targets = torch.cat([batch[number].targets for number in group]).to(tagger.device)
-        known = ~targets.isnan()
-        total = binary_cross_entropy_with_logits(logits[known], targets[known], reduction="sum")
-        yield total / known_in_batch
+        yield loss_of(logits, targets) / known_in_batch
 
 
 def _targets_from_votes(
@@ -243,25 +249,29 @@ def _targets_from_votes(
         [[float(example.labels.get(key, math.nan)) for key in tagger.elements] for example, _ in voted]
     )
     if len(unknown) < len(tagger.elements):
-        targets = _own_probabilities(tagger, sentences, progress)
+        targets = own_targets(tagger, sentences, progress)
     else:
-        targets = [torch.empty(len(sentence.words), len(unknown)) for sentence in sentences]
+        targets = [torch.full((len(sentence.words), len(unknown), 3), math.nan) for sentence in sentences]
     if unknown:
         columns = [tagger.elements.index(key) for key in unknown]
         scored = word_probabilities(tagger, sentences, labels[:, columns], shuffler, progress)
         for own, probabilities, label in zip(targets, scored, labels[:, columns], strict=True):
-            own[:, columns] = probabilities.masked_fill(label.isnan(), math.nan)
+            own[:, columns] = math.nan
+            own[:, columns, INSIDE] = probabilities.masked_fill(label.isnan(), math.nan)
     for own, label in zip(targets, labels, strict=True):
-        own *= torch.where(label == 1, (1 / own.amax(0)).clamp(max=MAX_BOOST), label.nan_to_num(1))
+        inside = own[..., INSIDE]
+        inside *= torch.where(label == 1, (1 / inside.amax(0)).clamp(max=MAX_BOOST), label.nan_to_num(1))
     return targets
 
 
-def _own_probabilities(
+def own_targets(
     tagger: Tagger, sentences: Sequence[TokenisedSentence], progress: TrainingProgress
 ) -> list[Tensor]:
+    """The tagger's own probabilities, as targets that keep it as it is."""
     progress.say("Reading the sentences with the model as it stands")
-    probabilities: list[Tensor] = []
+    logits: list[Tensor] = []
     for part in sliced(sentences, SENTENCES_AT_ONCE):
         progress.check()
-        probabilities += tagger.within_memory(partial(tagger.read, part))[0]
-    return probabilities
+        logits += tagger.within_memory(partial(tagger.read, part))[0]
+    # An edge of exactly 0 has never been learnt, so there is nothing to keep.
+    return [own.sigmoid().masked_fill(own == 0, math.nan) for own in logits]

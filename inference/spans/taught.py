@@ -24,13 +24,15 @@ from inference.encoders.presets import qa_model_name
 from inference.errors import ModelError
 from inference.spans import word_vectors
 from inference.spans.base import Check, Facts, FoundSpans, Limits, SpanModel, SplitText
-from inference.spans.decoding import Span, decode_probabilities, with_whole_quantities
+from inference.spans.decoding import Span
 from inference.spans.element_head import TAGGERS, ElementHead, Sentences
 from inference.spans.fine_tuned import doubt_of, load_encoder
 from inference.spans.head_training import Row, steps_for, train_head
 from inference.spans.model_folder import DIFFERENCES, HEADS
 from inference.spans.one_pass import Tagger
 from inference.spans.training import Example, Marks, Training, default_ask, what_teaching_needs
+from inference.spans.whole_spans import WordLogits, logit, whole_spans
+from inference.spans.word_targets import INSIDE
 from inference.spans.word_vectors import EncodedSentence
 from inference.teaching.choosing import Judgement
 
@@ -143,7 +145,7 @@ class TaughtModel(SpanModel):
             for sentence, logits, of_yes in zip(sentences.each, *self.heads[element](sentences), strict=True):
                 spans = [(span.start, span.end) for span in _spans(sentence, logits, 1, sensitive=False)]
                 meaning = sentence.pooled[: len(sentence.pooled) // 2].float().numpy()
-                doubt = float(doubt_of(logits.sigmoid()[None]).sum())
+                doubt = float(doubt_of(logits[None, :, INSIDE].sigmoid()).sum())
                 judgements.append(Judgement(float(of_yes), spans, doubt, meaning))
         return judgements
 
@@ -203,11 +205,12 @@ def _spans(sentence: EncodedSentence, logits: Tensor, of_yes: float, sensitive: 
     """A sentence's spans. In a yes some word is in one, so the words are measured against the best."""
     if not sentence.words or of_yes < (SENSITIVE_YES_FROM if sensitive else YES_FROM):
         return []
-    logs = nn.functional.logsigmoid(logits)
-    found = decode_probabilities(sentence.text, sentence.words, (logs - logs.max()).exp().tolist(), sensitive)
+    inside, begins, ends = logits.T
+    logs = nn.functional.logsigmoid(inside)
+    scaled = WordLogits(list(map(logit, (logs - logs.max()).exp().tolist())), begins.tolist(), ends.tolist())
     return [
         replace(span, score=round(span.score * of_yes, 4))
-        for span in with_whole_quantities(sentence.text, found)
+        for span in whole_spans(sentence.text, sentence.words, scaled, sensitive)
     ]
 
 

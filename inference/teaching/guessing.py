@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from inference.ranking.embedding import Embedder
 from inference.spans.base import Check
-from inference.spans.decoding import decode_probabilities
 from inference.spans.question_answering import Answerer, Worded, answer_words
+from inference.spans.whole_spans import WordLogits, whole_spans
 from inference.teaching.choosing import Query
 from inference.text.words import word_offsets
 
@@ -58,7 +58,7 @@ def guess(
     queries = []
     for best in np.argsort(-(sureness + (likeness + seeded)[shortlist]), kind="stable")[:count]:
         sentence, inside = worded[best], (answer_words(scores[best]) >= 0.5).float().tolist()
-        spans = decode_probabilities(sentence.text, sentence.words[: len(inside)], inside, sensitive=False)
+        spans = whole_spans(sentence.text, sentence.words[: len(inside)], WordLogits.without_edges(inside))
         queries.append(Query(numbers[shortlist[best]], [(span.start, span.end) for span in spans], False))
     return queries
 

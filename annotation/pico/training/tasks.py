@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 
 CURVE_POINTS = 100
 # A checkpoint of another format is ignored, so an upgrade at worst starts a training again.
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 # However slow the storage, training gets this many times as long as storing took.
 WORK_PER_STORING = 10
 

@@ -216,10 +216,10 @@ def test_a_choice_that_cannot_be_changes_nothing(admin, starter_folder, tmp_path
 
 
 def test_corrections_alone_teach_what_the_model_missed(admin, work):
-    admin.upload(tiny.corpus(60, elements=[]))
+    admin.upload(tiny.corpus(90, elements=[]))
     work()
     assert admin.api("post", "models").status_code == 409
-    for document in documents(admin)[:50]:
+    for document in documents(admin)[:80]:
         for span in document["spans"]:
             if span["element"] == "outcome":
                 admin.api("post", f"documents/{document['id']}/decisions", span | {"verdict": "rejected"})

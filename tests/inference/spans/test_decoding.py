@@ -1,10 +1,12 @@
+from collections import defaultdict
 from itertools import combinations
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inference.spans.decoding import Span, surviving_spans, top_spans, with_whole_quantities
+from inference.spans.decoding import surviving_spans, top_spans
+
+NO_STAYS = defaultdict(float)
 
 
 def all_spans(length, max_words):
@@ -55,11 +57,16 @@ def test_no_candidate_is_longer_than_the_limit():
 
 def test_top_spans_skip_overlaps_and_stop_at_zero():
     contributions = {(0, 3): 5.0, (2, 4): 4.0, (3, 5): 1.0, (5, 6): 0.0}
-    assert top_spans(contributions, max_spans=3) == [(0, 3), (3, 5)]
+    assert top_spans(contributions, 3, NO_STAYS) == [(0, 3), (3, 5)]
+
+
+def test_a_top_span_is_dropped_if_masking_it_lowers_the_no_even_more():
+    contributions = {(0, 1): 3.0, (1, 2): -1.0, (2, 3): -2.0}
+    assert top_spans(contributions, 2, {(0, 1): 4.0, (1, 2): -3.0, (2, 3): -9.0}) == [(1, 2)]
 
 
 def test_a_tie_goes_to_the_shorter_span():
-    assert top_spans({(0, 3): 1.0, (1, 2): 1.0}, max_spans=1) == [(1, 2)]
+    assert top_spans({(0, 3): 1.0, (1, 2): 1.0}, 1, NO_STAYS) == [(1, 2)]
 
 
 @given(st.integers(0, 7), st.integers(1, 7), st.integers(1, 3), st.randoms(use_true_random=True))
@@ -72,18 +79,4 @@ def test_selection_agrees_with_brute_force(length, max_words, max_spans, chance)
 
     assert sorted(survivors) == sorted(expected)
     scored = {span: contributions[span] for span in survivors}
-    assert top_spans(scored, max_spans) == best_by_trying_every_set(scored, max_spans)
-
-
-@pytest.mark.parametrize(
-    ("text", "found", "whole"),
-    [
-        ("One hundred and eighty-six women", ["eighty-six"], ["One hundred and eighty-six"]),
-        ("Nine hundred twenty-eight men", ["Nine", "twenty-eight"], ["Nine hundred twenty-eight"]),
-        ("aged ≥ 65 years, or 13\u2009339", ["65 years", "339"], ["≥ 65 years", "13\u2009339"]),
-        ("someone gave two and three doses", ["three doses"], ["three doses"]),
-    ],
-)
-def test_a_span_never_cuts_a_quantity(text, found, whole):
-    spans = [Span(text.index(words), text.index(words) + len(words), 1) for words in found]
-    assert [text[span.start : span.end] for span in with_whole_quantities(text, spans)] == whole
+    assert top_spans(scored, max_spans, NO_STAYS) == best_by_trying_every_set(scored, max_spans)

@@ -33,26 +33,30 @@ def spans_in(classifier, text, **limits):
 
 @torch.no_grad()
 def one_pass_per_span(classifier, words, column, limits):
-    def positive_logit(start=0, end=0):
+    def logits(start=0, end=0):
         shown = [
             " ".join(["[MASK]"] * len(classifier.tokenizer.tokenize(word))) if start <= number < end else word
             for number, word in enumerate(words)
         ]
         pieces = classifier.tokenizer(" ".join(shown), return_tensors="pt")["input_ids"]
-        return classifier(pieces.to(classifier.device))[0, column, YES].item()
+        return classifier(pieces.to(classifier.device))[0, column]
 
-    singles = [positive_logit() - positive_logit(word, word + 1) for word in range(len(words))]
-    scores = {
-        span: positive_logit() - positive_logit(*span) for span in surviving_spans(singles, limits.max_words)
-    }
+    singles = [float((logits() - logits(word, word + 1))[YES]) for word in range(len(words))]
+    falls = {span: (logits() - logits(*span)).tolist() for span in surviving_spans(singles, limits.max_words)}
+    of_no, of_yes = ({span: both[answer] for span, both in falls.items()} for answer in (1 - YES, YES))
     return [
-        (" ".join(words[start:end]), scores[start, end]) for start, end in top_spans(scores, limits.max_spans)
+        (" ".join(words[slice(*span)]), of_yes[span]) for span in top_spans(of_yes, limits.max_spans, of_no)
     ]
 
 
 @settings(max_examples=15)
 @given(
-    st.lists(st.sampled_from([*tiny.DRUGS, *tiny.FILLER, "qx7", "bmi"]), min_size=1, max_size=8, unique=True)
+    st.lists(
+        st.sampled_from([*tiny.DRUGS, "trial", "small", "saw", "qx7", "bmi"]),
+        min_size=1,
+        max_size=8,
+        unique=True,
+    )
 )
 def test_batched_and_shared_passes_agree_with_one_pass_per_span(classifier, words):
     text, limits = " ".join(words), {"one": SpanLimits(5, 2), "two": SpanLimits(2, 3)}

@@ -9,13 +9,12 @@ from hypothesis import strategies as st
 
 from inference.encoders.backbones import load_backbone
 from inference.errors import ModelError
-from inference.spans import decoding, model_folder, word_scorer
+from inference.spans import model_folder, word_scorer
 from inference.spans.base import SplitText
 from inference.spans.decoding import PAPER_LIMITS
 from inference.spans.model_folder import SHIPPED
 from inference.spans.one_pass import Tagger
 from inference.spans.training import Example, TrainingProgress, TrainingSettings, train
-from inference.text.words import word_offsets
 from tests import tiny
 from tests.inference.spans.test_masked import awkward_text
 
@@ -29,35 +28,6 @@ def tagger(starter_folder):
 
 def whole(text):
     return SplitText(text, [(0, len(text))])
-
-
-def decoded(text, probabilities, sensitive=False):
-    spans = decoding.decode_probabilities(text, word_offsets(text), probabilities, sensitive)
-    return [(text[span.start : span.end], span.score) for span in spans]
-
-
-def test_likely_words_join_across_one_doubtful_word_and_lose_loose_punctuation():
-    assert decoded("zinc and honey or tea", [0.9, 0.3, 0.6, 0.01, 0.8]) == [
-        ("zinc and honey", 0.6),
-        ("tea", 0.8),
-    ]
-    assert decoded("(pain), (", [1] * 5) == [("pain", 1)]
-    assert decoded("pain (VAS).", [1, 1, 1, 0, 0]) == [("pain (VAS)", 0.75)]
-    assert (decoded("pain", [0.2]), decoded("pain", [0.2], sensitive=True)) == ([], [("pain", 0.2)])
-
-
-@given(awkward_text, st.data())
-def test_spans_are_ordered_whole_words_and_sensitive_ones_cover_the_usual(text, data):
-    words = word_offsets(text)
-    probabilities = data.draw(st.lists(st.floats(0, 1), min_size=len(words), max_size=len(words)))
-    usual, sensitive = (
-        decoding.decode_probabilities(text, words, probabilities, setting) for setting in (False, True)
-    )
-    for spans in (usual, sensitive):
-        edges = [edge for span in spans for edge in (span.start, span.end)]
-        assert edges == sorted(edges)
-        assert set(edges) <= {edge for word in words for edge in word}
-    assert all(any(wide.start <= span.start < wide.end for wide in sensitive) for span in usual)
 
 
 @settings(max_examples=25)
@@ -89,7 +59,7 @@ def test_a_model_stored_as_differences_is_small_and_reads_as_before(tagger, back
 def test_the_shipped_starter_is_small_and_says_what_it_saw():
     card = json.loads((SHIPPED / "picolight.json").read_text())
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 15e6
-    assert (card["saw_span_labels"], card["knows_spans"]) == (True, list(PAPER_LIMITS))
+    assert (card["saw_span_labels"], card["knows_spans"]) == (True, tiny.STARTER_KNOWS)
     assert "EBM-NLP" in card["credit"]
 
 
