@@ -6,16 +6,20 @@ from typing import Any
 from more_itertools import chunked
 from tqdm import tqdm
 
+from annotation.commands.cards import card_json, design_of
 from annotation.commands.files import CommandError, read_records, refuse_to_overwrite, sentences_of, writing
 from annotation.formats.records import FormatError, Record
 from annotation.formats.vocabulary import read_vocabulary
 from annotation.formats.writers.lines import extraction_line
+from inference.cards.entries import Mention, entries_of
 from inference.concepts.abbreviations import defined_in
 from inference.concepts.lexicon import Lexicon, lexicon_of
 from inference.concepts.linking import Phrase
 from inference.concepts.participants import participants_in
 from inference.spans import model_folder
 from inference.spans.base import FoundSpans, SplitText
+from inference.spans.comparators import COMPARATOR, INTERVENTION, is_only_a_comparator
+from inference.spans.decoding import Span
 
 
 def run(
@@ -45,12 +49,7 @@ def run(
             texts = [SplitText(record.text, sentences_of(record)) for _, record in batch]
             results = loaded.find_spans(texts, limits, sensitive)
             for (path, record), text, found in zip(batch, texts, results, strict=True):
-                spans, size = _described(found, record.text, lexicon), participants_in(record.text)
-                file.write(
-                    extraction_line(
-                        path.name, record.id, record, text.sentences, spans, found.piboso, participants=size
-                    )
-                )
+                file.write(_line(path.name, record, text, found, lexicon))
             bar.update(len(batch))
     if problems:
         raise CommandError(f"{'; '.join(problems)}; the other records are in {output}")
@@ -64,16 +63,35 @@ def _lexicon(path: Path) -> Lexicon:
             raise CommandError(f"{path}: {error}") from error
 
 
-def _described(found: FoundSpans, text: str, lexicon: Lexicon | None) -> dict[str, list[dict[str, Any]]]:
-    """Each element's spans as JSON, with their concepts if there is a vocabulary."""
-    described: dict[str, list[dict[str, Any]]] = {
-        key: [{"start": s.start, "end": s.end, "text": text[s.start : s.end], "score": s.score} for s in own]
-        for key, own in found.spans.items()
+def _line(source: str, record: Record, split: SplitText, found: FoundSpans, lexicon: Lexicon | None) -> str:
+    """One record's spans and card. A span has its concepts only if there is a vocabulary."""
+    text, definitions = record.text, defined_in(record.text)
+    spans: dict[str, list[dict[str, Any]]] = {}
+    entries = {}
+    for element, own in _told_apart(text, found.spans).items():
+        phrases = [Phrase(text, definitions, (s.start, s.end)).analyse(element, lexicon or {}) for s in own]
+        mentions = [Mention(s, s.start, s.end, one, s.score) for s, one in zip(own, phrases, strict=True)]
+        entries[element] = entries_of(element, mentions, definitions)
+        spans[element] = [
+            {"start": one.start, "end": one.end, "text": one.phrase.text, "score": one.score}
+            for one in mentions
+        ]
+        for span, phrase in zip(spans[element], phrases, strict=True) if lexicon is not None else ():
+            span["concepts"] = [{"id": sense.code, "term": sense.term} for sense in phrase.senses]
+    size = participants_in(text)
+    card = card_json(text, design_of([record]), size, entries)
+    return extraction_line(
+        source, record.id, record, split.sentences, spans, found.piboso, participants=size, card=card
+    )
+
+
+def _told_apart(text: str, spans: dict[str, list[Span]]) -> dict[str, list[Span]]:
+    comparators = [(span.start, span.end) for span in spans.get(COMPARATOR, ())]
+    return {
+        key: [
+            s
+            for s in own
+            if key != INTERVENTION or not is_only_a_comparator(text, (s.start, s.end), comparators)
+        ]
+        for key, own in spans.items()
     }
-    if lexicon is not None:
-        definitions = defined_in(text)
-        for element, own in described.items():
-            for span in own:
-                senses = Phrase(text, definitions, (span["start"], span["end"])).link(element, lexicon)
-                span["concepts"] = [{"id": sense.code, "term": sense.term} for sense in senses]
-    return described

@@ -25,6 +25,7 @@ SUITABLE_BRANCHES = {
         *("E02.760.400", "N03.219.151", "N05.715.360.600"),  # hospital stays, costs and satisfaction
     ),
 }
+SUITABLE_BRANCHES["comparator"] = SUITABLE_BRANCHES["intervention"]
 # Relatives are among MeSH's social behaviours, but in an outcome they are who gave the rating.
 UNSUITABLE_BRANCHES = {"outcome": ("F01.829.263",)}
 

@@ -66,7 +66,8 @@ def span_groups_in(phrase: AnalysedPhrase, element: str, definitions: Mapping[st
     """The wordings of what a span lists and the vocabulary lacks: "rofecoxib" in "rofecoxib or placebo"."""
     wordings = []
     for item in listed_items(phrase):
-        for words in _treatments(phrase, item) if element == "intervention" else _unnamed(phrase, item):
+        is_treatment = element in ("intervention", "comparator")
+        for words in _treatments(phrase, item) if is_treatment else _unnamed(phrase, item):
             text = phrase.text[words[0].start : words[-1].end]
             has_content = any(
                 not (word.is_negated or _is_stop_word(word) or HEAD_NOUNS.issuperset(word.spelt_out))
