@@ -116,7 +116,7 @@ class Site:
             "vote": member.vote,
             "campaign_next_sentences": newcomer.join,
             "campaign_vote": regular.vote,
-            "review": lambda: member.open(f"review/{chance.randint(1, self.abstracts)}/", "Summary"),
+            "review": lambda: member.open(f"review/{chance.randint(1, self.abstracts)}/", "Trial card"),
             "list": lambda: member.open("review/", f"of {self.abstracts:,}"),
             "overview": lambda: member.open("", "with decisions"),
             "campaign_dashboard": lambda: member.open(f"campaigns/{campaign['id']}/", "Questions finished"),

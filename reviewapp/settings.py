@@ -80,6 +80,7 @@ INSTALLED_APPS = [
     "annotation.documents.duplicates",
     "annotation.documents.studies",
     "annotation.documents.importing",
+    "annotation.findings.cards",
     "annotation.findings.evidence",
     "annotation.findings.search",
     "annotation.pico.training",

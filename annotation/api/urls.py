@@ -10,6 +10,7 @@ from annotation.documents.duplicates import api as duplicates_api
 from annotation.documents.importing import api
 from annotation.documents.importing import api as corpus_api
 from annotation.documents.studies import api as studies_api
+from annotation.findings.cards import api as cards_api
 from annotation.findings.concepts import api as concepts_api
 from annotation.findings.evidence import api as evidence_api
 from annotation.findings.search import api as search_api
@@ -47,6 +48,7 @@ for name, viewset in {
     "teaching": teaching_api.Teaching,
     "element-files": archives_api.ElementFiles,
     "documents": review_api.Documents,
+    "cards": cards_api.Cards,
     "dual-review": review_api.DualReviews,
     "duplicates": duplicates_api.Duplicates,
     "studies": studies_api.Studies,

@@ -10,6 +10,7 @@ from django.dispatch import Signal
 from annotation.formats.limits import MAX_ELEMENTS
 from annotation.formats.records import element_key
 from annotation.projects.models import Colour, Deletion, Element, Project, Role
+from inference.spans.comparators import COMPARATOR, INTERVENTION
 from inference.spans.decoding import default_limits
 from reviewapp.accounts import services as accounts
 from reviewapp.accounts.models import User
@@ -33,12 +34,21 @@ STANDARD_ELEMENTS = {
             "compared with, such as placebo or usual care. Answer no if it only says “treatment”."
         ),
     },
+    COMPARATOR: {
+        "question": "Does this sentence say what the control group got?",
+        "instructions": (
+            "Answer yes for what the treatment was measured against, such as placebo, usual care or no "
+            "treatment. Answer no if it only says “controlled”, or compares treatments as equals."
+        ),
+        "colour": Colour.PURPLE,
+    },
     "outcome": {
         "question": "Does this sentence name something that the trial measured?",
         "instructions": (
             "Answer yes for anything measured to judge the treatment, such as pain, survival, a test result, "
             "side effects or cost. Answer no if it only says that the treatment “worked”."
         ),
+        "colour": Colour.GREEN,
     },
 }
 
@@ -77,6 +87,16 @@ def create_element(project: Project, name: str, **fields: Any) -> Element:
     element = project.elements.create(key=key, name=name, **defaults | fields)
     element_added.send(Element, element=element)
     return element
+
+
+def lacks_comparator(project: Project) -> bool:
+    """Whether its comparators are among its interventions, as in a project from an earlier release."""
+    keys = {element_key(name) for names in project.elements.values_list("key", "name") for name in names}
+    return INTERVENTION in keys and COMPARATOR not in keys
+
+
+def add_comparator(project: Project) -> Element:
+    return create_element(project, name=COMPARATOR.capitalize(), **STANDARD_ELEMENTS[COMPARATOR])
 
 
 @transaction.atomic

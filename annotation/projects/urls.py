@@ -6,6 +6,7 @@ from reviewapp.accounts.rate_limits import JOINING_PROJECT
 in_a_project = [
     path("settings/", views.settings, name="settings"),
     path("settings/elements/new/", views.element, name="add-element"),
+    path("settings/elements/comparator/", views.add_comparator, name="add-comparator"),
     path("settings/elements/<int:element_id>/", views.element, name="element"),
     path("people/", views.list_people, name="people"),
     path("people/<int:member_id>/", views.change_member, name="change-member"),

@@ -61,7 +61,17 @@ def settings(request: HttpRequest, member: Membership) -> HttpResponse:
         return redirect("settings", member.project_id)
     elements = list(member.project.elements.select_related("deletion"))
     live = any(element.deletion and element.deletion.is_active for element in elements)
-    return render(request, "projects/settings.html", {"form": form, "elements": elements, "live": live})
+    lacks_comparator = services.lacks_comparator(member.project)
+    context = {"form": form, "elements": elements, "live": live, "lacks_comparator": lacks_comparator}
+    return render(request, "projects/settings.html", context)
+
+
+@require_POST
+@project_view(Role.ADMIN)
+def add_comparator(request: HttpRequest, member: Membership) -> HttpResponse:
+    services.add_comparator(member.project)
+    messages.success(request, "Added the comparator. Every decision stays as it was.")
+    return back(request)
 
 
 @project_view(Role.ADMIN)

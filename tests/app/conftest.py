@@ -14,7 +14,7 @@ from django.test import Client
 from rest_framework.test import APIClient
 
 from annotation.findings.concepts.mentions import link_where_due
-from annotation.projects.services import create_project
+from annotation.projects.services import add_comparator, create_project
 from inference.spans import training
 from reviewapp.accounts.models import User
 from reviewapp.accounts.services import create_token
@@ -114,7 +114,15 @@ def work_and_link(work):
 
 @pytest.fixture
 def project():
-    return create_project(User.objects.create_superuser("admin"), name="Trials")
+    """With the three elements that the tiny corpus has votes on. `comparator` adds the fourth."""
+    project = create_project(User.objects.create_superuser("admin"), name="Trials")
+    project.elements.filter(key="comparator").delete()
+    return project
+
+
+@pytest.fixture
+def comparator(project):
+    return add_comparator(project)
 
 
 @pytest.fixture

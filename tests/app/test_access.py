@@ -25,7 +25,7 @@ LEAST_ROLE = {
     "reviewer": """
         review read export documents-list documents-detail documents-decisions documents-changes
         documents-complete documents-reopen documents-undo documents-export documents-notes
-        documents-delete-note documents-history dual-review adjudicate dual-review-standing
+        documents-delete-note documents-history cards-detail dual-review adjudicate dual-review-standing
         dual-review-detail dual-review-adjudicate
         reviews screen inbox conflicts review-records screen-record review-progress reviews-list:get
         reviews-detail:get reviews-next reviews-records reviews-record reviews-rule reviews-inbox
@@ -44,7 +44,9 @@ LEAST_ROLE = {
         teaching-answer teaching-undo teaching-sample teaching-mark teaching-learn
     """,
     "admin": """
-        settings people change-member revoke-invitation jobs cancel-job add-element element imports import
+        settings people change-member revoke-invitation jobs cancel-job add-element add-comparator
+        element imports
+        import
         targets snapshot models model download-model resume-highlighting sensitivity starter compare
         project-detail elements-list elements-detail members-list members-detail members-invite
         imports-list imports-detail imports-notes snapshots-list snapshots-detail snapshots-targets
@@ -217,6 +219,7 @@ def test_ids_from_another_project_open_nothing(project, highlighted, crowd):
     ids = {
         "documents": project.documents.first().id,
         "links": project.documents.first().id,
+        "cards": project.documents.first().id,
         "corrections": Correction.objects.create(
             element=project.elements.first(), concepts=[], reviewer=project.memberships.get().user
         ).id,

@@ -19,7 +19,7 @@ def found(admin, words):
     evidence = admin.get("evidence/", search=words).context["rows"]
     return (
         [one["id"] for one in review],
-        [row.reports[0].document.id for row in evidence],
+        [carded.cards[0].document.id for carded in evidence],
         [one.id for one in search_reports(admin.project, words)],
     )
 

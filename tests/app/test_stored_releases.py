@@ -11,6 +11,7 @@ from django.conf import global_settings
 from django.db import connection
 from django.test import Client
 
+from annotation.findings.cards.models import DESIGN_CHOICES
 from annotation.findings.concepts.mentions import link_where_due
 from annotation.projects.models import Project
 from annotation.reviews.screening.models import Embedding
@@ -60,6 +61,10 @@ def check_it_is_whole(stored, installations, work):
     assert [hit["title"] for hit in admin.api("get", "search", {"text": "asthma"}).json()["results"]] == [
         "Honey for asthma"
     ]
+    link_where_due()
+    work()
+    by_design = (admin.api("get", "search", {"study_design": one}).json() for one, _ in DESIGN_CHOICES)
+    assert sum(page["count"] for page in by_design) == admin.api("get", "search").json()["count"]
 
     admin.browser = Client()
     admin.browser.post("/sign-in/", {"username": "admin", "password": known["password"]})

@@ -12,6 +12,7 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.dispatch import Signal
 from django.utils import timezone
 from more_itertools import chunked
 
@@ -28,6 +29,9 @@ from reviewapp.jobs.models import ACTIVE, JobKind, Queue, Status
 
 LINKING = JobKind("link-concepts", Queue.LIGHT, cancellable=False)
 REST_AFTER_FAILURE = timedelta(minutes=5)
+
+# Sent with `document_ids`, under their project's lock, as their mentions are stored.
+documents_linked = Signal()
 
 Row = tuple[Any, ...]
 
@@ -96,6 +100,7 @@ def store_mentions(
     """Replaces these documents' mentions with what `find_links` found. Call it under the project's lock."""
     remaining = set(project.documents.filter(id__in=document_ids).values_list("id", flat=True))
     links = [link for link in links if link.document.id in remaining]
+    documents_linked.send(Project, document_ids=remaining)
     _add_span_groups(project, links, index)
     _store_words(document_ids, links)
     wanted = sorted(

@@ -52,6 +52,12 @@ class SpanLink:
         return [sense for sense in self.senses if not sense.code]
 
     @property
+    def corrected_phrase(self) -> AnalysedPhrase:
+        """What it names, with the concepts that reviewers chose where they differ from the vocabulary's."""
+        senses = [sense for sense in self.senses if sense.code]
+        return self.phrase if senses == self.phrase.senses else self.phrase.with_senses(senses)
+
+    @property
     def is_own_words(self) -> bool:
         """Whether it names nothing but the span group of its own wording, and no reviewer chose that."""
         is_chosen = self.correction and self.correction.concepts

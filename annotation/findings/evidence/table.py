@@ -26,7 +26,7 @@ AFTER_SURNAME = re.compile(r",.*| (?:[A-Z]\.?-?){1,3}$")
 class TableSpan:
     """A span in a cell, and the document that its offsets point into."""
 
-    document_id: int
+    document: Document
     span: ReviewSpan
 
     @property
@@ -175,7 +175,7 @@ def _load_reports(project: Project, ids: Sequence[int]) -> list[EvidenceReport]:
         sources[primaries[note.original_id or 0]].append(_described(note.source))
     reports = []
     for document in documents:
-        phrases = [TableSpan(text.id, span) for text, spans in spans_by_text(document) for span in spans]
+        phrases = [TableSpan(text, span) for text, spans in spans_by_text(document) for span in spans]
         reports.append(EvidenceReport(document, list(dict.fromkeys(sources[document.id])), phrases))
     return reports
 

@@ -3,6 +3,7 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 
 from annotation.findings.evidence import table
+from annotation.findings.evidence.carded_rows import carded
 from annotation.findings.evidence.exports import docbins
 from annotation.findings.evidence.exports.registry import download_export, exports_for
 from annotation.projects.access import EXPORT_ROLE, project_view
@@ -19,9 +20,10 @@ class TableFilter(forms.Form):
 def evidence(request: HttpRequest, member: Membership) -> HttpResponse:
     project, filters = member.project, cleaned(TableFilter(request.GET))
     page = page_of(request, table.row_keys(project, filters["search"]))
+    rows = table.load_rows(project, list(page), filters["people_only"])
     context = {
         "page": page,
-        "rows": table.load_rows(project, list(page), filters["people_only"]),
+        "rows": carded(project, rows, filters["people_only"]),
         "filters": filters,
         "max_search": table.MAX_SEARCH_CHARS,
     }

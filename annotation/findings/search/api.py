@@ -6,9 +6,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from annotation.findings.cards.models import DESIGN_CHOICES
 from annotation.findings.concepts.api import NamedConceptSerializer
 from annotation.findings.search.facets import MAP_SIZES, MapForm, commonest_concepts, evidence_map
-from annotation.findings.search.query import MAX_CHARS, autocomplete, read_query
+from annotation.findings.search.query import DESIGN, MAX_CHARS, autocomplete, read_query
 from annotation.findings.search.results import SearchMatches, SearchResult, find, results_for
 from annotation.projects.api_base import ElementKey, ProjectViewSet, valid
 from annotation.projects.models import Role
@@ -25,6 +26,7 @@ QUERY = [
         ]
     ),
     OpenApiParameter("text", description="Words that must all be in the title or abstract."),
+    OpenApiParameter(DESIGN, enum=list(dict(DESIGN_CHOICES)), description="Only records of this design."),
 ]
 
 

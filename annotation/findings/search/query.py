@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from django.db.models import Q
 from django.http import QueryDict
 
+from annotation.findings.cards.models import DESIGN_CHOICES
 from annotation.findings.concepts import lookup
 from annotation.findings.concepts.models import Concept, Name, SpanWords
 from annotation.findings.search.id_arrays import id_columns
@@ -24,8 +25,10 @@ from reviewapp.errors import Refusal
 
 MAX_CHARS = 255
 MAX_TERMS = 30
+# Not "design", which a team may well call an element.
+DESIGN = "study_design"
 # The URL's other parameters. An element may be called any of these too.
-OTHER_PARAMETERS = {"text", "page", "rows", "columns", "size", "format"}
+OTHER_PARAMETERS = {"text", DESIGN, "page", "rows", "columns", "size", "format"}
 
 
 @dataclass(frozen=True)
@@ -46,18 +49,22 @@ class Term:
 class SearchQuery:
     """A whole search. As a string, it is the URL's query.
 
-    A record needs one of each element's ordinary terms, every exact term, and all words of the text.
+    A record needs one of each element's ordinary terms, every exact term, all words of the text, and
+    the design.
     """
 
     terms: tuple[Term, ...] = ()
     text: str = ""
+    design: str = ""
 
     def __bool__(self) -> bool:
-        return bool(self.terms or self.text)
+        return bool(self.terms or self.text or self.design)
 
     def __str__(self) -> str:
         pairs = [(term.parameter, term.typed) for term in self.terms]
-        return urlencode([*pairs, ("text", self.text)] if self.text else pairs)
+        return urlencode(
+            [*pairs, *(pair for pair in (("text", self.text), (DESIGN, self.design)) if pair[1])]
+        )
 
     def narrowed(self, term: Term) -> "SearchQuery":
         return self if term in self.terms else replace(self, terms=(*self.terms, term))
@@ -145,7 +152,10 @@ def read_query(project: Project, given: QueryDict) -> SearchQuery:
     }
     if len(terms) > MAX_TERMS:
         raise Refusal(f"A search can have {MAX_TERMS} terms at most.")
-    return SearchQuery(tuple(terms), _read_words(" ".join(given.getlist("text"))))
+    design = _read_words(given.get(DESIGN, "")).lower()
+    if design and design not in (designs := dict(DESIGN_CHOICES)):
+        raise Refusal(f"The design must be one of these: {', '.join(designs)}.")
+    return SearchQuery(tuple(terms), _read_words(" ".join(given.getlist("text"))), design)
 
 
 def condition_of(term: Term) -> Combination | Condition:

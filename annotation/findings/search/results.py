@@ -12,6 +12,7 @@ from functools import cache, cached_property, reduce
 import numpy as np
 
 from annotation.documents.corpus.models import Document, primary_of
+from annotation.findings.cards.designs import with_design
 from annotation.findings.concepts.models import Mention, SpanWords
 from annotation.findings.search import id_arrays
 from annotation.findings.search.free_text import ExcerptPart, documents_with, excerpt
@@ -130,6 +131,8 @@ def find(project: Project, query: SearchQuery) -> SearchMatches:
     conditions = [np.concatenate(either) for either in alternatives.values()] or [everything()]
     if query.text:
         conditions.append(with_words(query.text))
+    if query.design:
+        conditions.append(id_columns(with_design(project, query.design), "document")[0])
     records = distinct(reduce(intersect, sorted(conditions, key=len)))
     return SearchMatches(project, query, terms, _ranked(records[~np.isin(records, copies)], spans))
 

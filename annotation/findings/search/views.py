@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 
+from annotation.findings.cards.models import DESIGN_CHOICES
 from annotation.findings.concepts.vocabularies import vocabulary_status
 from annotation.findings.search.facets import Facet, MapForm, commonest_concepts, evidence_map
 from annotation.findings.search.query import MAX_CHARS, SearchQuery, autocomplete, parameter_of, read_query
@@ -72,6 +73,7 @@ def _search_context(found: SearchMatches) -> dict[str, Any]:
             for element in project.elements.all()
         ],
         "exact_chips": chips["exact"],
+        "designs": DESIGN_CHOICES,
         "max_chars": MAX_CHARS,
         "has_records": project.documents.exists(),
         "status": vocabulary_status(project),

@@ -177,6 +177,7 @@ LEFT_OUT = {
     "concepts.linking": "a project without one has its mentions made again",
     "concepts.mention": "they are made again from the spans",
     "concepts.spanwords": "they are made again with the mentions",
+    "cards.recorddesign": "they are made again with the mentions",
     "review.spanchange": "every mention is made again",
     "screening.ranking": "it is learnt again when the review is opened",
     "screening.embedding": "the ranking makes any that is missing",

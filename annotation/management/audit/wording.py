@@ -108,6 +108,7 @@ _WORDINGS = {
     "create-demo": Wording("Made a demo project", makes_project=True),
     "settings project-detail sensitivity": Wording("Changed the project's settings", PROJECT),
     "add-element teach-new elements-list": Wording("Added an element", named_by="name"),
+    "add-comparator": Wording("Added the comparator"),
     "element teach-wording elements-detail": Wording("Changed an element", ELEMENT),
     "delete-element elements-detail:delete": Wording("Deleted an element", ELEMENT),
     "import-element element-files-list": Wording("Imported an element", named_by="file"),

@@ -15,7 +15,7 @@ from annotation.documents.importing.services import start_import
 from annotation.projects.services import create_project
 from reviewapp.accounts.views import signed_in
 
-ELEMENTS = {"P": "population", "I": "intervention", "O": "outcome"}
+ELEMENTS = {"P": "population", "I": "intervention", "C": "comparator", "O": "outcome"}
 VOTES_PER_SENTENCE = 5
 # Every so many abstracts, one is a vote short, which leaves the newcomer something to label.
 UNFINISHED_EVERY = 6

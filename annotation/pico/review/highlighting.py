@@ -16,6 +16,7 @@ from annotation.pico.review.models import STARTER, HighlightRequest, LiveModel, 
 from annotation.pico.review.spans import note_changes
 from annotation.projects.models import Element, Project, Totals
 from annotation.projects.services import active_job, start_job
+from inference.spans.comparators import COMPARATOR
 from inference.spans.decoding import Span
 from inference.spans.model_folder import starter_card
 from reviewapp.jobs.models import Job, JobKind, Queue, Status
@@ -118,6 +119,26 @@ def start_highlighting(project: Project) -> Job | None:
 def highlight_again(project: Project, **_: object) -> None:
     """Receives `span_settings_changed`."""
     start_highlighting(project)
+
+
+def highlight_new_element(element: Element, **_: object) -> None:
+    """Receives `element_added`, since the starter may know it."""
+    if element.key in starter_card().get("elements", ()):
+        start_highlighting(element.project)
+
+
+def read_by_earlier_starter(documents: Sequence[Document], wanted: Sequence[WantedReading]) -> list[Document]:
+    """Those that the starter is about to read for their first comparator.
+
+    Their other spans may be from a starter that knew none, and cut no lists. The same pass renews them.
+    """
+    if not any(one.version == STARTER and one.element.key == COMPARATOR for one in wanted):
+        return []
+    own = Reading.objects.filter(document__in=documents, version=STARTER)
+    read, compared = (
+        set(rows.values_list("document", flat=True)) for rows in (own, own.filter(element__key=COMPARATOR))
+    )
+    return [document for document in documents if document.id in read - compared]
 
 
 def request_highlights(document: Document) -> bool:

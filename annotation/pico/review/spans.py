@@ -13,6 +13,8 @@ from annotation.documents.undo.models import Action
 from annotation.pico.review.alignment import place_in
 from annotation.pico.review.models import Assignment, Completion, Decision, Reading, SpanChange, SpanVerdict
 from annotation.projects.models import Element, Project
+from inference.spans.comparators import COMPARATOR, INTERVENTION, is_only_a_comparator
+from inference.spans.decoding import DOUBTFUL_BELOW
 from reviewapp.accounts.models import User
 
 # An element's id, a start and an end.
@@ -37,6 +39,10 @@ class ReviewSpan:
     @property
     def key(self) -> str:
         return f"{self.element.id}-{self.start}-{self.end}"
+
+    @property
+    def is_doubtful(self) -> bool:
+        return not self.decisions and self.score is not None and self.score < DOUBTFUL_BELOW
 
     @property
     def reviewers(self) -> list[User]:
@@ -180,7 +186,7 @@ def _overlaid(
     """Lays people's decisions over the live models' suggestions.
 
     A complete element gets no more suggestions, and a decided span does not come back with slightly
-    other edges.
+    other edges. A comparator is not suggested as an intervention as well.
     """
     spans: dict[tuple[int, int, int], ReviewSpan] = {}
 
@@ -197,8 +203,16 @@ def _overlaid(
         span = span_at(own[-1].element, start, end)
         span.status, span.decisions = own[-1].verdict, own
     decided = Coverage(span for span in spans.values() if span.decisions)
+    comparators = [
+        (span.start, span.end)
+        for span in spans.values()
+        if span.element.key == COMPARATOR and span.status != SpanVerdict.REJECTED
+    ]
 
     def is_open(span: ReviewSpan) -> bool:
+        place = span.start, span.end
+        if span.element.key == INTERVENTION and is_only_a_comparator(document.text, place, comparators):
+            return False
         settled = decided.within(span.element, span.start, span.end)
         return span.score is not None and span.element.id not in complete and settled < len(span.text) / 2
 

@@ -78,6 +78,7 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
         "statuses": [status for status in ReviewStatus if is_dual or status not in DUAL_STATUSES],
         "left_for_me": mine.count(),
         "sources": project.imports.filter(added__gt=0),
+        "lacks_comparator": member.is_admin and services.lacks_comparator(project),
         "has_model": bool(highlighting.wanted_readings(project)),
         "job": job,
         "live": bool(job),
@@ -243,7 +244,6 @@ def _act(member: Membership, document: Document, sent: QueryDict) -> list[Change
 def _context(workspace: Workspace) -> dict[str, Any]:
     document, spans, project = workspace.document, workspace.spans, workspace.member.project
     elements, shown = list(project.elements.all()), summarised(spans)
-    votes = votes_behind(document, shown)
     return {
         "workspace": workspace,
         "document": document,
@@ -254,10 +254,8 @@ def _context(workspace: Workspace) -> dict[str, Any]:
         "complete": workspace.is_complete,
         "complete_for": [] if workspace.assignment else complete_elements(document),
         "modelled": highlighting.live_versions(project),
-        "summary": [
-            (element, [(span, votes.get(span.key)) for span in shown if span.element == element])
-            for element in elements
-        ],
+        "elements": elements,
+        "votes": votes_behind(document, shown),
         "decided": sum(span.status != SpanVerdict.SUGGESTED for span in shown),
         "total": len(shown),
         "notes": history.notes_of(workspace),

@@ -11,6 +11,7 @@ from annotation.pico.review.models import Completion, Decision, SpanVerdict
 from annotation.pico.review.spans import complete_elements, current_decisions, documents_with_spans, spans_of
 from annotation.pico.training.models import ModelVersion, Scheme
 from annotation.projects.models import Element, Project
+from inference.spans.comparators import COMPARATOR, INTERVENTION
 from inference.spans.registry import method_named
 from inference.spans.training import Example, Marks, what_is_missing
 
@@ -59,6 +60,9 @@ def marks_of(document: Document) -> dict[str, Marks]:
     decided: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
     for span in spans_of(document):
         decided[span.element.key, span.status].append((span.start, span.end))
+    # To a model, a comparator is an intervention as well.
+    if comparators := decided.get((COMPARATOR, SpanVerdict.ACCEPTED)):
+        decided[INTERVENTION, SpanVerdict.ACCEPTED] += comparators
     complete = complete_elements(document)
     return {
         key: Marks(decided[key, SpanVerdict.ACCEPTED], decided[key, SpanVerdict.REJECTED], key in complete)

@@ -16,7 +16,7 @@ from annotation.documents.corpus.models import Document, count_listed
 from annotation.pico.campaigns.assessment import mark_stale
 from annotation.pico.review import highlighting
 from annotation.pico.review.highlighting import HIGHLIGHTING, Finding, Findings, WantedReading
-from annotation.pico.review.models import STARTER, Outline
+from annotation.pico.review.models import STARTER, Outline, Reading
 from annotation.pico.training import versions
 from annotation.pico.training.models import Chunk
 from annotation.projects.models import Project
@@ -66,12 +66,18 @@ class Highlighter:
         """Runs each live model once, over the documents that it has not read before."""
         wanted = highlighting.wanted_readings(self.project)
         lacking = {one: unread for one in wanted if (unread := highlighting.unread(documents, one))}
+        renewed, from_starter = highlighting.read_by_earlier_starter(documents, wanted), []
+        if renewed:
+            from_starter = [one for one in wanted if one.version == STARTER]
+            lacking |= {one: [*lacking.get(one, ()), *renewed] for one in from_starter}
         results = []
         for model, its_own in self._joined_models(lacking):
             unread = list(dict.fromkeys(flatten(lacking[one] for one in its_own)))
             results.append(read_documents(model, unread, its_own, self.run.check))
         with self.run.writing():
             self.project.lock()
+            elements = [one.element for one in from_starter]
+            Reading.objects.filter(document__in=renewed, element__in=elements, version=STARTER).delete()
             for findings, outlines in results:
                 highlighting.store_readings(findings)
                 _store_outlines(outlines)

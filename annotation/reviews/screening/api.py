@@ -7,6 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotation.documents.corpus.models import Document
+from annotation.findings.cards.models import DESIGN_CHOICES
 from annotation.pico.review.api import SpanSerializer
 from annotation.pico.review.spans import documents_with_spans
 from annotation.projects.api_base import ProjectViewSet, valid
@@ -50,6 +51,7 @@ class ScreeningRulingSerializer(VerdictSerializer):
 class ScreeningFilterSerializer(serializers.Serializer):
     search = serializers.CharField(required=False, max_length=MAX_SEARCH_CHARS)
     standing = serializers.ChoiceField(Standing.choices, required=False)
+    study_design = serializers.ChoiceField(DESIGN_CHOICES, required=False)
 
 
 class ListedRecordSerializer(serializers.Serializer):

@@ -1,5 +1,6 @@
 from django import forms
 
+from annotation.findings.cards.models import DESIGN_CHOICES
 from annotation.reviews.screening.models import Review, Standing, Verdict
 from reviewapp.pages import MAX_SEARCH_CHARS
 
@@ -51,3 +52,4 @@ class TakeBackForm(forms.Form):
 class RecordFilter(forms.Form):
     search = forms.CharField(required=False, max_length=MAX_SEARCH_CHARS)
     standing = forms.ChoiceField(choices=Standing.choices, required=False)
+    study_design = forms.ChoiceField(choices=DESIGN_CHOICES, required=False)

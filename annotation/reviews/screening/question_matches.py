@@ -12,7 +12,7 @@ from annotation.projects.models import Element
 from annotation.reviews.screening.models import Review
 from inference.concepts.criteria import Criterion
 from inference.concepts.expressions import parse_question
-from inference.concepts.linking import AnalysedPhrase
+from inference.spans.comparators import COMPARATOR, INTERVENTION
 
 
 def unrejected_spans(document: Document) -> list[ReviewSpan]:
@@ -34,14 +34,10 @@ def matches_of(review: Review, document: Document, spans: Sequence[ReviewSpan]) 
 
 
 def _best_span(element: Element, text: str, links: Sequence[SpanLink]) -> ReviewSpan | None:
-    if not (own := [link for link in links if link.span.element == element]):
+    # A question about one treatment is answered by either arm.
+    keys = (INTERVENTION, COMPARATOR) if element.key == INTERVENTION else (element.key,)
+    if not (own := [link for link in links if link.span.element.key in keys]):
         return None
     expression, phrases, _ = link_expression(element, text, parse_question)
-    place = Criterion(expression, phrases, element.key).best([_as_linked(link) for link in own])
+    place = Criterion(expression, phrases, element.key).best([link.corrected_phrase for link in own])
     return None if place is None else own[place].span
-
-
-def _as_linked(link: SpanLink) -> AnalysedPhrase:
-    """What a span names, with the concepts that reviewers chose where they differ from the vocabulary's."""
-    senses = [sense for sense in link.senses if sense.code]
-    return link.phrase if senses == link.phrase.senses else link.phrase.with_senses(senses)

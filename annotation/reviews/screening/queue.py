@@ -59,7 +59,7 @@ def conflicts_of(review: Review) -> QuerySet[Candidate]:
 
 
 def records_of(
-    member: Membership, review: Review, search: str = "", standing: str = ""
+    member: Membership, review: Review, search: str = "", standing: str = "", study_design: str = ""
 ) -> QuerySet[Document]:
     """The list of all records, each annotated with its `standing` and `reason`."""
     documents = listed(member, search).prefetch_related(None)
@@ -68,6 +68,7 @@ def records_of(
         standing=Coalesce("candidate__standing", Value(Standing.OPEN.value)),
         reason=Coalesce("candidate__reason", Value("")),
     )
+    documents = documents.filter(known_design__design=study_design) if study_design else documents
     return documents.filter(standing=standing) if standing else documents
 
 

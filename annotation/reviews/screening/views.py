@@ -6,6 +6,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.documents.corpus.models import Document
+from annotation.findings.cards.cards import card_of, cards_of
+from annotation.findings.cards.models import DESIGN_CHOICES
 from annotation.pico.review import highlighting
 from annotation.pico.review.markup import marked_text
 from annotation.pico.review.spans import documents_with_spans
@@ -74,11 +76,17 @@ def delete(request: HttpRequest, member: Membership, review_id: int) -> HttpResp
 def list_records(request: HttpRequest, member: Membership, review_id: int) -> HttpResponse:
     review = get_object_or_404(member.project.reviews, id=review_id)
     filters, counts = cleaned(forms.RecordFilter(request.GET)), progress.counts_of(review)
+    page = page_of(request, queue.records_of(member, review, **filters))
+    shown = documents_with_spans(member.project).filter(id__in=[document.id for document in page])
+    spans = {document: unrejected_spans(document) for document in shown.prefetch_related("copies")}
+    cards = cards_of(member.project, spans)
     context = {
         "review": review,
         "filters": filters,
+        "designs": DESIGN_CHOICES,
         "standings": [(one, counts[one]) for one in Standing if counts[one] or one == filters["standing"]],
-        "page": page_of(request, queue.records_of(member, review, **filters)),
+        "page": page,
+        "rows": [(document, cards.get(document)) for document in page],
     }
     return render(request, "reviews/screening/records.html", context)
 
@@ -176,6 +184,7 @@ def _record_context(review: Review, member: Membership, document: Document) -> d
         "document": document,
         **marked_text(document, spans),
         "waits": highlighting.request_highlights(document),
+        "card": card_of(member.project, document, spans),
         "matches": matches_of(review, document, spans),
         "candidate": record.candidate,
         "opinions": visible,

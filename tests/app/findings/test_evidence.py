@@ -31,7 +31,7 @@ def links(page):
 
 
 def names(page):
-    return [row.name for row in page.context["rows"]]
+    return [carded.row.name for carded in page.context["rows"]]
 
 
 def test_each_span_leads_to_its_place_and_says_whose_it_is(marked, reviewer, project):

@@ -191,3 +191,27 @@ def test_two_review_blind_and_their_differences_are_settled(app, project, first,
         ("intervention", f"{ACCENTED} tea"),
         ("outcome", "Then 🙂 pain and fever"),
     )
+
+
+def test_an_entry_leads_to_each_mention_and_is_decided_and_undone_as_one(app, project, imported, page):
+    imported("title,abstract\nZinc for colds,We gave zinc or honey. Pain fell with zinc.\n")
+    abstract = Abstract(app, project, app.api("GET", f"{project}/documents")["results"][0]["id"])
+    abstract.open_in(page)
+    for words in ("zinc", "honey"):
+        page.get_by_label("Words to add as a span").fill(words)
+        press(page, "Add as Intervention")
+        expect(page.get_by_label("Words to add as a span")).to_have_value("")
+    entry = page.locator(".entry")
+    expect(entry.locator(".count")).to_have_text("×3")
+    expect(entry.locator(".span").first).to_be_hidden()
+
+    for place in (0, 1, 2, 0):
+        entry.locator("button.words").click()
+        expect(entry.locator(".span").nth(place)).to_contain_class("current")
+    keys(page, "x")
+    expect_stored(page, abstract, ("intervention", "honey"))
+    expect(page.locator(".span.current")).to_contain_text("honey")
+    keys(page, "z")
+    expect(entry.locator(".count")).to_have_text("×3")
+    press(page, "Take back the decisions on zinc")
+    expect_stored(page, abstract, ("intervention", "honey"))

@@ -19,14 +19,31 @@ export function focusOn(span) {
   bringIntoView(span);
 }
 
-/** Through the summary's order, which also has a place for a span that is new or has just gone. */
-export function step(direction) {
+/** The mentions of the entry that a node is in, or else of the chosen span's. */
+export function mentionsAt(node = choice.span && document.getElementById(`span-${keyOf(choice.span)}`)) {
+  const entry = node?.closest(".entry");
+  if (!entry) return choice.span ? [choice.span] : [];
+  return [...entry.querySelectorAll(".span")].map((row) => spanOf(row.dataset.span));
+}
+
+/** Through the card's order, past any of `skipping`. A span that is new or has just gone goes by its place. */
+export function step(direction, skipping = []) {
   commit();
   const order = (one, other) => one.element - other.element || one.start - other.start || one.end - other.end;
   const all = rows().map((row) => spanOf(row.dataset.span));
-  const beyond = choice.span ? all.filter((span) => order(span, choice.span) * direction > 0) : all;
-  const next = beyond.at(direction > 0 ? 0 : -1);
+  if (direction < 0) all.reverse();
+  const at = choice.span ? all.findIndex((span) => !order(span, choice.span)) : -1;
+  const isBeyond = (span, number) => (at >= 0 || !choice.span ? number > at : order(span, choice.span) * direction > 0);
+  const next = all.filter(isBeyond).find((span) => skipping.every((other) => order(span, other)));
   if (next) focusOn(next);
+}
+
+/** The focus stays on the entry, so that pressing it again leads on. */
+function nextMention(button) {
+  const shown = mentionsAt(button).filter((span) => !hiddenSuggestions().map(keyOf).includes(keyOf(span)));
+  const next = shown[(shown.map(keyOf).indexOf(choice.span && keyOf(choice.span)) + 1) % shown.length];
+  choose(next);
+  bringIntoView(next);
 }
 
 /** Any edges that were being moved are saved first, so that the action sees the span as it looks. */
@@ -45,7 +62,11 @@ export const actions = Object.fromEntries(
     takeBack: () => choice.span && edits.takeBack(choice.span),
     acceptAll: () => edits.accept(...shownSuggestions()),
     complete: () => edits.complete(shownSuggestions(), hiddenSuggestions()),
-    completeOne: (only) => {
+    nextMention,
+    acceptEntry: (button) => edits.accept(...mentionsAt(button)),
+    removeEntry: (button) => edits.remove(...mentionsAt(button)),
+    takeBackEntry: (button) => edits.takeBack(...mentionsAt(button)),
+    completeOne: ({ dataset: { only } }) => {
       const isItsOwn = (span) => String(span.element) === only;
       edits.complete(shownSuggestions().filter(isItsOwn), hiddenSuggestions().filter(isItsOwn), only);
     },

@@ -82,12 +82,9 @@ export function redo() {
 }
 
 export const accept = (...spans) => edit(spans.map((span) => change(span, "accepted")));
-export const takeBack = (span) => edit([change(span, "suggested")]);
+export const takeBack = (...spans) => edit(spans.map((span) => change(span, "suggested")));
 export const reopen = () => perform({ reopens: true });
-
-export function remove(span) {
-  if (statusOf(span) !== "rejected") edit([withdrawal(span)]);
-}
+export const remove = (...spans) => edit(spans.filter((span) => statusOf(span) !== "rejected").map(withdrawal));
 
 export function move(span, to) {
   if (keyOf(span) !== keyOf(to)) edit([withdrawal(span), change(to, "accepted")]);

@@ -1,5 +1,5 @@
 import { isTyping } from "../../keys.js";
-import { actions, bringIntoView, focusOn, step } from "./actions.js";
+import { actions, bringIntoView, focusOn, mentionsAt, step } from "./actions.js";
 import * as chosen from "./choice.js";
 import { shiftLeastScore } from "./drawing.js";
 import { state, wordsIn } from "./page.js";
@@ -16,6 +16,12 @@ function decideAndGoOn(action) {
   const decided = choice.span;
   step(1);
   justDecided = decided;
+}
+
+function decideEntryAndGoOn(action) {
+  const mentions = mentionsAt();
+  action();
+  step(1, mentions);
 }
 
 function takeBack() {
@@ -69,6 +75,8 @@ const KEYS = {
   k: () => step(-1),
   a: ({ shiftKey }) => (shiftKey ? actions.acceptAll() : decideAndGoOn(actions.accept)),
   r: () => decideAndGoOn(actions.remove),
+  g: () => decideEntryAndGoOn(actions.acceptEntry),
+  x: () => decideEntryAndGoOn(actions.removeEntry),
   delete: actions.remove,
   backspace: actions.remove,
   u: takeBack,

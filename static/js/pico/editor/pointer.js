@@ -35,13 +35,14 @@ for (const end of ["pointerup", "pointercancel"]) {
   });
 }
 
-ignoreDoubleClicks("button[data-action], button[data-element]");
+ignoreDoubleClicks("button[data-action]:not(.words), button[data-element]");
 document.addEventListener("click", ({ target, defaultPrevented }) => {
   if (defaultPrevented) return;
-  const { action, element, only } = target.closest("button")?.dataset ?? {};
+  const button = target.closest("button");
+  const { action, element } = button?.dataset ?? {};
   const row = target.closest(".span");
   if (row) choose(spanOf(row.dataset.span));
-  if (action) actions[action](only);
+  if (action) actions[action](button);
   else if (element) markAs(Number(element));
   else if (selected() || row || target.closest(".handle")) return;
   else if (target.closest("#text")) chooseUnder(target);
