@@ -199,7 +199,19 @@ def test_extract_defaults_to_the_starter_and_labels_sentences_given_as_text(tmp_
     (line,) = lines_of(tmp_path / "out.jsonl")
     likeliest = [max(sentence["piboso"], key=sentence["piboso"].get) for sentence in line["sentences"]]
     assert likeliest == ["background"] * 2 + ["outcome"] * 4
-    assert len(line["spans"]["outcome"]) == 2
+    assert [span["text"] for span in line["spans"]["outcome"] if span["score"] > 0.5] == ["pain", "weight"]
+
+
+def test_extract_tells_the_comparator_apart_and_writes_the_card(tmp_path, starter):
+    text = f"title,abstract\nZinc trial,We randomised 40 adults. We saw zinc. The {tiny.CONTROL} was small.\n"
+    picolight("extract", write(tmp_path / "in.csv", text), "--output", tmp_path / "out.jsonl")
+    (line,) = lines_of(tmp_path / "out.jsonl")
+    card, spans = line["card"], {key: [span["text"] for span in own] for key, own in line["spans"].items()}
+    assert spans["comparator"] == [tiny.CONTROL]
+    assert tiny.CONTROL not in spans["intervention"]
+    assert (card["design"], card["design_from"], card["participants"]) == ("randomised trial", "text", 40)
+    (zinc,) = (entry for entry in card["entries"]["intervention"] if entry["text"].lower() == "zinc")
+    assert (len(zinc["mentions"]), zinc["against"]) == (2, [tiny.CONTROL])
 
 
 def test_extract_with_the_starter_off_asks_for_a_model(tmp_path):

@@ -21,6 +21,8 @@ from inference.spans.decoding import DOUBTFUL_BELOW
 # A row has room for only so many of an element's entries.
 AT_A_GLANCE = {"population": 1}
 USUALLY_AT_A_GLANCE = 4
+# In words.
+FULL_DESCRIPTION = 15
 
 
 class CardEntry(Entry[SpanLink]):
@@ -39,6 +41,14 @@ class CardEntry(Entry[SpanLink]):
         """Its mentions' status, if they have but one."""
         statuses = {span.status for span in self.spans}
         return statuses.pop() if len(statuses) == 1 else SpanVerdict.SUGGESTED.value
+
+    @property
+    def prominence(self) -> float:
+        """For a row, which should describe the population fully, however seldom that is repeated."""
+        words = min(len(self.text.split()), FULL_DESCRIPTION)
+        return (
+            (self.best.is_accepted + self.score) * words if self.element.key == "population" else self.weight
+        )
 
     @property
     def is_doubtful(self) -> bool:
@@ -91,7 +101,7 @@ class Card:
             own = [entry for entry in self.entries[element] if entry not in shown]
             most = AT_A_GLANCE.get(element.key, USUALLY_AT_A_GLANCE)
             alike: dict[tuple[CardEntry, ...], list[CardEntry]] = defaultdict(list)
-            for entry in sorted(own, key=lambda entry: -entry.weight)[:most]:
+            for entry in sorted(own, key=lambda entry: -entry.prominence)[:most]:
                 # One that is only the other side of a comparison is named there.
                 if against.get(entry) or not any(entry in others for others in against.values()):
                     alike[tuple(against.get(entry, ()))].append(entry)

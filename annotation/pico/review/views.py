@@ -1,4 +1,5 @@
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from http import HTTPStatus
@@ -89,8 +90,13 @@ def index(request: HttpRequest, member: Membership) -> HttpResponse:
 
 def _row(document: Document, elements: list[Element]) -> dict[str, Any]:
     spans = summarised(spans_of(document))
+    uses = Counter((span.element, span.text.casefold()) for span in spans)
+
+    def merit(span: ReviewSpan) -> tuple[bool, int, float]:
+        return span.status == SpanVerdict.ACCEPTED, uses[span.element, span.text.casefold()], span.score or 0
+
     best = [
-        max(kept, key=lambda span: (span.status == SpanVerdict.ACCEPTED, span.score or 0))
+        max(kept, key=merit)
         for element in elements
         if (
             kept := [

@@ -37,7 +37,7 @@ def test_an_adverse_event_goes_from_a_question_to_highlights(app, new_page):
     follow(admin, "Crowd")
     follow(admin, "New campaign")
     admin.get_by_label("Name").fill("Harms in trials")
-    for element in ("Population", "Intervention", "Outcome"):
+    for element in ("Population", "Intervention", "Comparator", "Outcome"):
         admin.get_by_label(element, exact=True).uncheck()
     admin.get_by_label("Votes per sentence").fill("1")
     admin.get_by_label("Least seconds").fill("0")

@@ -99,7 +99,7 @@ def test_adding_resizing_and_undoing_by_pointer_and_by_keyboard(first, page):
     expect_stored(page, first, narrow)
 
     # From the chosen span's first word: on by one, select two, and make them an overlapping outcome.
-    keys(page, "k s ArrowRight Shift+ArrowRight 3")
+    keys(page, "k s ArrowRight Shift+ArrowRight 4")
     expect_stored(page, first, narrow, ("outcome", f"𝑛 {FAMILY}"))
     keys(page, "Shift+ArrowRight")
     expect_stored(page, first, narrow, ("outcome", FAMILY))
@@ -121,7 +121,7 @@ def test_adding_resizing_and_undoing_by_pointer_and_by_keyboard(first, page):
     # A tab that has not seen a change cannot overwrite it.
     stale = first.open_in(page.context.new_page())
     stale.route("**/*", lambda route: route.abort() if route.request.method == "GET" else route.continue_())
-    keys(page, "j 3")
+    keys(page, "j 4")
     expect_stored(page, first, ("outcome", narrow[1]), ("outcome", f"𝑛 {FAMILY}"))
     keys(stale, "j 1")
     expect(stale.locator("#refused")).to_contain_text("in another window")
@@ -211,7 +211,10 @@ def test_an_entry_leads_to_each_mention_and_is_decided_and_undone_as_one(app, pr
     keys(page, "x")
     expect_stored(page, abstract, ("intervention", "honey"))
     expect(page.locator(".span.current")).to_contain_text("honey")
+    expect(page.locator(".span.current")).to_be_focused()
     keys(page, "z")
     expect(entry.locator(".count")).to_have_text("×3")
+    keys(page, "k")
+    expect(entry.locator(".span.current .context")).to_have_text("…Pain fell with zinc.…")
     press(page, "Take back the decisions on zinc")
     expect_stored(page, abstract, ("intervention", "honey"))

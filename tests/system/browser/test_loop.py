@@ -4,6 +4,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks._installation import wait_for
 from tests import tiny
 from tests.system.pages import download, follow, invite, press, sign_in, sign_up, upload
 
@@ -18,6 +19,13 @@ def test_the_whole_loop(app, new_page):
     follow(admin, "New project")
     admin.get_by_label("Name").fill("Colds")
     press(admin, "Create project")
+    # The made-up corpus has no votes on the comparator.
+    path = admin.url.removeprefix(f"{app.url}/").rstrip("/")
+    (comparator,) = (
+        one for one in app.api("GET", f"{path}/elements")["results"] if one["key"] == "comparator"
+    )
+    app.api("DELETE", f"{path}/elements/{comparator['id']}", params={"confirm": "Comparator"})
+    wait_for(lambda: app.api("GET", f"{path}/elements")["count"] == 3, 90)
     phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
     worker = sign_up(new_page(**phone), invite(admin, "worker"), "worker")
     reviewer = sign_up(new_page(), invite(admin, "reviewer"), "reviewer")

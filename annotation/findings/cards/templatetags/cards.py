@@ -1,13 +1,17 @@
 """Shows the card on the reading page, whose own app can't import this one."""
 
+import re
 from collections.abc import Mapping
 
 from django import template
 
 from annotation.findings.cards.cards import Card, CardEntry, card_of
+from annotation.findings.concepts.span_links import SpanLink
 from annotation.pico.review.spans import ReviewSpan
 from annotation.pico.review.workspace import Workspace
 from annotation.projects.models import Element
+
+NEAR = 40
 
 register = template.Library()
 
@@ -28,3 +32,12 @@ def entries_for(card: Card, element: Element) -> list[CardEntry]:
 @register.filter
 def behind(votes: Mapping[str, object], span: ReviewSpan) -> object:
     return votes.get(span.key)
+
+
+@register.filter
+def context_of(link: SpanLink) -> str:
+    """A mention with a few words to each side, which tell it from its repeats."""
+    text, start, end = link.document.text, link.span.start, link.span.end
+    before = re.search(r"(?:\S+ *){0,3}\Z", text[max(0, start - NEAR) : start].rpartition("\n")[2])
+    after = re.match(r"(?: *\S+){0,3}", text[end : end + NEAR])
+    return f"…{before[0]}{link.span.text}{after[0]}…" if before and after else ""

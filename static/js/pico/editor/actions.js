@@ -6,6 +6,7 @@ import { keyOf, spanOf } from "./page.js";
 import { boxesOf } from "./text.js";
 
 const rows = () => [...document.querySelectorAll(".span:not(.unsure)")];
+const rowOf = (span) => span && document.getElementById(`span-${keyOf(span)}`);
 
 export function bringIntoView(place) {
   const [box] = boxesOf(place);
@@ -14,16 +15,14 @@ export function bringIntoView(place) {
 
 export function focusOn(span) {
   choose(span);
-  const row = document.getElementById(`span-${keyOf(span)}`);
-  row?.focus();
+  rowOf(span)?.focus();
   bringIntoView(span);
 }
 
-/** The mentions of the entry that a node is in, or else of the chosen span's. */
-export function mentionsAt(node = choice.span && document.getElementById(`span-${keyOf(choice.span)}`)) {
-  const entry = node?.closest(".entry");
-  if (!entry) return choice.span ? [choice.span] : [];
-  return [...entry.querySelectorAll(".span")].map((row) => spanOf(row.dataset.span));
+/** The mentions of the entry that a node is in: by default the focused one, or else the chosen span's. */
+export function mentionsAt(node = document.activeElement.closest(".entry, .span") ?? rowOf(choice.span)) {
+  const own = node?.closest(".entry")?.querySelectorAll(".span") ?? [node].filter(Boolean);
+  return [...own].map((row) => spanOf(row.dataset.span));
 }
 
 /** Through the card's order, past any of `skipping`. A span that is new or has just gone goes by its place. */
@@ -42,8 +41,11 @@ export function step(direction, skipping = []) {
 function nextMention(button) {
   const shown = mentionsAt(button).filter((span) => !hiddenSuggestions().map(keyOf).includes(keyOf(span)));
   const next = shown[(shown.map(keyOf).indexOf(choice.span && keyOf(choice.span)) + 1) % shown.length];
+  // Or it would fold when the next entry is pressed, and move that one from under the pointer.
+  button.closest(".entry").classList.add("open");
   choose(next);
-  bringIntoView(next);
+  // On a phone the text is a screen away from the card, whose rows show each mention's context.
+  if (!matchMedia("(max-width: 56rem)").matches) bringIntoView(next);
 }
 
 /** Any edges that were being moved are saved first, so that the action sees the span as it looks. */

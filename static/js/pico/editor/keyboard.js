@@ -20,6 +20,8 @@ function decideAndGoOn(action) {
 
 function decideEntryAndGoOn(action) {
   const mentions = mentionsAt();
+  if (!mentions.length) return;
+  focusOn(mentions[0]);
   action();
   step(1, mentions);
 }

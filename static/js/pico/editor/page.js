@@ -18,10 +18,11 @@ export function show(page, to = address) {
     region.replaceChildren(...page.getElementById(region.id).childNodes);
     region.scrollTop = to === address ? scrollTop : 0;
   }
-  if (!focused.isConnected) document.getElementById(focusId)?.focus({ preventScroll: true });
   const left = to === address ? null : address;
   [state, address, document.title] = [readState(), to, page.title];
   document.dispatchEvent(new CustomEvent("page-shown", { detail: { left } }));
+  // Only now has the chosen span's entry unfolded.
+  if (!focused.isConnected) document.getElementById(focusId)?.focus({ preventScroll: true });
 }
 
 document.addEventListener("pointerdown", ({ button }) => (pressing = button === 0), { capture: true });
