@@ -72,10 +72,10 @@ def _merge_duplicates(page: Page) -> None:
 def _correct_spans(page: Page) -> None:
     _follow(page, "Review")
     _follow(page, "Caffeine citrate")
-    _press(page, "Caffeine citrate")
     _press(page, "Accept every mention of Caffeine citrate")
     expect(page.get_by_text("3 of")).to_be_visible()
     _photograph(page, "review", 860)
+    _press(page, "Caffeine citrate")
     _press(page, "Accept all and complete")
     expect(page.get_by_role("button", name="Reopen")).to_be_visible()
 

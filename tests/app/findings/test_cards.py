@@ -227,3 +227,11 @@ def test_a_restored_project_gets_its_designs_again(marked, admin, work, work_and
     work_and_link()
     assert found(restored, "review") == ["Honey for cough"]
     assert RecordDesign.objects.filter(project=restored.project).count() == 3
+
+
+def test_with_no_comparator_two_interventions_stand_against_each_other(marked, reviewer):
+    (trial,) = marked.add("Zinc for colds\n\nWe gave zinc or honey. Pain fell with zinc.")
+    for words in ("zinc", "honey"):
+        page = reviewer.post(f"review/{trial.id}/", element="intervention", words=words)
+    assert "zinc against honey" in said(page)
+    assert "…We gave zinc or honey. Pain…" in said(page)
