@@ -195,7 +195,7 @@ def test_two_review_blind_and_their_differences_are_settled(app, project, first,
 
 def test_an_entry_leads_to_each_mention_and_is_decided_and_undone_as_one(app, project, imported, page):
     imported("title,abstract\nZinc for colds,We gave zinc or honey. Pain fell with zinc.\n")
-    abstract = Abstract(app, project, app.api("GET", f"{project}/documents")["results"][0]["id"])
+    abstract = Abstract(app, project, app.api("GET", f"{project}/documents")["results"][-1]["id"])
     abstract.open_in(page)
     for words in ("zinc", "honey"):
         page.get_by_label("Words to add as a span").fill(words)
