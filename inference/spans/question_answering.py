@@ -18,7 +18,7 @@ from inference.encoders.presets import qa_model_name
 from inference.spans.base import Check
 from inference.spans.decoding import WordSpan
 from inference.spans.evaluation import Ranges
-from inference.text.words import touched_words
+from inference.text.words import touched_runs
 
 LONGEST_ANSWER = 40
 # No answer is looked for beyond this word, since the scores grow with the square of a sentence's length.
@@ -38,8 +38,7 @@ class Worded:
 
     def touched_by(self, spans: Ranges) -> list[WordSpan]:
         """The words that each span touches, for the spans that touch any."""
-        runs = (touched_words(self.words, [span]) for span in spans)
-        return [(run[0], run[-1] + 1) for run in runs if run]
+        return touched_runs(self.words, spans)
 
 
 class Answerer(Encoder):

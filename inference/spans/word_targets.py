@@ -15,7 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from inference.encoders.inputs import TokenisedSentence
 from inference.spans.decoding import WordSpan
 from inference.spans.training import Marks
-from inference.text.words import touched_words
+from inference.text.words import touched_runs, touched_words
 
 INSIDE = 0
 EDGES = slice(1, 3)
@@ -43,8 +43,7 @@ def with_marks(sentence: TokenisedSentence, targets: Tensor, marks: Sequence[Mar
         if decided.complete:
             own[:, INSIDE] = 0
         own[touched_words(sentence.words, decided.outside), INSIDE] = 0
-        runs = filter(None, (touched_words(sentence.words, [span]) for span in decided.inside))
-        edges = edge_targets(len(own), ((run[0], run[-1] + 1) for run in runs))
+        edges = edge_targets(len(own), touched_runs(sentence.words, decided.inside))
         is_marked = ~edges[:, 0].isnan()
         own[is_marked, INSIDE], own[is_marked, EDGES] = 1, edges[is_marked]
     return TaggedSentence(sentence, targets)

@@ -21,3 +21,9 @@ def touched_words(words: Sequence[tuple[int, int]], spans: Sequence[tuple[int, i
         for n, (start, end) in enumerate(words)
         if any(left < end and start < right for left, right in spans)
     ]
+
+
+def touched_runs(words: Sequence[tuple[int, int]], spans: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The half-open range of words that each span touches, for the spans that touch any."""
+    runs = (touched_words(words, [span]) for span in spans)
+    return [(run[0], run[-1] + 1) for run in runs if run]
